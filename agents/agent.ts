@@ -1,0 +1,66 @@
+import type { z } from 'zod';
+import { AgentSettings, type Execution } from '../domain/manifest.ts';
+import { describeErrors, fieldErrors } from '../domain/problem.ts';
+import type { Context } from './context.ts';
+import { isTool, type Tool } from './tool.ts';
+
+export interface AgentOptions<Input extends z.ZodType> {
+  name: string;
+  /** Change it when the code would ask for other steps than before: open missions keep the version they began on. */
+  version: string;
+  /** Marks the version that new missions get, where several are deployed. */
+  current?: boolean;
+  description?: string;
+  /** Default `stepwise`, which shows each call in Temporal UI. `blackbox` is faster for long loops. */
+  execution?: Execution;
+  input: Input;
+  /** Everything that it may invoke: definitions, or the names of configured and built-in tools. */
+  tools?: (Tool | string)[];
+  /** Who may start it (default `role:member`), and who may read its missions besides the requester. */
+  access?: { start?: string[]; read?: string[] };
+}
+
+/** Script mode: one function, replayed from the top. */
+export interface Script<Input, Result> {
+  run(ctx: Context, input: Input): Result | Promise<Result>;
+}
+
+export type Progress<State, Result> = { state: State } | { result: Result };
+
+/** Durable mode: `step` is repeated over state that survives JSON, and a mission resumes from its last state. */
+export interface Durable<Input, State, Result> {
+  init(input: Input): State;
+  step(ctx: Context, state: State, input: Input): Progress<State, Result> | Promise<Progress<State, Result>>;
+}
+
+export type Program<Input, State, Result> = Script<Input, Result> | Durable<Input, State, Result>;
+
+export interface Agent<Input extends z.ZodType = z.ZodType, Result = unknown> {
+  readonly kind: 'godwit.agent';
+  readonly name: string;
+  readonly version: string;
+  readonly current: boolean;
+  readonly settings: AgentSettings;
+  readonly input: Input;
+  readonly tools: readonly (Tool | string)[];
+  readonly program: Program<z.output<Input>, unknown, Result>;
+}
+
+export function defineAgent<Input extends z.ZodType, Result, State = never>(
+  options: AgentOptions<Input> & Program<z.output<Input>, State, Result>,
+): Agent<Input, Result> {
+  const refuse = (reason: string) => new TypeError(`Agent "${options.name}": ${reason}`);
+  const { name, version, current = false, input, tools = [] } = options;
+  const settings = AgentSettings.safeParse(options);
+  if (!settings.success) throw refuse(describeErrors(fieldErrors(settings.error)));
+  if (!input?._zod) throw refuse('input: must be a zod schema');
+  if (!tools.every((tool) => typeof tool === 'string' || isTool(tool))) {
+    throw refuse('tools: each must come from defineTool, or be the name of a tool');
+  }
+  if ('run' in options === ('init' in options && 'step' in options)) throw refuse('give either run, or init and step');
+  return { kind: 'godwit.agent', name, version, current, settings: settings.data, input, tools, program: options };
+}
+
+export function isAgent(value: unknown): value is Agent {
+  return (value as Agent | undefined)?.kind === 'godwit.agent';
+}

@@ -1,0 +1,52 @@
+import type { z } from 'zod';
+import type { Entry, EntryKind, EntryOf } from '../domain/entry.ts';
+import type { Failure } from '../domain/failure.ts';
+import type { Caller } from '../domain/identity.ts';
+import type { Tool } from './tool.ts';
+
+/** A step that was asked for. Await it for its result; a recorded error rejects with a `StepError`. */
+export interface Handle<Result> extends Promise<Result> {
+  readonly id: string;
+  readonly state: 'pending' | 'settled';
+  /** The ledger position of the entry that settled it. */
+  readonly sequence: number | undefined;
+  readonly outcome: 'succeeded' | 'failed' | undefined;
+  readonly result: Result | undefined;
+  readonly error: Failure | undefined;
+}
+
+export interface MissionInfo {
+  id: string;
+  threadId: string;
+  requester: Caller;
+  labels: Record<string, string>;
+}
+
+export interface CommitOptions {
+  /** The names of the facts that this one was learned from. */
+  from?: string[];
+}
+
+/** An agent's only way to the world. Whatever it returns is in the ledger, so a replay sees the same. */
+export interface Context {
+  readonly mission: MissionInfo;
+
+  /** Calls one of the agent's tools. */
+  invoke<Input extends z.ZodType, Output>(tool: Tool<Input, Output>, input: z.input<Input>): Handle<Output>;
+  invoke<Output = unknown>(tool: string, input: unknown): Handle<Output>;
+
+  /** Records a named fact. */
+  commit<Value>(name: string, value: Value, options?: CommitOptions): Handle<Value>;
+
+  /** Memoizes a small computation. It may run twice before it is recorded, so give effects to tools. */
+  step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Value>;
+  now(): Promise<Date>;
+  random(): Promise<number>;
+  uuid(): Promise<string>;
+
+  readonly ledger: {
+    /** This mission's entries, from the start up to the point that the agent has reached. */
+    read<Kind extends EntryKind>(filter: { kind: Kind; after?: number }): Promise<EntryOf<Kind>[]>;
+    read(filter?: { after?: number }): Promise<Entry[]>;
+  };
+}

@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+
+export interface OutputOptions {
+  json?: boolean;
+}
+
+/** Adds a command that takes `--json`. */
+export function command(parent: Command, signature: string, description: string): Command {
+  return parent.command(signature).description(description).option('--json', 'print the result as JSON');
+}
+
+/** Prints a command's result on standard output, for a program or for a person. */
+export function print(options: OutputOptions, result: unknown, forPeople: () => string): void {
+  process.stdout.write(`${options.json ? JSON.stringify(result) : printable(forPeople())}\n`);
+}
+
+/** Progress and warnings go to standard error, so that the result can be piped. */
+export function note(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+export function table(header: string[], rows: string[][]): string {
+  const lines = [header, ...rows];
+  const widths = header.map((_, column) => Math.max(...lines.map((line) => line[column]?.length ?? 0)));
+  const format = (line: string[]) => line.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
+  return lines.map((line) => format(line).trimEnd()).join('\n');
+}
+
+/** Users' text must not reach a terminal as control sequences. */
+function printable(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}

@@ -1,0 +1,96 @@
+import type { Page } from '../domain/page.ts';
+import type { ProblemDocument } from '../domain/problem.ts';
+
+export interface ClientOptions {
+  url: string;
+  key: string;
+}
+
+export interface RequestOptions {
+  query?: Record<string, string | number | boolean | string[] | undefined>;
+  /** Sent as JSON. */
+  body?: unknown;
+  file?: { bytes: Uint8Array; contentType: string };
+  headers?: Record<string, string | undefined>;
+  signal?: AbortSignal;
+}
+
+export interface PageOptions {
+  limit?: number;
+  cursor?: string;
+}
+
+/** The API refused the request. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  readonly status: number;
+  readonly code: string;
+  readonly problem: ProblemDocument;
+
+  constructor(problem: ProblemDocument) {
+    super(problem.detail);
+    this.status = problem.status;
+    this.code = problem.code;
+    this.problem = problem;
+  }
+}
+
+/** No reply came. The request may or may not have taken effect. */
+export class ConnectionError extends Error {
+  override readonly name = 'ConnectionError';
+}
+
+export class Http {
+  readonly #options: ClientOptions;
+
+  constructor(options: ClientOptions) {
+    this.#options = { ...options, url: options.url.replace(/\/+$/, '') };
+  }
+
+  async json<Reply>(method: string, path: string, options?: RequestOptions): Promise<Reply> {
+    const text = await (await this.send(method, path, options)).text();
+    return text ? JSON.parse(text) : (undefined as Reply);
+  }
+
+  async send(method: string, path: string, options: RequestOptions = {}): Promise<Response> {
+    const { query = {}, body, file, signal } = options;
+    const url = new URL(this.#options.url + path);
+    for (const [name, value] of Object.entries(query)) {
+      for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item));
+    }
+    const headers = new Headers({ authorization: `Bearer ${this.#options.key}` });
+    if (file || body !== undefined) headers.set('content-type', file?.contentType ?? 'application/json');
+    for (const [name, value] of Object.entries(options.headers ?? {})) if (value) headers.set(name, value);
+
+    const response = await fetch(url, { method, headers, body: file?.bytes ?? JSON.stringify(body), signal }).catch(
+      (cause) => {
+        signal?.throwIfAborted();
+        throw new ConnectionError(`No reply from Godwit at ${this.#options.url}.`, { cause });
+      },
+    );
+    if (!response.ok) throw new ApiError(await toProblem(response));
+    return response;
+  }
+}
+
+/** A path whose interpolated ids are escaped. */
+export function path(parts: TemplateStringsArray, ...ids: string[]): string {
+  return String.raw(parts, ...ids.map(encodeURIComponent));
+}
+
+/** Every item of a list, fetching pages as needed. */
+export async function* paginate<Item>(list: (cursor?: string) => Promise<Page<Item>>): AsyncGenerator<Item> {
+  let cursor: string | undefined;
+  do {
+    const page = await list(cursor);
+    yield* page.items;
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor);
+}
+
+/** A proxy in front of the API may answer in its own format. */
+async function toProblem(response: Response): Promise<ProblemDocument> {
+  const { status, statusText: title } = response;
+  const sent = (await response.json().catch(() => undefined)) as ProblemDocument | undefined;
+  return sent?.code ? sent : { type: 'about:blank', title, status, code: 'http_error', detail: `${status} ${title}` };
+}

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { clip } from './text.ts';
+
+/** An error as the ledger holds it. */
+export const Failure = z
+  .object({ code: z.string(), message: z.string(), stack: z.string().optional() })
+  .meta({ id: 'Failure' });
+export type Failure = z.infer<typeof Failure>;
+
+const MAX_TEXT = 8000;
+
+/** Thrown by a tool for a definite "no", such as an unknown order. It is recorded, and the agent sees it. */
+export class ToolError extends Error {
+  override readonly name = 'ToolError';
+  readonly code: string;
+
+  constructor(message: string, options: { code?: string; cause?: unknown } = {}) {
+    super(message, options);
+    this.code = options.code ?? 'tool_error';
+  }
+}
+
+/** Thrown by a tool when nothing was done and a later try may work. `retryAfterMs` overrides a shorter backoff. */
+export class RetryableError extends Error {
+  override readonly name = 'RetryableError';
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, options: { retryAfterMs?: number; cause?: unknown } = {}) {
+    super(message, options);
+    this.retryAfterMs = options.retryAfterMs;
+  }
+}
+
+/** What agent code catches when a step ended in a recorded error. */
+export class StepError extends Error {
+  override readonly name = 'StepError';
+  readonly code: string;
+  readonly step: string;
+
+  constructor(step: string, failure: Failure) {
+    super(failure.message);
+    this.code = failure.code;
+    this.step = step;
+    if (failure.stack) this.stack = failure.stack;
+  }
+}
+
+interface KnownErrors {
+  ToolError: ToolError;
+  RetryableError: RetryableError;
+  StepError: StepError;
+}
+
+/** By name, not by class: a user's module may hold its own copy of this package. */
+export function isError<Name extends keyof KnownErrors>(error: unknown, name: Name): error is KnownErrors[Name] {
+  return error instanceof Error && error.name === name;
+}
+
+/** Anything that can be thrown, as a failure. Errors of ours keep their code. */
+export function toFailure(thrown: unknown, code: string): Failure {
+  const own = isError(thrown, 'ToolError') || isError(thrown, 'StepError');
+  const stack = thrown instanceof Error && typeof thrown.stack === 'string' ? clip(thrown.stack, MAX_TEXT) : undefined;
+  return { code: own ? thrown.code : code, message: clip(messageOf(thrown), MAX_TEXT), stack };
+}
+
+/** The message, with its cause's: "fetch failed" alone helps nobody. */
+export function messageOf(thrown: unknown): string {
+  if (thrown instanceof Error) {
+    const message = String(thrown.message || (thrown as { code?: string }).code || thrown.name);
+    const cause = thrown.cause instanceof Error ? thrown.cause.message : '';
+    return cause && !message.includes(cause) ? `${message} (${cause})` : message;
+  }
+  try {
+    return typeof thrown === 'object' ? JSON.stringify(thrown) : String(thrown);
+  } catch {
+    return 'A value that cannot be shown was thrown.';
+  }
+}

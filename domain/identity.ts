@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { Problem } from './problem.ts';
+import { Name } from './text.ts';
+
+export const BUILT_IN_ROLES = ['admin', 'operator', 'member', 'channel'];
+export const DEFAULT_TENANT = 'default';
+
+/** Someone acting in a tenant: the sender of a request, or the requester of a mission. */
+export const Caller = z.object({ tenant: Name, subject: Name, roles: z.array(Name) }).meta({ id: 'Caller' });
+export type Caller = z.infer<typeof Caller>;
+
+/** One person or everyone with a role. */
+export const Principal = Name.regex(/^(user|role):./, 'must read user:ID or role:NAME');
+
+export function principalsOf(caller: Caller): string[] {
+  return [`user:${caller.subject}`, ...caller.roles.map((role) => `role:${role}`)];
+}
+
+export function isAmong(caller: Caller, principals: readonly string[]): boolean {
+  return principalsOf(caller).some((principal) => principals.includes(principal));
+}
+
+export function hasRole(caller: Caller, ...roles: string[]): boolean {
+  return roles.some((role) => caller.roles.includes(role));
+}
+
+export function requireRole(caller: Caller, ...roles: string[]): void {
+  if (!hasRole(caller, ...roles)) throw new Problem('forbidden', `This needs the role ${roles.join(' or ')}.`);
+}

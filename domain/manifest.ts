@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { type Caller, hasRole, isAmong, Principal } from './identity.ts';
+import type { JsonSchema } from './schema.ts';
+import { Name, Slug } from './text.ts';
+import type { ToolSpec } from './tool.ts';
+
+export const Execution = z.enum(['stepwise', 'blackbox']);
+export type Execution = z.infer<typeof Execution>;
+
+export const AgentSettings = z.object({
+  name: Slug,
+  version: Name,
+  description: z.string().default(''),
+  execution: Execution.default('stepwise'),
+  access: z
+    .strictObject({ start: z.array(Principal).default(['role:member']), read: z.array(Principal).default([]) })
+    .prefault({}),
+});
+export type AgentSettings = z.infer<typeof AgentSettings>;
+
+/** Everything about an agent version except its code. Keyed by content, and pinned by each mission. */
+export interface Manifest extends AgentSettings {
+  mode: 'script' | 'durable';
+  input: JsonSchema;
+  tools: ToolSpec[];
+}
+
+export const AgentSummary = z
+  .object({
+    name: z.string(),
+    version: z.string(),
+    current: z.boolean(),
+    description: z.string(),
+    execution: Execution,
+    mode: z.enum(['script', 'durable']),
+    inputSchema: z.record(z.string(), z.unknown()),
+    tools: z.array(z.string()),
+  })
+  .meta({ id: 'Agent' });
+export type AgentSummary = z.infer<typeof AgentSummary>;
+
+export function summarize(manifest: Manifest, current: boolean): AgentSummary {
+  const { name, version, description, execution, mode, input, tools } = manifest;
+  return { name, version, current, description, execution, mode, inputSchema: input, tools: tools.map((t) => t.name) };
+}
+
+export function mayStart(caller: Caller, manifest: Manifest): boolean {
+  return hasRole(caller, 'admin') || isAmong(caller, manifest.access.start);
+}

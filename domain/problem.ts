@@ -1,0 +1,70 @@
+import { z } from 'zod';
+
+/** Every stable error code of the API, with its HTTP status. */
+export const PROBLEM_STATUS = {
+  bad_request: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  wait_settled: 409,
+  too_large: 413,
+  unsupported_media_type: 415,
+  invalid: 422,
+  unknown_agent: 422,
+  unreadable_file: 422,
+  idempotency_mismatch: 422,
+  internal: 500,
+  unavailable: 503,
+} as const;
+
+export type ProblemCode = keyof typeof PROBLEM_STATUS;
+
+export const FieldError = z.object({ field: z.string(), message: z.string() });
+export type FieldError = z.infer<typeof FieldError>;
+
+/** RFC 9457. */
+export const ProblemDocument = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.number(),
+    code: z.string(),
+    detail: z.string(),
+    errors: z.array(FieldError).optional(),
+  })
+  .meta({ id: 'Problem' });
+export type ProblemDocument = z.infer<typeof ProblemDocument>;
+
+/** A refusal whose message is fit for the person who asked. */
+export class Problem extends Error {
+  override readonly name = 'Problem';
+  readonly code: ProblemCode;
+  readonly errors: FieldError[] | undefined;
+
+  constructor(code: ProblemCode, message: string, errors?: FieldError[]) {
+    super(message);
+    this.code = code;
+    this.errors = errors;
+  }
+
+  static invalid(errors: FieldError[]): Problem {
+    return new Problem('invalid', describeErrors(errors), errors);
+  }
+}
+
+export function describeErrors(errors: FieldError[]): string {
+  return errors.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join('; ');
+}
+
+/** A zod error as fields, each path placed under `root`. */
+export function fieldErrors(error: { issues: readonly z.core.$ZodIssue[] }, root = ''): FieldError[] {
+  const field = (...path: PropertyKey[]) => [...(root ? [root] : []), ...path].map(String).join('.');
+  return error.issues.flatMap((issue) => {
+    if (issue.code === 'unrecognized_keys') {
+      return issue.keys.map((key) => ({ field: field(...issue.path, key), message: 'is not a known field' }));
+    }
+    const message = issue.code === 'invalid_key' ? issue.issues[0]?.message : undefined;
+    return { field: field(...issue.path), message: message ?? issue.message };
+  });
+}

@@ -1,0 +1,54 @@
+import { Ajv2020, type ErrorObject, type ValidateFunction } from 'ajv/dist/2020.js';
+import formats from 'ajv-formats';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { messageOf } from './failure.ts';
+import type { FieldError } from './problem.ts';
+
+export type JsonSchema = Record<string, unknown>;
+
+export const JsonSchema = z.record(z.string(), z.unknown()).superRefine((schema, context) => {
+  try {
+    compile(schema);
+  } catch (error) {
+    context.addIssue({ code: 'custom', message: `is not a JSON Schema: ${messageOf(error)}` });
+  }
+});
+
+const MAX_ERRORS = 20;
+const compiled = new LRUCache<string, ValidateFunction>({ max: 500 });
+
+/** The shape that a caller must send. What JSON Schema cannot say, such as a refinement, is left to the worker. */
+export function toJsonSchema(schema: z.ZodType): JsonSchema {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
+  return rest;
+}
+
+/** What is wrong with `value`, each field named under `root`. Empty if it fits. */
+export function violations(schema: JsonSchema, value: unknown, root: string): FieldError[] {
+  const validate = compile(schema);
+  return validate(value) ? [] : (validate.errors ?? []).slice(0, MAX_ERRORS).map((error) => describe(error, root));
+}
+
+function compile({ $schema: _dialect, ...schema }: JsonSchema): ValidateFunction {
+  const key = JSON.stringify(schema);
+  let validate = compiled.get(key);
+  if (!validate) {
+    // An instance each, so that eviction frees it and equal `$id`s cannot clash.
+    const ajv = new Ajv2020({ allErrors: true, strict: false, logger: false, meta: false, validateSchema: false });
+    validate = formats.default(ajv).compile(schema);
+    compiled.set(key, validate);
+  }
+  return validate;
+}
+
+function describe({ instancePath, keyword, params, message }: ErrorObject, root: string): FieldError {
+  const path = instancePath.split('/').map((part) => part.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const field = (...last: string[]) => [root, ...path, ...last].filter(Boolean).join('.');
+  if (keyword === 'required') return { field: field(params.missingProperty), message: 'is required' };
+  if (keyword === 'additionalProperties') {
+    return { field: field(params.additionalProperty), message: 'is not a known field' };
+  }
+  if (keyword === 'enum') return { field: field(), message: `must be one of ${params.allowedValues.join(', ')}` };
+  return { field: field(), message: message ?? 'is not valid' };
+}

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+
+/** An identifier chosen by a user: any printable text, so that it fits a text column, a URL and a log line. */
+export const Name = z
+  .string()
+  .min(1)
+  .max(200)
+  .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), 'must be printable text');
+
+/** The name of an agent or a tool. Model providers accept nothing wider. */
+export const Slug = z.string().regex(/^[\w-]{1,64}$/, 'must be 1 to 64 letters, digits, "_" or "-"');
+
+/** PostgreSQL's text holds neither U+0000 nor a lone surrogate. This escape is one to one, so equality survives it. */
+export function storable(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+/** Moves an offset back, if need be, so that cutting there splits no surrogate pair. */
+export function boundary(text: string, offset: number): number {
+  return offset > 0 && (text.codePointAt(offset - 1) ?? 0) > 0xffff ? offset - 1 : offset;
+}
+
+/** At most `limit` UTF-16 units, ending in an ellipsis if anything was left out. */
+export function clip(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, boundary(text, limit - 1))}…`;
+}

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { Duration, toMs } from './duration.ts';
+import type { Caller } from './identity.ts';
+import { JsonSchema } from './schema.ts';
+import { Slug } from './text.ts';
+
+/** What may be done when a call is cut off: `read` and `idempotent` are retried, `unsafe` never is. */
+export const Effect = z.enum(['read', 'idempotent', 'unsafe']);
+export type Effect = z.infer<typeof Effect>;
+
+export const Retry = z.strictObject({
+  /** Tries in all, the first included. Crashes and outages of Godwit's own stores use none. */
+  attempts: z.number().int().min(1).default(5),
+  /** The pause after the first failure. It doubles each time, up to `maxBackoff`. */
+  backoff: Duration.default('1s'),
+  maxBackoff: Duration.default('10m'),
+});
+export type Retry = z.infer<typeof Retry>;
+
+export function backoffMs(retry: Retry, failures: number): number {
+  const firstMs = toMs(retry.backoff);
+  return Math.min(firstMs * 2 ** Math.min(failures - 1, 40), Math.max(firstMs, toMs(retry.maxBackoff)));
+}
+
+export const Timeout = Duration.pipe(
+  z.string().refine((text) => toMs(text) > 0 && toMs(text) <= toMs('1d'), 'must be above 0 and at most 1d'),
+);
+
+/** The part of a tool that a mission pins. Its code, address and secrets are always the deployed ones. */
+export const ToolSpec = z.object({
+  name: Slug,
+  description: z.string(),
+  input: JsonSchema,
+  effect: Effect.default('unsafe'),
+  retry: Retry.prefault({}),
+  timeout: Timeout.default('60s'),
+});
+export type ToolSpec = z.infer<typeof ToolSpec>;
+
+/** What a tool is told about the call. None of it can be set by an agent or a model. */
+export interface ToolContext {
+  /** The same for every try of one step, and different for every other step. */
+  idempotencyKey: string;
+  missionId: string;
+  requester: Caller;
+  /** 1, plus the failed attempts on record. */
+  attempt: number;
+  /** Fires at the tool's timeout. */
+  signal: AbortSignal;
+}

@@ -1,0 +1,102 @@
+export const missions = [
+  'create table manifests (hash text primary key, body text not null)',
+
+  `create table agents (
+    name text not null,
+    version text not null,
+    manifest text not null references manifests,
+    current boolean not null,
+    primary key (name, version)
+  )`,
+
+  // An index over the ledger, which holds the values. `head` and `updated_at` stay unindexed: every append writes them.
+  `create table missions (
+    id text primary key,
+    position bigint generated always as identity,
+    tenant text not null,
+    agent text not null,
+    version text not null,
+    manifest text not null references manifests,
+    execution text not null,
+    thread_id text not null,
+    requester text not null,
+    readers text[] not null,
+    labels text[] not null,
+    status text not null,
+    head integer not null default 0,
+    checkpoint_seq integer not null default 0,
+    created_at timestamptz not null default now(),
+    updated_at timestamptz not null default now(),
+    swept_at timestamptz not null default now(),
+    ended_at timestamptz
+  ) with (fillfactor = 70)`,
+  'create index missions_newest on missions (tenant, position)',
+  'create index missions_by_status on missions (tenant, status, position)',
+  'create index missions_by_requester on missions (tenant, requester, position)',
+  'create index missions_by_thread on missions (tenant, thread_id)',
+  'create index missions_by_label on missions using gin (labels)',
+  'create index missions_to_sweep on missions (swept_at) where ended_at is null',
+
+  // `body` is JSON as text: jsonb reorders keys, and refuses U+0000 and lone surrogates.
+  `create table entries (
+    mission_id text not null references missions on delete cascade,
+    seq integer not null,
+    kind text not null,
+    at timestamptz not null,
+    key text,
+    wait_id text,
+    body text not null,
+    primary key (mission_id, seq)
+  )`,
+  'create unique index entries_once on entries (mission_id, key) where key is not null',
+  'create index entries_by_wait on entries (wait_id) where wait_id is not null',
+
+  `create table waits (
+    id text primary key,
+    position bigint generated always as identity,
+    mission_id text not null references missions on delete cascade,
+    tenant text not null,
+    status text not null,
+    label text not null,
+    owners text[] not null
+  )`,
+  'create index waits_by_mission on waits (mission_id)',
+  'create index waits_by_status on waits (tenant, status, position)',
+  'create index waits_by_owner on waits using gin (owners)',
+
+  `create table outbox (
+    id bigint generated always as identity primary key,
+    mission_id text not null references missions on delete cascade,
+    topic text not null,
+    payload text not null,
+    attempts integer not null default 0,
+    due_at timestamptz not null default now()
+  )`,
+  'create index outbox_due on outbox (topic, due_at)',
+
+  `create table restarts (
+    mission_id text not null references missions on delete cascade,
+    activity text not null,
+    head integer not null,
+    count integer not null,
+    primary key (mission_id, activity)
+  )`,
+
+  `create table requests (
+    tenant text not null,
+    subject text not null,
+    key text not null,
+    fingerprint text not null,
+    reply text,
+    primary key (tenant, subject, key)
+  )`,
+
+  `create table keys (
+    id text primary key,
+    tenant text not null,
+    subject text not null,
+    roles text[] not null,
+    hash text not null unique,
+    created_at timestamptz not null default now()
+  )`,
+];

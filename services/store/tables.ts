@@ -1,0 +1,66 @@
+import type { Generated } from 'kysely';
+import type { EntryKind } from '../../domain/entry.ts';
+import type { Execution } from '../../domain/manifest.ts';
+import type { MissionStatus } from '../../domain/mission.ts';
+import type { WaitStatus } from '../../domain/wait.ts';
+
+export interface Tables {
+  manifests: { hash: string; body: string };
+  agents: { name: string; version: string; manifest: string; current: boolean };
+  missions: {
+    id: string;
+    position: Generated<string>;
+    tenant: string;
+    agent: string;
+    version: string;
+    manifest: string;
+    execution: Execution;
+    thread_id: string;
+    requester: string;
+    readers: string[];
+    labels: string[];
+    status: MissionStatus;
+    head: Generated<number>;
+    checkpoint_seq: Generated<number>;
+    created_at: Generated<Date>;
+    updated_at: Generated<Date>;
+    swept_at: Generated<Date>;
+    ended_at: Date | null;
+  };
+  entries: {
+    mission_id: string;
+    seq: number;
+    kind: EntryKind;
+    at: Date;
+    key: string | null;
+    wait_id: string | null;
+    body: string;
+  };
+  waits: {
+    id: string;
+    position: Generated<string>;
+    mission_id: string;
+    tenant: string;
+    status: WaitStatus;
+    label: string;
+    owners: string[];
+  };
+  outbox: {
+    id: Generated<string>;
+    mission_id: string;
+    topic: string;
+    payload: string;
+    attempts: Generated<number>;
+    due_at: Generated<Date>;
+  };
+  restarts: { mission_id: string; activity: string; head: number; count: number };
+  requests: { tenant: string; subject: string; key: string; fingerprint: string; reply: string | null };
+  keys: {
+    id: string;
+    tenant: string;
+    subject: string;
+    roles: string[];
+    hash: string;
+    created_at: Generated<Date>;
+  };
+}

@@ -1,0 +1,34 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const source = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^godwit$/, replacement: source('agents/index.ts') },
+      { find: /^godwit\/client$/, replacement: source('client/index.ts') },
+      { find: /^godwit\/testing$/, replacement: source('runtime/testing/index.ts') },
+    ],
+  },
+  test: {
+    // These suites mostly wait on other processes, so more workers than cores pay off.
+    maxWorkers: 3,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'quick',
+          include: ['test/**/*.test.js'],
+          exclude: ['test/long/**'],
+          testTimeout: 90_000,
+          hookTimeout: 90_000,
+        },
+      },
+      {
+        extends: true,
+        test: { name: 'long', include: ['test/long/**/*.test.js'], testTimeout: 400_000, hookTimeout: 120_000 },
+      },
+    ],
+  },
+});
