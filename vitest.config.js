@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const source = (path) => fileURLToPath(new URL(path, import.meta.url));
+const globalSetup = [source('test/support/global-setup.js')];
 
 export default defineConfig({
   resolve: {
@@ -19,6 +20,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: 'quick',
+          globalSetup,
           include: ['test/**/*.test.js'],
           exclude: ['test/long/**'],
           testTimeout: 90_000,
@@ -27,7 +29,13 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: 'long', include: ['test/long/**/*.test.js'], testTimeout: 400_000, hookTimeout: 120_000 },
+        test: {
+          name: 'long',
+          globalSetup,
+          include: ['test/long/**/*.test.js'],
+          testTimeout: 400_000,
+          hookTimeout: 120_000,
+        },
       },
     ],
   },

@@ -1,0 +1,38 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startPostgres } from '../../runtime/local/postgres.ts';
+import { startTemporal } from '../../runtime/local/temporal.ts';
+
+/** One Temporal and one PostgreSQL for the whole run, off the usual ports so that `npm start` can still have those. */
+export default async function setup(project) {
+  const dataDir = await mkdtemp(join(tmpdir(), 'godwit-test-'));
+  const { TEMPORAL_ADDRESS, DATABASE_URL, GODWIT_TEST_ENGINE } = process.env;
+  const options = { dataDir, port: 0, say: (text) => text.startsWith('Installing') && console.error(text) };
+  const starts = await Promise.allSettled([
+    TEMPORAL_ADDRESS ? { address: TEMPORAL_ADDRESS } : startTemporal(options),
+    DATABASE_URL ? { url: DATABASE_URL } : startPostgres({ ...options, engine: GODWIT_TEST_ENGINE || undefined }),
+  ]);
+
+  async function teardown() {
+    await Promise.all(starts.map((start) => start.value?.stop?.()));
+    await rm(dataDir, { recursive: true, force: true });
+  }
+
+  const failed = starts.find((start) => start.status === 'rejected');
+  if (failed) {
+    await teardown();
+    throw failed.reason;
+  }
+  const [temporal, postgres] = starts.map((start) => start.value);
+  project.provide('temporalAddress', temporal.address);
+  project.provide('databaseEngine', postgres.engine ?? 'postgres');
+  if (postgres.engine === 'pglite') {
+    // PGlite serves one database, so each test starts its own from a copy of this one.
+    await postgres.stop();
+    project.provide('pgliteTemplate', join(dataDir, 'pglite'));
+  } else {
+    project.provide('databaseServerUrl', postgres.url);
+  }
+  return teardown;
+}
