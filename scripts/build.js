@@ -1,0 +1,73 @@
+// Compiles to dist/ and prebuilds the workflow bundle. Processes may be running from dist/, so each file is made
+// aside and renamed into place. Type errors fail the build, but only after everything has been written.
+import { spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { BUILD_STAMP, ROOT, sourceFingerprint } from './sources.js';
+
+const DIST = join(ROOT, 'dist');
+const BUNDLE = 'workflows/bundle.js';
+const COMMAND = 'cli/main.js';
+const ABANDONED_AFTER_MS = 600_000;
+
+function compile(draft) {
+  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+  const { status } = spawnSync(process.execPath, [tsc, '--outDir', draft], { cwd: ROOT, stdio: 'inherit' });
+  const files = filesIn(draft);
+  if (files.length === 0) throw new Error('The compiler wrote nothing.');
+  if (files.includes(COMMAND)) fs.chmodSync(join(draft, COMMAND), 0o755);
+  for (const file of files) publish(draft, file);
+  const current = new Set([...files, BUNDLE]);
+  for (const file of filesIn(DIST)) if (!current.has(file)) fs.rmSync(join(DIST, file), { force: true });
+  return status === 0;
+}
+
+async function bundle(draft) {
+  const report = [];
+  const logger = new DefaultLogger('WARN', ({ message }) => report.push(message));
+  try {
+    const { code } = await bundleWorkflowCode({ workflowsPath: join(DIST, 'workflows/mission.js'), logger });
+    fs.writeFileSync(join(draft, BUNDLE), code);
+  } catch (error) {
+    throw new Error([...report, `The workflow could not be bundled: ${error.message}`].join('\n'));
+  }
+  publish(draft, BUNDLE);
+}
+
+function publish(draft, file) {
+  fs.mkdirSync(dirname(join(DIST, file)), { recursive: true });
+  fs.renameSync(join(draft, file), join(DIST, file));
+}
+
+/** Leaves out the stamp and drafts, whose names start with a dot. */
+function filesIn(root, folder = '') {
+  return fs
+    .readdirSync(join(root, folder), { withFileTypes: true })
+    .filter((entry) => !entry.name.startsWith('.'))
+    .flatMap((entry) => (entry.isDirectory() ? filesIn(root, join(folder, entry.name)) : join(folder, entry.name)));
+}
+
+function createDraft() {
+  fs.mkdirSync(DIST, { recursive: true });
+  for (const name of fs.readdirSync(DIST).filter((each) => each.startsWith('.draft-'))) {
+    const ageMs = Date.now() - fs.statSync(join(DIST, name), { throwIfNoEntry: false })?.mtimeMs;
+    if (ageMs > ABANDONED_AFTER_MS) fs.rmSync(join(DIST, name), { recursive: true, force: true });
+  }
+  return fs.mkdtempSync(join(DIST, '.draft-'));
+}
+
+const fingerprint = sourceFingerprint();
+const draft = createDraft();
+try {
+  fs.rmSync(BUILD_STAMP, { force: true });
+  const typesAgree = compile(draft);
+  await bundle(draft);
+  if (typesAgree) fs.writeFileSync(BUILD_STAMP, fingerprint);
+  else process.exitCode = 1;
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+} finally {
+  fs.rmSync(draft, { recursive: true, force: true });
+}
