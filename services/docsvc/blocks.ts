@@ -1,0 +1,63 @@
+import { parseDocument } from 'yaml';
+import { blockTokens, plainText } from '../../domain/markdown.ts';
+
+/** A heading, paragraph, list item, table row or code block, as a range of the document's text. */
+export interface Block {
+  start: number;
+  end: number;
+  heading?: { level: number; text: string };
+  /** On a table's row, the table's column headings. */
+  columns?: string;
+}
+
+export interface Outline {
+  title?: string;
+  blocks: Block[];
+}
+
+const FRONT_MATTER = /^---[ \t]*(?:\r\n?|\n)(.*?)[\r\n](?:---|\.\.\.)[ \t]*(?=[\r\n]|$)/s;
+const MAX_FRONT_MATTER = 20_000;
+const BODY_TOKENS = ['paragraph_open', 'heading_open', 'tr_open', 'fence', 'code_block', 'html_block'];
+
+export function outlineText(text: string): Outline {
+  const lines = [...text.matchAll(/\S[^\r\n]*/g)];
+  const blocks: Block[] = [];
+  for (const { index: start, 0: line } of lines) {
+    const last = blocks.at(-1);
+    const continues = last && text.slice(last.end, start).split(/\r\n?|\n/).length < 3;
+    if (continues) last.end = start + line.length;
+    else blocks.push({ start, end: start + line.length });
+  }
+  return { blocks };
+}
+
+export function outlineMarkdown(text: string): Outline {
+  const { title, end: bodyStart } = frontMatter(text);
+  const body = text.slice(bodyStart);
+  const lineStarts = [0, ...Array.from(body.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
+  const offsetOf = (line: number) => bodyStart + (lineStarts[line] ?? body.length);
+
+  const blocks: Block[] = [];
+  let columns: string | undefined;
+  const tokens = blockTokens(body);
+  for (const [index, { type, map, tag, level, content }] of tokens.entries()) {
+    if (type === 'table_close') columns = undefined;
+    if (!map || !BODY_TOKENS.includes(type) || (type === 'html_block' && !plainText(content))) continue;
+    const block: Block = { start: offsetOf(map[0]), end: offsetOf(map[1]), columns };
+    if (type === 'tr_open') columns ??= plainText(text.slice(block.start, block.end)).replace(/^\| ?| ?\|$/g, '');
+    if (type === 'heading_open' && level === 0) {
+      block.heading = { level: Number(tag.slice(1)), text: plainText(tokens[index + 1]?.content ?? '') };
+    }
+    blocks.push(block);
+  }
+  return { title: title || blocks.slice(0, 3).find((block) => block.heading?.level === 1)?.heading?.text, blocks };
+}
+
+/** Two rules with prose between them are not front matter. Broken YAML, as an unquoted colon makes, still is. */
+function frontMatter(text: string): { title?: string; end: number } {
+  const [whole = '', yaml = ''] = FRONT_MATTER.exec(text.slice(0, MAX_FRONT_MATTER)) ?? [];
+  if (!/^(#.*\s+)*["']?[\w-]+["']?:/.test(yaml)) return { end: 0 };
+  const parsed = parseDocument(yaml.replace(/\r\n?/g, '\n'), { schema: 'failsafe' });
+  const title = parsed.errors.length > 0 ? /^title:(.*)/m.exec(yaml)?.[1] : parsed.get('title');
+  return { title: typeof title === 'string' ? title.trim() : undefined, end: whole.length };
+}

@@ -1,0 +1,58 @@
+import { boundary, clip } from '../../domain/text.ts';
+import type { Block } from './blocks.ts';
+
+export interface Passage {
+  /** Exactly the document's text from `start` on. */
+  text: string;
+  start: number;
+  headings: string[];
+}
+
+/** Shorter passages part an answer from its context; longer ones rank vaguely and fill a model's prompt. */
+const MAX_PASSAGE = 2000;
+const MAX_HEADING = 300;
+
+/** Where to cut a block that is too long, best first. */
+const BREAKS = [/[.!?]["')”]?\s+(?=\p{Lu})|。/gu, /[\r\n]+/g, /\s+/g];
+
+/** Packs each section's blocks into passages. None crosses a heading, and a block is cut only if it fits in none. */
+export function toPassages(text: string, blocks: Block[]): Passage[] {
+  const packed: (Block & { headings: string[] })[] = [];
+  let trail: NonNullable<Block['heading']>[] = [];
+  let open: Block | undefined;
+
+  for (const [index, block] of blocks.entries()) {
+    const { heading } = block;
+    if (heading) {
+      trail = [...trail.filter(({ level }) => level < heading.level), heading];
+      open = undefined;
+      // A heading with nothing under it is a passage itself, or its words could not be found.
+      const next = blocks[index + 1];
+      if (next && (next.heading?.level ?? Number.POSITIVE_INFINITY) > heading.level) continue;
+    }
+    for (const piece of cut(text, block)) {
+      if (open && piece.end - open.start <= MAX_PASSAGE) open.end = piece.end;
+      else {
+        // A passage that begins inside a table would otherwise not say what its columns are.
+        const headings = [...trail.map((above) => above.text), block.columns ?? ''].filter(Boolean);
+        packed.push({ ...piece, headings: headings.map((above) => clip(above, MAX_HEADING)) });
+        open = packed.at(-1);
+      }
+    }
+  }
+  return packed
+    .map(({ start, end, headings }) => ({ start, headings, text: text.slice(start, end).trimEnd() }))
+    .filter((passage) => passage.text);
+}
+
+function* cut(text: string, { start, end }: Block): Generator<Block> {
+  while (end - start > MAX_PASSAGE) {
+    const from = start + MAX_PASSAGE / 2;
+    const window = text.slice(from, start + MAX_PASSAGE);
+    const found = BREAKS.map((pattern) => [...window.matchAll(pattern)].at(-1)).find(Boolean);
+    const at = found ? from + found.index + found[0].length : boundary(text, start + MAX_PASSAGE);
+    yield { start, end: at };
+    start = at;
+  }
+  yield { start, end };
+}

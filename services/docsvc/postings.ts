@@ -1,0 +1,62 @@
+import { sql } from 'kysely';
+import { plainText } from '../../domain/markdown.ts';
+import { lexemes, saturation, wordsOf } from './bm25.ts';
+import type { ParsedDocument } from './parse.ts';
+import type { DocumentDatabase } from './tables.ts';
+
+/** Impacts only choose candidates, so a fixed average will do, and no upload has to rewrite another's postings. */
+const TYPICAL_LENGTH = sql.lit(100);
+
+/** Stores a document's passages and counts them in. The caller holds the lock on the corpus. */
+export async function addPassages(
+  tx: DocumentDatabase,
+  corpus: number,
+  document: string,
+  { title, format, passages }: ParsedDocument,
+): Promise<void> {
+  const rows = passages.map((passage) => {
+    const body = format === 'markdown' ? plainText(passage.text) : passage.text;
+    return { ...passage, words: wordsOf([...new Set([title, ...passage.headings]), body].join('\n')).join(' ') };
+  });
+  await sql`
+    with added as (
+      insert into passages (document, start, headings, text, counts, length)
+      select ${document}, start, headings, text, coalesce(counts, '{}'), coalesce(length, 0)
+      from json_to_recordset(${JSON.stringify(rows)}) as sent (start integer, headings text[], text text, words text),
+      lateral (
+        select jsonb_object_agg(lexeme, cardinality(positions)) as counts, sum(cardinality(positions)) as length
+        from ${lexemes(sql`words`)}
+      ) as counted
+      returning key, counts, length
+    ), posted as (
+      insert into postings (corpus, term, impact, passage, document)
+      select ${corpus}, term, ${saturation(sql`count::integer`, sql`length / ${TYPICAL_LENGTH}::float8`)}, key, ${document}
+      from added, jsonb_each_text(counts) as counted (term, count)
+      returning term
+    ), tallied as (
+      insert into terms (corpus, term, passages) select ${corpus}, term, count(*) from posted group by term
+      on conflict (corpus, term) do update set passages = terms.passages + excluded.passages
+    )
+    update corpora
+    set passages = passages + ${rows.length}, length = length + (select coalesce(sum(length), 0) from added)
+    where key = ${corpus}`.execute(tx);
+}
+
+/** Undoes `addPassages`, leaving no word that only this document had. */
+export async function removePassages(tx: DocumentDatabase, corpus: number, document: string): Promise<void> {
+  await sql`
+    with removed as (delete from passages where document = ${document} returning length),
+    unposted as (delete from postings where document = ${document} returning term),
+    lost as (select term, count(*) as passages from unposted group by term),
+    lowered as (
+      update terms set passages = terms.passages - lost.passages from lost
+      where corpus = ${corpus} and terms.term = lost.term and terms.passages > lost.passages
+    ), dropped as (
+      delete from terms using lost
+      where corpus = ${corpus} and terms.term = lost.term and terms.passages = lost.passages
+    )
+    update corpora set
+      passages = passages - (select count(*) from removed),
+      length = length - (select coalesce(sum(length), 0) from removed)
+    where key = ${corpus}`.execute(tx);
+}

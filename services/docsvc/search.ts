@@ -1,0 +1,66 @@
+import { sql } from 'kysely';
+import type { SearchHit, SearchQuery } from '../../domain/document.ts';
+import type { Caller } from '../../domain/identity.ts';
+import { lexemes, saturation, wordsOf } from './bm25.ts';
+import { type DocumentDatabase, hiddenFrom } from './tables.ts';
+
+// These bound a search's work whatever the size of the corpus. Lower loses passages that only common words match.
+const MAX_TERMS = 32;
+const POSTINGS_PER_TERM = 1000;
+const CANDIDATES = 300;
+
+/**
+ * BM25 in two passes. The strongest postings of each term, which for a rare term are all of them, nominate
+ * candidates; those are then scored exactly. What the caller may not read is left out before anything is counted off.
+ */
+export async function search(
+  db: DocumentDatabase,
+  caller: Caller,
+  { query, limit, perDocument }: SearchQuery,
+): Promise<SearchHit[]> {
+  const { rows } = await sql<Omit<SearchHit, 'url'> & { url: string | null }>`
+    with corpus as (
+      select key, passages, length::float8 / passages as average from corpora
+      where tenant = ${caller.tenant} and length > 0
+    ), asked as materialized (
+      select lexeme collate "C" as term, array_agg(distinct word) as words
+      from unnest(${wordsOf(query)}::text[]) as word, ${lexemes(sql`word`)} group by 1
+    ), weighed as materialized (
+      select term, words, ln(1 + (corpus.passages - known.passages + 0.5) / (known.passages + 0.5))::float8 as idf
+      from corpus, asked,
+      lateral (select passages from terms where corpus = corpus.key and term = asked.term limit 1) as known
+      order by idf desc, term limit ${MAX_TERMS}
+    ), nominated as (
+      select passage, document, sum(idf * impact) as estimate
+      from weighed, lateral (
+        select passage, document, impact from postings
+        where corpus = (select key from corpus) and term = weighed.term and document not in (
+          select key from documents where corpus = (select key from corpus) and ${hiddenFrom(caller)}
+        )
+        order by impact desc limit ${POSTINGS_PER_TERM}
+      ) as strongest
+      group by passage, document
+    ), candidates as (
+      -- One long document must not take every place.
+      select passage from (
+        select *, row_number() over (partition by document order by estimate desc, passage) as place from nominated
+      ) as placed
+      where place <= ${perDocument + 10} order by estimate desc, passage limit ${CANDIDATES}
+    ), scored as (
+      select passage, document, score, row_number() over (partition by document order by score desc, passage) as place
+      from candidates, lateral (
+        select document, sum(idf * ${saturation(sql`(counts -> term)::float8`, sql`length / average`)}) as score
+        from passages, weighed, corpus where passages.key = passage group by document
+      ) as exact
+    ), best as (
+      select passage, score from scored where place <= ${perDocument} order by score desc, passage limit ${limit}
+    )
+    select id as "documentId", title, passages.text, score, url, format, headings, start, (
+      select json_agg(json_build_object('word', word, 'weight', round(weight::numeric, 3))) from (
+        select word, min(idf) as weight from weighed, unnest(words) as word where counts ? term group by word
+      ) as found
+    ) as matches
+    from best join passages on passages.key = passage join documents on documents.key = document
+    order by score desc, id, start`.execute(db);
+  return rows.map((row) => ({ ...row, url: row.url ?? undefined }));
+}

@@ -1,0 +1,32 @@
+import type { z } from 'zod';
+import { type Excerpt, ReadQuery, SearchQuery, type SearchResult } from '../../domain/document.ts';
+import { ToolError } from '../../domain/failure.ts';
+import { describeErrors, fieldErrors } from '../../domain/problem.ts';
+import { boundary } from '../../domain/text.ts';
+import type { ToolContext } from '../../domain/tool.ts';
+import type { Documents } from './index.ts';
+
+/** The code of the built-in document tools, by name. They see what the mission's requester may. */
+export function documentTools(documents: Documents) {
+  return {
+    async docs_search(input: unknown, { requester }: ToolContext): Promise<SearchResult> {
+      return { items: await documents.search(requester, parse(SearchQuery, input)) };
+    },
+
+    async docs_read(input: unknown, { requester }: ToolContext): Promise<Excerpt> {
+      const { documentId, length, ...asked } = parse(ReadQuery, input);
+      const document = await documents.get(requester, documentId);
+      if (!document) throw new ToolError(`There is no document "${documentId}".`, { code: 'not_found' });
+      const { title, url, text } = document;
+      const start = boundary(text, Math.min(asked.start, text.length));
+      const end = boundary(text, start + length);
+      return { documentId, title, url, text: text.slice(start, end), start, nextStart: end < text.length ? end : null };
+    },
+  };
+}
+
+function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(input);
+  if (!parsed.success) throw new ToolError(describeErrors(fieldErrors(parsed.error)), { code: 'invalid_input' });
+  return parsed.data;
+}
