@@ -1,0 +1,128 @@
+import type { SearchHit } from '../../domain/document.ts';
+import { plainText } from '../../domain/markdown.ts';
+
+/** The unit that is quoted: a sentence, a table's row or a block of code. */
+export interface Sentence {
+  hit: SearchHit;
+  /** Exactly the passage's text from `offset` on. */
+  quote: string;
+  offset: number;
+  /** As a reader sees it. */
+  text: string;
+  /** The line that introduces its list or code. */
+  leadIn?: Sentence;
+  /** The paragraph or list item that it is in, counted from 0. */
+  block: number;
+}
+
+interface Block {
+  kind: 'prose' | 'item' | 'row' | 'code';
+  start: number;
+  end: number;
+  indent: number;
+}
+
+const MARKER = /^[\s>]*((?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?|#{1,6}\s+)?/;
+const RULE = /^[\s|:=*_-]*$/;
+const SENTENCE_END = /(?<=[.!?]["'”’)*_]{0,3})\s+(?=["'“‘(*_[`]{0,3}[\p{Lu}\d])|(?<=。)/gu;
+const ABBREVIATION = /(?:^|[\s(.])(?:\p{L}|approx|co|dept|dr|etc|inc|ltd|mrs?|ms|no|prof|st|vs)\.$/iu;
+
+export function sentencesOf(hit: SearchHit): Sentence[] {
+  const markdown = hit.format === 'markdown';
+  const read = (quote: string) => (markdown ? plainText(quote) : quote.replace(/\s+/g, ' '));
+  // Blanked, not removed, so that offsets hold.
+  const source = markdown ? hit.text.replace(/<!--.*?(-->|$)/gs, (comment) => '\n'.repeat(comment.length)) : hit.text;
+  const sentences: Sentence[] = [];
+  const leadIns: { sentence: Sentence; indent: number }[] = [];
+  let columns = hit.headings?.at(-1)?.includes('|') ? cellsOf(hit.headings.at(-1) ?? '') : undefined;
+
+  for (const [index, block] of blocksOf(source).entries()) {
+    const whole = source.slice(block.start, block.end);
+    if (block.kind !== 'row') columns = undefined;
+    else if (/^\s*[|:][\s|:-]*-/.test(source.slice(block.end))) {
+      columns = cellsOf(whole).map(read);
+      continue;
+    }
+    const indent = block.kind === 'prose' && block.indent === 0 ? -1 : block.indent;
+    while ((leadIns.at(-1)?.indent ?? -2) >= indent) leadIns.pop();
+
+    for (const [start, end] of block.kind === 'code' || block.kind === 'row' ? [[0, whole.length]] : split(whole)) {
+      const quote = whole.slice(start, end).trimEnd();
+      const text =
+        block.kind === 'code'
+          ? quote
+          : block.kind === 'row'
+            ? describeRow(cellsOf(quote).map(read), columns)
+            : read(quote);
+      const leadIn = leadIns.at(-1)?.sentence;
+      if (text) sentences.push({ hit, quote, offset: block.start + (start ?? 0), text, leadIn, block: index });
+    }
+    const last = sentences.at(-1);
+    if (last?.block === index) leadIns.push({ sentence: last, indent });
+  }
+  return sentences;
+}
+
+/** By lines, not by a Markdown parser: a passage may begin in mid-list, be plain text, or come from another search. */
+function blocksOf(source: string): Block[] {
+  const blocks: Block[] = [];
+  let open: Block | undefined;
+  let fenced = false;
+  for (const { index, 1: line = '' } of source.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+    const [prefix = '', marker] = MARKER.exec(line) ?? [];
+    const isFence = /^\s*(```[^`]*|~~~.*)$/.test(line);
+    if (isFence) fenced = !fenced;
+    if (isFence || (!fenced && RULE.test(line.slice(prefix.length)))) {
+      open = undefined;
+      continue;
+    }
+    const isRow = /^\s*\||\S \| .* \| \S/.test(line);
+    const kind = fenced ? 'code' : marker ? 'item' : isRow ? 'row' : 'prose';
+    const end = index + line.trimEnd().length;
+    if (open && (fenced || (kind === 'prose' && open.kind !== 'row' && !startsAfresh(source, open, line))))
+      open.end = end;
+    else {
+      const indent = Math.max(0, line.search(/\S/));
+      open = { kind, start: index + (fenced ? indent : prefix.length), end, indent };
+      blocks.push(open);
+    }
+  }
+  return blocks;
+}
+
+/** A line that follows a short one and opens with a capital was not wrapped: it is a heading's text, or a field. */
+function startsAfresh(source: string, open: Block, line: string): boolean {
+  const previous =
+    source
+      .slice(open.start, open.end)
+      .split(/[\r\n]/)
+      .at(-1) ?? '';
+  return previous.length < 40 && /^\W*\p{Lu}/u.test(line) && !/(,|\b(a|an|and|by|for|in|of|or|the|to))$/.test(previous);
+}
+
+function split(paragraph: string): [number, number][] {
+  const ranges: [number, number][] = [];
+  let start = 0;
+  for (const { index, 0: gap } of paragraph.matchAll(SENTENCE_END)) {
+    const sentence = paragraph.slice(start, index);
+    // A run-in heading, such as "**Receipts.**", belongs to the sentence after it.
+    const isLabel = /^([*_]{1,2})[^*_]{1,40}\1\.?$/.test(sentence);
+    const inLink = sentence.lastIndexOf('[') > sentence.lastIndexOf(']');
+    if (isLabel || inLink || ABBREVIATION.test(sentence)) continue;
+    ranges.push([start, index]);
+    start = index + gap.length;
+  }
+  return [...ranges, [start, paragraph.length]];
+}
+
+function cellsOf(row: string): string[] {
+  return row
+    .replace(/^\s*\||\|\s*$/g, '')
+    .split(/(?<!\\)\|/)
+    .map((cell) => cell.trim());
+}
+
+function describeRow(cells: string[], columns: string[] = []): string {
+  const named = cells.map((cell, index) => (cell && columns[index] ? `${columns[index]}: ${cell}` : cell));
+  return named.filter(Boolean).join('; ');
+}
