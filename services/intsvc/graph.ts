@@ -1,0 +1,81 @@
+import { sql } from 'kysely';
+import {
+  type Entity,
+  type EntityRef,
+  entityKey,
+  type Graph,
+  GraphOptions,
+  type Link,
+  type LinkType,
+} from '../../domain/directory.ts';
+import type { DirectoryDatabase } from './tables.ts';
+
+/** Bounds the rows read for each step away from the root, however densely entities are linked. */
+const MAX_LINKS_A_LEVEL = 5000;
+
+interface Neighbour {
+  near: EntityRef;
+  type: LinkType;
+  outward: boolean;
+  body: string;
+}
+
+/** Breadth first, visiting each entity once, so that a cycle ends the walk and a limit keeps the nearest. */
+export async function walk(db: DirectoryDatabase, tenant: string, root: Entity, options: GraphOptions): Promise<Graph> {
+  const { depth, limit, ...filter } = GraphOptions.parse(options);
+  const entities = new Map([[entityKey(root), root]]);
+  const links = new Map<string, Link>();
+  let truncated = false;
+  let frontier = [root];
+
+  for (let level = 0; level < depth && frontier.length > 0; level++) {
+    const found = await neighbours(db, tenant, frontier, filter);
+    truncated ||= found.length === MAX_LINKS_A_LEVEL;
+    frontier = [];
+    for (const { near, type, outward, body } of found) {
+      const far: Entity = JSON.parse(body);
+      if (!entities.has(entityKey(far))) {
+        if (entities.size === limit) {
+          truncated = true;
+          continue;
+        }
+        entities.set(entityKey(far), far);
+        frontier.push(far);
+      }
+      const link = outward ? { from: near, type, to: refOf(far) } : { from: refOf(far), type, to: near };
+      links.set(`${entityKey(link.from)}\n${type}\n${entityKey(link.to)}`, link);
+    }
+  }
+  return { root: refOf(root), entities: [...entities.values()], links: [...links.values()], truncated };
+}
+
+/** Links that an entity states itself come first, so that a team's lead is not crowded out by its members. */
+async function neighbours(
+  db: DirectoryDatabase,
+  tenant: string,
+  frontier: EntityRef[],
+  { type, direction }: GraphOptions,
+): Promise<Neighbour[]> {
+  // A service states its owner, so `owns` alone points at the entity that states it.
+  const outward = sql`(link.stated <> (link.type = 'owns'))`;
+  const { rows } = await sql<Neighbour>`
+    select json_build_object('kind', near.kind, 'id', near.id) as near, link.type, ${outward} as outward, far.body
+    from unnest(${frontier.map(({ kind }) => kind)}::text[], ${frontier.map(({ id }) => id)}::text[]) as near (kind, id)
+    cross join lateral (
+      select true as stated, type, other_kind as kind, other_id as id from directory_links
+      where tenant = ${tenant} and kind = near.kind and id = near.id
+      union all
+      select false, type, kind, id from directory_links
+      where tenant = ${tenant} and other_kind = near.kind and other_id = near.id
+    ) as link
+    join directory_entities as far on far.tenant = ${tenant} and far.kind = link.kind and far.id = link.id
+    where ${type ? sql`link.type = ${type}` : sql`true`}
+      and ${direction === 'both' ? sql`true` : sql`${outward} = ${direction === 'out'}`}
+    order by link.stated desc, link.type desc, far.sort_name, far.kind, far.id, near.kind, near.id
+    limit ${MAX_LINKS_A_LEVEL}`.execute(db);
+  return rows;
+}
+
+function refOf({ kind, id }: EntityRef): EntityRef {
+  return { kind, id };
+}

@@ -1,0 +1,107 @@
+import { type Entity, type EntityKind, type EntityRef, entityKey, type LinkType } from '../../domain/directory.ts';
+import { RELATIONS, type Relation, type RelationName } from './columns.ts';
+import { type DirectoryRecord, handlesOf, type Mention, toEntity } from './record.ts';
+import { toHandle, words } from './words.ts';
+
+/** An entity with the links that its own record states. */
+export interface Node {
+  entity: Entity;
+  /** Absent where the entity is only implied, as a team is by a "department" column. */
+  record?: DirectoryRecord;
+  links: { type: LinkType; other: EntityRef }[];
+  /** Mentions that fit no entity, or several. */
+  loose: { relation: RelationName; key: string; candidates: EntityRef[] }[];
+}
+
+/** Ways to match a mention, surest first. Each gives the keys of an entity and the key of a mention's text. */
+const MATCHES: { keysOf(entity: Entity): string[]; key(text: string): string }[] = [
+  { keysOf: ({ id }) => [id], key: (text) => text },
+  { keysOf: handlesOf, key: toHandle },
+  // A spreadsheet turns 007 into 7, and a data frame turns 7 into 7.0.
+  { keysOf: ({ id }) => [id], key: (text) => toHandle(text).replace(/^0*(\d+)(\.0+)?$/, '$1') },
+  { keysOf: ({ name }) => [name], key: toHandle },
+  // "King, Steven" is Steven King.
+  { keysOf: ({ name }) => [name], key: (text) => words(text).sort().join(' ') || text },
+];
+
+/** The whole directory from its records. It depends on nothing else, so neither does it on the order of imports. */
+export function link(records: DirectoryRecord[]): Node[] {
+  const nodes = records.map((record): Node => ({ entity: toEntity(record), record, links: [], loose: [] }));
+  const lookup = new Lookup(nodes.map(({ entity }) => entity));
+  const implied = impliedEntities(records, lookup);
+  const impliedLookup = new Lookup(implied);
+
+  for (const { entity, record, links, loose } of nodes) {
+    for (const { relation, key } of record ? mentionsOf(record) : []) {
+      const { type, targets }: Relation = RELATIONS[relation];
+      const found = lookup.find(targets, key);
+      const candidates = found.length > 0 ? found : impliedLookup.find(targets, key);
+      const [other] = candidates;
+      if (!other || candidates.length > 1) loose.push({ relation, key, candidates });
+      // Exports often make the chief executive their own manager.
+      else if (other !== entity && !links.some((known) => known.type === type && known.other === other)) {
+        links.push({ type, other });
+        if (type === 'reports_to') entity.managerId = other.id;
+      }
+    }
+  }
+  return [...nodes, ...implied.map((entity) => ({ entity, links: [], loose: [] }))];
+}
+
+function mentionsOf(record: DirectoryRecord): (Mention & { relation: RelationName })[] {
+  return (Object.keys(RELATIONS) as RelationName[]).flatMap((relation) =>
+    (record.mentions[relation] ?? []).map((mention) => ({ ...mention, relation })),
+  );
+}
+
+/** Teams, sites and services that rows name and no file lists. A person is never implied: an id is an identity. */
+function impliedEntities(records: DirectoryRecord[], lookup: Lookup): Entity[] {
+  const implied = new Map<string, Entity>();
+  for (const { relation, key, name } of records.flatMap(mentionsOf)) {
+    const [kind] = RELATIONS[relation].targets;
+    if (!name || !kind || kind === 'person' || lookup.find([kind], key).length > 0) continue;
+    const slot = entityKey({ kind, id: toHandle(key) });
+    const rival = implied.get(slot);
+    // Of several spellings, the same one must win whichever came first.
+    if (!rival || `${key}\n${name}` < `${rival.id}\n${rival.name}`) {
+      implied.set(slot, { id: key, kind, name, aliases: [], roles: [] });
+    }
+  }
+  return [...implied.values()];
+}
+
+class Lookup {
+  readonly #entities: Entity[];
+  /** Built on first use: most files link by exact id alone. */
+  readonly #indexes = new Map<string, Map<string, Entity[]>>();
+
+  constructor(entities: Entity[]) {
+    this.#entities = entities;
+  }
+
+  /** The entities that fit in the surest way that any does. "team:100" asks for one kind. */
+  find(kinds: EntityKind[], text: string): Entity[] {
+    for (const [rank, match] of MATCHES.entries()) {
+      const found = kinds.flatMap((kind) => this.#index(kind, rank).get(match.key(text)) ?? []);
+      if (found.length > 0) return found;
+    }
+    const kind = kinds.find((candidate) => text.startsWith(`${candidate}:`));
+    return kind ? this.find([kind], text.slice(kind.length + 1)) : [];
+  }
+
+  #index(kind: EntityKind, rank: number): Map<string, Entity[]> {
+    const known = this.#indexes.get(kind + rank);
+    if (known) return known;
+    const index = new Map<string, Entity[]>();
+    const match = MATCHES[rank];
+    for (const entity of this.#entities.filter((candidate) => candidate.kind === kind)) {
+      for (const key of new Set(match?.keysOf(entity).map(match.key))) {
+        const fits = index.get(key) ?? [];
+        // Two show that a mention is ambiguous; keeping every namesake would make look-ups quadratic.
+        if (fits.length < 2) index.set(key, [...fits, entity]);
+      }
+    }
+    this.#indexes.set(kind + rank, index);
+    return index;
+  }
+}

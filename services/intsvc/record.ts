@@ -1,0 +1,60 @@
+import type { Entity, EntityRef } from '../../domain/directory.ts';
+import { ADDRESS_FIELDS, COMMA_LIST, type RelationName, type ValueField } from './columns.ts';
+
+/** Another entity as a row names it. It is looked up afresh after every import, so files may come in any order. */
+export interface Mention {
+  /** An id, a mail address, an alias or a name. */
+  key: string;
+  /** Given where the row spells a name out. */
+  name?: string;
+}
+
+/** What the imports so far have said about one entity. A field is absent if no file had its column. */
+export interface DirectoryRecord extends EntityRef {
+  name: string;
+  values: Partial<Record<ValueField, string>>;
+  mentions: Partial<Record<RelationName, Mention[]>>;
+}
+
+/** A file changes only the columns it has, so an export from HR does not wipe the roles that another file gave. */
+export function merge(old: DirectoryRecord | undefined, update: DirectoryRecord): DirectoryRecord {
+  if (!old) return update;
+  return { ...update, values: { ...old.values, ...update.values }, mentions: { ...old.mentions, ...update.mentions } };
+}
+
+export function toEntity({ id, kind, name, values }: DirectoryRecord): Entity {
+  const addresses = mailAddresses(values.email);
+  const logins = addresses.length === 0 && values.email ? [values.email] : [];
+  return {
+    id,
+    kind,
+    name,
+    email: addresses[0],
+    aliases: [...new Set([...split(values.aliases, COMMA_LIST), ...addresses.slice(1), ...logins])],
+    roles: [...new Set(split(values.roles, COMMA_LIST))],
+    title: values.title || undefined,
+    phone: values.phone || undefined,
+    description: values.description || undefined,
+    address: ADDRESS_FIELDS.flatMap((field) => values[field] || []).join(', ') || undefined,
+    url: values.url || undefined,
+  };
+}
+
+/** The addresses in a cell such as `Ada <ada@example.com>; mailto:al@example.com`. */
+export function mailAddresses(cell = ''): string[] {
+  return cell.split(/[\s,;:<>|]+/).filter((part) => /^[^@]+@[^@]+$/.test(part));
+}
+
+/** What a person is known by, besides the id. */
+export function handlesOf({ email, aliases }: Entity): string[] {
+  return email ? [email, ...aliases] : aliases;
+}
+
+export function split(cell: string | undefined, separator: RegExp | undefined): string[] {
+  const items = separator ? (cell ?? '').split(separator) : [cell ?? ''];
+  return items.map(oneLine).filter(Boolean);
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}

@@ -1,0 +1,26 @@
+import { describeErrors, type FieldError, Problem } from '../../domain/problem.ts';
+
+const MAX_ERRORS = 20;
+const MAX_EXAMPLES = 5;
+
+export function atRow(row: number, message: string): FieldError {
+  return { field: `row ${row}`, message };
+}
+
+/** Throws if there are any, naming enough of them to mend a file in one go. */
+export function refuseRows(errors: FieldError[]): void {
+  if (errors.length === 0) return;
+  const shown = errors.slice(0, MAX_ERRORS);
+  const more = errors.length > shown.length ? `; and ${errors.length - shown.length} more` : '';
+  throw new Problem('invalid', `Nothing was imported: ${describeErrors(shown)}${more}.`, shown);
+}
+
+/** One warning for all the rows that share a cause, or none. */
+export function describeRows(rows: number[], cause: string): string[] {
+  return rows.length === 0 ? [] : [`${rows.length === 1 ? 'Row' : 'Rows'} ${examples(rows)}: ${cause}.`];
+}
+
+export function examples(items: (string | number)[]): string {
+  const more = items.length - MAX_EXAMPLES;
+  return items.slice(0, MAX_EXAMPLES).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}

@@ -1,0 +1,84 @@
+import type { EntityKind } from '../../domain/directory.ts';
+import { Name } from '../../domain/text.ts';
+import {
+  ADDRESS_FIELDS,
+  type Columns,
+  type Field,
+  PLAIN_FIELDS,
+  RELATIONS,
+  type Relation,
+  type RelationName,
+} from './columns.ts';
+import { type DirectoryRecord, handlesOf, type Mention, mailAddresses, oneLine, split, toEntity } from './record.ts';
+import { words } from './words.ts';
+
+const MAX_CELL_LENGTH = 4000;
+
+/** How databases and people write "nothing". Not applied to names and ids: Null is a surname. */
+const NOTHING = /^(#?n\/a|null|none|nan|\\N|[-–—]+)$/i;
+
+/** A row as a record, which is only fit to store if it has no faults. */
+export function readRow(
+  kind: EntityKind,
+  cells: string[],
+  columns: Columns,
+): { record: DirectoryRecord; faults: string[] } {
+  const cell = (field: Field) => cells[columns.get(field) ?? -1] ?? '';
+  const value = (field: Field) => (NOTHING.test(cell(field)) ? '' : cell(field));
+
+  const name = oneLine(fullName(cell('firstName'), cell('name'), cell('lastName')) || value('city'));
+  const standIn = kind === 'person' ? (mailAddresses(cell('email'))[0] ?? value('email')) : name;
+  const record: DirectoryRecord = {
+    kind,
+    id: columns.has('id') ? cell('id') : standIn,
+    name,
+    values: {},
+    mentions: {},
+  };
+
+  for (const field of [...PLAIN_FIELDS, ...ADDRESS_FIELDS]) {
+    if (columns.has(field)) record.values[field] = value(field);
+  }
+  for (const relation of Object.keys(RELATIONS) as RelationName[]) {
+    if (columns.has(relation) || columns.has(`${relation}Id`)) {
+      record.mentions[relation] = mentions(RELATIONS[relation], value(`${relation}Id`), value(relation));
+    }
+  }
+
+  const long = [...columns.keys()].find((field) => cell(field).length > MAX_CELL_LENGTH);
+  return { record, faults: long ? [`the ${long} is longer than ${MAX_CELL_LENGTH} characters`] : faultsOf(record) };
+}
+
+/** Beside only "Surname" or only "Vorname", a column called "Name" may hold the other half, or the whole. */
+function fullName(first: string, name: string, last: string): string {
+  if (!name) return `${first} ${last}`.trim();
+  if (first && last) return name;
+  const unlessInName = (part: string) => (words(part).every((word) => words(name).includes(word)) ? '' : part);
+  return `${unlessInName(first)} ${name} ${unlessInName(last)}`;
+}
+
+function mentions({ separator }: Relation, idCell: string, nameCell: string): Mention[] {
+  const ids = split(idCell, separator);
+  const names = split(nameCell, separator);
+  if (ids.length === 0) return names.map((name) => ({ key: name, name }));
+  return ids.map((key, index) => ({ key, name: names.length === ids.length ? names[index] : undefined }));
+}
+
+function faultsOf(record: DirectoryRecord): string[] {
+  const entity = toEntity(record);
+  const check = (label: string, text: string) => {
+    if (Name.safeParse(text).success) return [];
+    return [`${label} ${text ? 'must be one line of at most 200 characters' : 'is empty'}`];
+  };
+  const mentioned = Object.values(record.mentions).flat();
+  return [
+    ...check('the id', record.id),
+    ...(/^\d[.,]\d+E\+\d+$/.test(record.id)
+      ? [`a spreadsheet has rounded the id to ${record.id}: save the column as text`]
+      : []),
+    ...check('the name', record.name),
+    ...handlesOf(entity).flatMap((handle) => check('a mail address or alias', handle)),
+    ...entity.roles.flatMap((role) => check('a role', role)),
+    ...mentioned.flatMap(({ key }) => check('the name of a linked entity', key)),
+  ];
+}
