@@ -9,6 +9,7 @@ import { pathToFileURL } from 'node:url';
 import { BUILD_STAMP, ROOT, readJson, sourceFingerprint } from './sources.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+const PARENT_CHECK_MS = 200;
 
 function fail(message, code = 1) {
   console.error(message);
@@ -52,10 +53,22 @@ async function prepare(doing, program, args) {
   if (code !== 0) fail(`${doing} failed.`, code ?? 1);
 }
 
+/** npm passes SIGTERM to its shell, and Debian's shell dies of it without passing it on. */
+function endWithNpm() {
+  if (!process.env.npm_lifecycle_event) return;
+  const parent = process.ppid;
+  const timer = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(timer);
+    process.kill(process.pid, 'SIGTERM');
+  }, PARENT_CHECK_MS).unref();
+}
+
 const [script, ...args] = process.argv.slice(2);
 if (!script) fail('Usage: node scripts/ready.js SCRIPT [ARGS...]', 2);
 
 checkNode();
+endWithNpm();
 if (!isInstalled()) {
   const quiet = ['--no-audit', '--no-fund', '--no-update-notifier', '--loglevel=error'];
   await prepare('Installing packages', 'npm', ['ci', '--include=dev', ...quiet]);
