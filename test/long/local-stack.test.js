@@ -128,12 +128,14 @@ test('stacks that start at the same moment each get servers of their own', async
 
 test("PGlite keeps connections' queries apart, and rolls back for one that is lost", async () => {
   const { url } = await stoppedAfterTest(startPostgres({ dataDir: tempFolder(), say, port: 0, engine: 'pglite' }));
-  const pool = new pg.Pool({ connectionString: url, max: 8 });
+  const pool = new pg.Pool({ connectionString: url, max: 8 }).on('error', () => {});
   onTestFinished(() => pool.end());
-  const numbers = Array.from({ length: 400 }, (_, index) => index);
+  const numbers = Array.from({ length: 200 }, (_, index) => index);
+  // Long enough to arrive in pieces, between which another connection could take a turn.
+  const padding = 'x'.repeat(200_000);
   const answers = await Promise.all(
     numbers.map((n) =>
-      pool.query(`select ${n} + 1000 / $1::int as sum`, [n % 7 ? 1 : 0]).then(
+      pool.query(`select ${n} + 1000 / $1::int as sum, length($2)`, [n % 7 ? 1 : 0, padding]).then(
         ({ rows }) => rows[0].sum,
         (error) => error.code,
       ),
