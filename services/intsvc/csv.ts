@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { CsvError, parse } from 'csv-parse/sync';
 import { Problem } from '../../domain/problem.ts';
 
@@ -80,7 +81,7 @@ function parseRows(text: string, separator: string, to?: number, rows: Row[] = [
 
 /** Drops what a spreadsheet does not show: padding, invisible marks, and the ="007" that guards leading zeros. */
 function clean(cell: string): string {
-  return cell
+  return stripVTControlCharacters(cell)
     .replace(/[\u200b\ufeff]|[^\P{Cc}\t\n\r]/gu, '')
     .replace(/\r\n?/g, '\n')
     .trim()

@@ -16,8 +16,10 @@ export function refuseRows(errors: FieldError[]): void {
 }
 
 /** One warning for all the rows that share a cause, or none. */
-export function describeRows(rows: number[], cause: string): string[] {
-  return rows.length === 0 ? [] : [`${rows.length === 1 ? 'Row' : 'Rows'} ${examples(rows)}: ${cause}.`];
+export function describeRows(rows: { number: number }[], cause: string): string[] {
+  return rows.length === 0
+    ? []
+    : [`${rows.length === 1 ? 'Row' : 'Rows'} ${examples(rows.map(({ number }) => number))}: ${cause}.`];
 }
 
 export function examples(items: (string | number)[]): string {

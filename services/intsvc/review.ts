@@ -18,7 +18,7 @@ export function refuseSharedHandles(sheet: Sheet, nodes: Node[]): void {
   }
 
   const errors: FieldError[] = [];
-  const rowOf = (person: Entity) => sheet.records.get(person.id)?.row ?? 0;
+  const rowOf = (person: Entity) => sheet.records.get(person.id)?.number ?? 0;
   const describe = (person: Entity) => `${person.name} (id ${person.id})`;
   for (const person of people) {
     for (const handle of handlesOf(person)) {
@@ -37,7 +37,7 @@ export function refuseSharedHandles(sheet: Sheet, nodes: Node[]): void {
 export function linkWarnings(sheet: Sheet, nodes: Node[]): string[] {
   const byCause = new Map<string, Map<string, string>>();
   for (const { entity, loose } of nodes) {
-    const row = entity.kind === sheet.kind ? sheet.records.get(entity.id)?.row : undefined;
+    const row = entity.kind === sheet.kind ? sheet.records.get(entity.id)?.number : undefined;
     for (const { relation, key, candidates } of loose) {
       if (!row && candidates.length === 0) continue;
       const target = RELATIONS[relation].targets.join(' or ');

@@ -19,6 +19,8 @@ export function rewrite<Outcome extends { nodes?: Node[] }>(
   change: (records: Map<string, DirectoryRecord>) => Outcome,
 ): Promise<Outcome> {
   return transaction(db, async (tx) => {
+    // Linking a large directory keeps this process busy for longer than a transaction may usually idle.
+    await sql`set local idle_in_transaction_session_timeout = '2min'`.execute(tx);
     await sql`select pg_advisory_xact_lock(hashtextextended(${`directory:${tenant}`}, 0))`.execute(tx);
     const stored = await tx
       .selectFrom('directory_entities')
