@@ -6,14 +6,14 @@ import { type Sentence, sentencesOf } from './sentences.ts';
 
 const MAX_SENTENCES = 3;
 /** A further sentence is quoted only if it scores nearly as well as the best. */
-const NEARLY = 0.88;
+const NEARLY = 0.9;
 const NOT_FOUND = 'The documents that I can read do not answer this.';
 
 /** Answers in the sources' own sentences, or says that they do not hold the answer. */
 export function quoteAnswer({ parts }: Intent, evidence: SearchHit[]): InquiryResult {
   const hits = mergeHits(evidence);
-  const sentences = hits.flatMap(sentencesOf);
-  const choices = parts.map((part) => choose(part, sentences));
+  const passages = new Map(hits.map((hit) => [hit, sentencesOf(hit)]));
+  const choices = parts.map((part) => choose(part, passages));
   const gaps = parts.filter((_, index) => choices[index]?.length === 0).map((part) => describeGap(part, hits));
   if (parts.length === 0) gaps.push('The question has no words to search for.');
 
@@ -23,7 +23,8 @@ export function quoteAnswer({ parts }: Intent, evidence: SearchHit[]): InquiryRe
     .flat()
     .filter((sentence, index, all) => all.findIndex(({ text }) => text === sentence.text) === index)
     .slice(0, MAX_SENTENCES);
-  const quoted = [...new Set(choices.flat())].filter((sentence) => chosen.includes(sentence));
+  const place = ({ hit }: Sentence) => chosen.findIndex((sentence) => sentence.hit === hit);
+  const quoted = chosen.toSorted((a, b) => place(a) - place(b) || a.offset - b.offset);
   return {
     answer: quoted.map(({ text }) => text).join('\n') || NOT_FOUND,
     answered: quoted.length > 0,
@@ -33,15 +34,17 @@ export function quoteAnswer({ parts }: Intent, evidence: SearchHit[]): InquiryRe
   };
 }
 
-/** The best sentence, with what it takes to understand it, then its close rivals. */
-function choose(part: Part, sentences: Sentence[]): Sentence[] {
-  const ranked = rank(part, sentences).filter(({ answers }) => answers);
-  const [best] = ranked;
-  if (!best) return [];
-  const rivals = ranked.filter(({ score }) => score >= best.score * NEARLY);
-  const items = (leadIn: Sentence) =>
-    leadIn.text.endsWith(':') ? sentences.filter((item) => item.leadIn === leadIn) : [];
-  return [...new Set(rivals.flatMap(({ sentence }) => [sentence, ...items(sentence)]))];
+/** The best sentence, then its close rivals, each with what it takes to understand it. */
+function choose(part: Part, passages: Map<SearchHit, Sentence[]>): Sentence[] {
+  const ranked = rank(part, passages);
+  const rivals = ranked.filter(({ score }) => score >= (ranked[0]?.score ?? 0) * NEARLY);
+  const withContext = (sentence: Sentence) => {
+    const { leadIn, block, hit, text } = sentence;
+    const needsLeadIn = leadIn && (leadIn.block === block || /[:?]$/.test(leadIn.text));
+    const items = text.endsWith(':') ? (passages.get(hit) ?? []).filter((item) => item.leadIn === sentence) : [];
+    return [sentence, ...(needsLeadIn ? [leadIn] : []), ...items];
+  };
+  return [...new Set(rivals.flatMap(({ sentence }) => withContext(sentence)))];
 }
 
 /** Two searches may find one passage, each with its own matches. */

@@ -1,7 +1,17 @@
 import { z } from 'zod';
 import { isFiller, wordsOf } from './words.ts';
 
-export const Expected = z.enum(['amount', 'count', 'duration', 'frequency', 'time', 'person', 'place', 'anything']);
+export const Expected = z.enum([
+  'amount',
+  'count',
+  'duration',
+  'frequency',
+  'time',
+  'person',
+  'place',
+  'definition',
+  'anything',
+]);
 export type Expected = z.infer<typeof Expected>;
 
 /** One thing asked. "What is the limit, and who approves it?" asks two. */
@@ -10,6 +20,8 @@ export const Part = z.object({
   keywords: z.array(z.string()),
   /** Keywords that name something in particular. A passage without them is about something else. */
   names: z.array(z.string()),
+  /** Keywords that narrow the next one, as "parental" does in "of parental leave". */
+  qualifiers: z.array(z.string()),
   expects: Expected,
 });
 export type Part = z.infer<typeof Part>;
@@ -18,6 +30,7 @@ export const Intent = z.object({ parts: z.array(Part) });
 export type Intent = z.infer<typeof Intent>;
 
 const MAX_PARTS = 3;
+const QUALIFIER = /(?<=\b(?:the|an?|my|our|of|for|many|much) )[\p{L}\d]+(?=[ -]([\p{L}\d]+))/giu;
 const NEXT_PART = /(?<=\?)\s+|[,;]?\s+and\s+(?=(?:who|whom|what|when|where|which|why|how)\b)/i;
 
 /** The wording that asks for each kind of answer. What it matches says nothing of the subject, so it is not searched. */
@@ -29,6 +42,7 @@ const ASKS_FOR: [Expected, RegExp][] = [
   ['time', /^\W*(by |until )?when\b|\bwhat (time|date|day|year|month)\b/i],
   ['person', /^\W*(to )?whom?\b/i],
   ['place', /^\W*where\b/i],
+  ['definition', /^\W*what(?=( is| are|['’]s)( [^\s]+){1,4}$| does .* (mean|stand for)\W*$)/i],
 ];
 
 export function readIntent(question: string): Intent {
@@ -48,7 +62,11 @@ function readPart(text: string): Part {
   const casual = /(^|\s)\p{Ll}{3}/u.test(text);
   const keywords = [...new Set(wordsOf(casual ? subject : subject.toLowerCase()).filter((word) => !isFiller(word)))];
   const capitalized = wordsOf(text.replace(/(^|[.!?:]\s)\W*\p{L}+/gu, ' ')).filter((word) => /^\p{Lu}/u.test(word));
-  return { text, keywords, names: keywords.filter((word) => casual && capitalized.includes(word)), expects };
+  const names = keywords.filter((word) => casual && capitalized.includes(word));
+  const qualifiers = [...text.matchAll(QUALIFIER)]
+    .filter(([, next = '']) => !isFiller(next))
+    .flatMap(([word]) => wordsOf(word));
+  return { text, keywords, names, qualifiers, expects };
 }
 
 /** A later part that points back, or is too short to stand alone, is about what the first was. */

@@ -1,5 +1,6 @@
 import type { SearchHit } from '../../domain/document.ts';
 import { plainText } from '../../domain/markdown.ts';
+import { stemsOf } from './words.ts';
 
 /** The unit that is quoted: a sentence, a table's row or a block of code. */
 export interface Sentence {
@@ -9,7 +10,8 @@ export interface Sentence {
   offset: number;
   /** As a reader sees it. */
   text: string;
-  /** The line that introduces its list or code. */
+  stems: string[];
+  /** What it follows from: the line that introduces its list, the question it answers, or what its "They" means. */
   leadIn?: Sentence;
   /** The paragraph or list item that it is in, counted from 0. */
   block: number;
@@ -25,42 +27,54 @@ interface Block {
 const MARKER = /^[\s>]*((?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?|#{1,6}\s+)?/;
 const RULE = /^[\s|:=*_-]*$/;
 const SENTENCE_END = /(?<=[.!?]["'”’)*_]{0,3})\s+(?=["'“‘(*_[`]{0,3}[\p{Lu}\d])|(?<=。)/gu;
+const POINTS_BACK = /^(It|They|This|These|That|Those)\b/;
 const ABBREVIATION = /(?:^|[\s(.])(?:\p{L}|approx|co|dept|dr|etc|inc|ltd|mrs?|ms|no|prof|st|vs)\.$/iu;
 
 export function sentencesOf(hit: SearchHit): Sentence[] {
-  const markdown = hit.format === 'markdown';
-  const read = (quote: string) => (markdown ? plainText(quote) : quote.replace(/\s+/g, ' '));
-  // Blanked, not removed, so that offsets hold.
-  const source = markdown ? hit.text.replace(/<!--.*?(-->|$)/gs, (comment) => '\n'.repeat(comment.length)) : hit.text;
   const sentences: Sentence[] = [];
   const leadIns: { sentence: Sentence; indent: number }[] = [];
-  let columns = hit.headings?.at(-1)?.includes('|') ? cellsOf(hit.headings.at(-1) ?? '') : undefined;
-
-  for (const [index, block] of blocksOf(source).entries()) {
-    const whole = source.slice(block.start, block.end);
-    if (block.kind !== 'row') columns = undefined;
-    else if (/^\s*[|:][\s|:-]*-/.test(source.slice(block.end))) {
-      columns = cellsOf(whole).map(read);
-      continue;
-    }
-    const indent = block.kind === 'prose' && block.indent === 0 ? -1 : block.indent;
-    while ((leadIns.at(-1)?.indent ?? -2) >= indent) leadIns.pop();
-
-    for (const [start, end] of block.kind === 'code' || block.kind === 'row' ? [[0, whole.length]] : split(whole)) {
-      const quote = whole.slice(start, end).trimEnd();
-      const text =
-        block.kind === 'code'
-          ? quote
-          : block.kind === 'row'
-            ? describeRow(cellsOf(quote).map(read), columns)
-            : read(quote);
-      const leadIn = leadIns.at(-1)?.sentence;
-      if (text) sentences.push({ hit, quote, offset: block.start + (start ?? 0), text, leadIn, block: index });
+  for (const [index, { indent, pieces }] of readBlocks(hit).entries()) {
+    while ((leadIns.at(-1)?.indent ?? Number.NEGATIVE_INFINITY) >= indent) leadIns.pop();
+    for (const piece of pieces.filter(({ text }) => text)) {
+      const previous = sentences.at(-1);
+      const follows = previous?.text.endsWith('?') || (previous?.block === index && POINTS_BACK.test(piece.text));
+      const leadIn = follows ? previous : leadIns.at(-1)?.sentence;
+      sentences.push({ ...piece, hit, stems: stemsOf(piece.text), leadIn, block: index });
     }
     const last = sentences.at(-1);
     if (last?.block === index) leadIns.push({ sentence: last, indent });
   }
   return sentences;
+}
+
+function readBlocks({ text: passage, format, headings }: SearchHit) {
+  const markdown = format === 'markdown';
+  const read = (quote: string) => (markdown ? plainText(quote) : quote.replace(/\s+/g, ' '));
+  // Comments are blanked, not removed, so that offsets hold.
+  const source = markdown ? passage.replace(/<!--.*?(-->|$)/gs, (comment) => '\n'.repeat(comment.length)) : passage;
+  // A passage that begins inside a table has the column headings as its last heading.
+  let columns = headings
+    ?.slice(-1)
+    .filter((heading) => heading.includes('|'))
+    .flatMap(cellsOf);
+
+  return blocksOf(source).map(({ kind, start, end, indent }) => {
+    const quote = passage.slice(start, end);
+    const whole = (text: string) => ({ indent, pieces: [{ quote, offset: start, text }] });
+    if (kind === 'code') return whole(quote);
+    if (kind === 'row') {
+      const cells = cellsOf(quote).map(read);
+      const isHeader = /^[\s|:]*-[\s|:-]*$/.test(source.slice(end).split(/\r\n?|\n/)[1] ?? '');
+      if (isHeader) columns = cells;
+      return whole(isHeader ? '' : describeRow(cells, columns));
+    }
+    const pieces = split(quote).map(([from, to]) => {
+      const sentence = quote.slice(from, to);
+      return { quote: sentence, offset: start + from, text: read(sentence) };
+    });
+    // A paragraph at the margin introduces even a list that is not indented.
+    return { indent: kind === 'prose' && indent === 0 ? -1 : indent, pieces };
+  });
 }
 
 /** By lines, not by a Markdown parser: a passage may begin in mid-list, be plain text, or come from another search. */
