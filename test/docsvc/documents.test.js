@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { Documents } from '../../services/docsvc/index.ts';
+import { documentTools } from '../../services/docsvc/tools.ts';
+import { openTestDatabase } from '../support/database.js';
+
+let database;
+let documents;
+let member;
+
+beforeAll(async () => {
+  database = await openTestDatabase();
+  documents = new Documents(database.db);
+});
+afterAll(() => database.close());
+beforeEach(() => {
+  member = { tenant: randomUUID(), subject: 'ada', roles: ['member'] };
+});
+
+const put = (id, text, more) => documents.put(member.tenant, { id, bytes: Buffer.from(text), ...more });
+const search = (query, caller = member, more = {}) =>
+  documents.search(caller, { query, limit: 10, perDocument: 1, ...more });
+const found = async (...args) => (await search(...args)).map(({ documentId }) => documentId);
+const sections = (count, text) => Array.from({ length: count }, () => `## The\n\n${text}\n`).join('\n');
+
+test('scores are BM25', async () => {
+  await put('a', 'kiwi kiwi plum');
+  await put('i', 'plum pear fig lime lemon');
+  const bm25 = (count, length, passages) =>
+    (Math.log(1 + (2 - passages + 0.5) / (passages + 0.5)) * count * 2.2) /
+    (count + 1.2 * (0.25 + (0.75 * length) / 4));
+  expect(await search('kiwis and plums')).toMatchObject([
+    { documentId: 'a', score: expect.closeTo(bm25(2, 3, 1) + bm25(1, 3, 2), 6) },
+    { documentId: 'i', score: expect.closeTo(bm25(1, 5, 2), 6) },
+  ]);
+});
+
+test('words are found whatever their case, accents and punctuation, but not in link targets or comments', async () => {
+  await put(
+    'a.md',
+    '# Über\n\nCAFÉ costs \\$1,200 for <hostname>, billing/tracking. [Link](https://x.example/zebra) <!-- yak -->',
+  );
+  for (const query of ['uber', 'café', '1200', 'hostname', 'tracking', 'cost\0 \ud800 & | !']) {
+    expect(await found(query), query).toEqual(['a.md']);
+  }
+  for (const query of ['zebra', 'yak', 'the of', "' --"]) expect(await found(query), query).toEqual([]);
+});
+
+test('replacing and removing leave the index as if the old text had never been there', async () => {
+  await put('keep.md', 'apples and pears');
+  await put('change.md', 'apples, apples');
+  const before = await search('apples pears');
+
+  await put('gone.md', 'quinces and pears');
+  await Promise.all(['quinces', 'medlars and apples', 'pears'].map((text) => put('change.md', text)));
+  await put('change.md', 'apples, apples');
+  expect(await documents.remove(member.tenant, 'gone.md')).toBe(true);
+  expect(await documents.remove(member.tenant, 'gone.md')).toBe(false);
+
+  expect(await search('apples pears')).toEqual(before);
+  const left = await sql`select term from terms where term in ('quinc', 'medlar', 'gone')
+    union select term from postings where term in ('quinc', 'medlar', 'gone')`.execute(database.db);
+  expect(left.rows).toEqual([]);
+});
+
+test('a replacement that fails half way leaves the old document whole', async () => {
+  await put('a.md', 'apples');
+  await sql`alter table postings add constraint refuse check (term <> 'poison')`.execute(database.db);
+  await expect(put('a.md', 'poison')).rejects.toThrow('refuse');
+  expect((await documents.get(member, 'a.md')).text).toBe('apples');
+  expect(await found('apples')).toEqual(['a.md']);
+});
+
+test('readers and tenants limit every kind of read', async () => {
+  await put('pay.md', 'salary bands', { readers: ['role:hr', 'user:grace'] });
+  const sees = async (caller) => [
+    (await found('salary', caller)).length,
+    (await documents.list(caller, { limit: 10 })).items.length,
+    (await documents.get(caller, 'pay.md')) ? 1 : 0,
+  ];
+  for (const change of [{ roles: ['hr'] }, { subject: 'grace' }, { roles: ['admin'] }]) {
+    expect(await sees({ ...member, ...change })).toEqual([1, 1, 1]);
+  }
+  for (const change of [{}, { roles: ['operator'] }, { tenant: 'other', roles: ['admin', 'hr'] }]) {
+    expect(await sees({ ...member, ...change })).toEqual([0, 0, 0]);
+  }
+  expect(await documents.remove('other', 'pay.md')).toBe(false);
+});
+
+test('uploading again keeps the readers unless it names new ones', async () => {
+  await put('pay.md', 'one', { readers: ['role:hr'] });
+  expect((await put('pay.md', 'two')).readers).toEqual(['role:hr']);
+  expect((await put('pay.md', 'three', { readers: [] })).readers).toEqual([]);
+});
+
+test('stronger passages that the caller may not read do not crowd out those it may', async () => {
+  await put('secret.md', sections(1100, 'budget budget'), { readers: ['role:finance'] });
+  await put('open.md', 'The budget is set in the spring by the board.');
+  expect(await found('budget')).toEqual(['open.md']);
+});
+
+test('one long document does not take every place', async () => {
+  await put('long.md', sections(400, 'budget budget'));
+  await put('short.md', 'The budget is set in the spring by the board.');
+  expect(await found('budget', member, { perDocument: 2 })).toEqual(['long.md', 'long.md', 'short.md']);
+});
+
+test('lists come in pages, by id', async () => {
+  for (const id of ['c.md', 'a/b.md', 'b.md']) await put(id, 'text');
+  const first = await documents.list(member, { limit: 2 });
+  const second = await documents.list(member, { limit: 2, cursor: first.nextCursor });
+  expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(['a/b.md', 'b.md', 'c.md']);
+  expect(second.nextCursor).toBeNull();
+});
+
+test('the tools read in whole characters, and only what the requester may', async () => {
+  const { docs_read, docs_search } = documentTools(documents);
+  const context = { requester: member };
+  await put('a.md', 'ab😀cd');
+  await put('pay.md', 'salary', { readers: ['role:hr'] });
+
+  expect(await docs_read({ documentId: 'a.md', length: 3 }, context)).toMatchObject({ text: 'ab', nextStart: 2 });
+  expect(await docs_read({ documentId: 'a.md', start: 2 }, context)).toMatchObject({ text: '😀cd', nextStart: null });
+  expect(await docs_search({ query: 'salary' }, context)).toEqual({ items: [] });
+  for (const documentId of ['pay.md', 'absent.md']) {
+    await expect(docs_read({ documentId }, context)).rejects.toMatchObject({ name: 'ToolError', code: 'not_found' });
+  }
+});
