@@ -33,10 +33,10 @@ export function rank(part: Part, passages: Map<SearchHit, Sentence[]>): Candidat
   const candidates = [...passages].flatMap(([hit, sentences]) => {
     const headings = [hit.title, ...(hit.headings ?? [])].map(keyStemsOf);
     const topic = Math.max(...headings.map((stems) => share(stems, asked)));
+    const credit = creditIn(sentences, headings.flat());
     return sentences.flatMap((sentence, index) => {
-      const credits = creditsOf(sentence, sentences, headings.flat());
-      const coverage = sum([...weights].map(([stem, weight]) => weight * (credits.get(stem) ?? 0))) / total;
-      if (coverage < MIN_COVERAGE || !required.every((stem) => credits.has(stem))) return [];
+      const coverage = sum([...weights].map(([stem, weight]) => weight * credit(sentence, stem))) / total;
+      if (coverage < MIN_COVERAGE || !required.every((stem) => credit(sentence, stem) > 0)) return [];
 
       const stems = keyStemsOf(sentence.text);
       const introduces = sentence.text.endsWith(':') && sentences[index + 1]?.leadIn === sentence;
@@ -73,15 +73,18 @@ function weigh(part: Part, hits: SearchHit[]): Map<string, number> {
   return new Map(stems.map((stem) => [stem, reported.get(stem) ?? rarest]));
 }
 
-/** The best credit that each stem in or around a sentence earns. */
-function creditsOf(sentence: Sentence, passage: Sentence[], headings: string[]): Map<string, number> {
-  const places: [number, string[]][] = [
-    [CREDIT.passage, passage.flatMap(({ stems }) => stems)],
-    [CREDIT.paragraph, passage.filter(({ block }) => block === sentence.block).flatMap(({ stems }) => stems)],
-    [CREDIT.heading, [...headings, ...(sentence.leadIn?.stems ?? [])]],
-    [CREDIT.sentence, sentence.stems],
-  ];
-  return new Map(places.flatMap(([credit, stems]) => stems.map((stem) => [stem, credit] as const)));
+/** Gives the credit that a stem earns for a sentence of this passage. */
+function creditIn(passage: Sentence[], headings: string[]) {
+  const paragraphsWith = new Map<string, Set<number>>();
+  for (const { stems, block } of passage) {
+    for (const stem of stems) paragraphsWith.set(stem, (paragraphsWith.get(stem) ?? new Set<number>()).add(block));
+  }
+  return ({ stems, leadIn, block }: Sentence, stem: string): number => {
+    if (stems.includes(stem)) return CREDIT.sentence;
+    if (headings.includes(stem) || leadIn?.stems.includes(stem)) return CREDIT.heading;
+    if (paragraphsWith.get(stem)?.has(block)) return CREDIT.paragraph;
+    return paragraphsWith.has(stem) ? CREDIT.passage : 0;
+  };
 }
 
 function isPointer({ quote, text }: Sentence): boolean {
