@@ -31,6 +31,11 @@ export function directoryClient(http: Http) {
       return http.json<Entity>('GET', path`/v1/directory/${id}`, { query });
     },
 
+    /** Removes an entity with its links. Needs the role admin. */
+    remove(id: string, query: { kind?: EntityKind } = {}) {
+      return http.json<void>('DELETE', path`/v1/directory/${id}`, { query });
+    },
+
     graph(id: string, query: GraphOptions = {}) {
       return http.json<Graph>('GET', path`/v1/directory/${id}/graph`, { query });
     },

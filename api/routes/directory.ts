@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Entity, EntityKind, Graph, GraphOptions, ImportResult, SearchText } from '../../domain/directory.ts';
 import { requireRole } from '../../domain/identity.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
+import { Problem } from '../../domain/problem.ts';
 import { Name } from '../../domain/text.ts';
 import type { Directory } from '../../services/intsvc/index.ts';
 import type { Api } from '../types.ts';
@@ -63,6 +64,26 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
       },
     },
     ({ caller, params, query }) => directory.get(caller.tenant, params.id, query.kind),
+  );
+
+  app.delete(
+    '/directory/:id',
+    {
+      schema: {
+        tags,
+        summary: 'Remove an entity with its links',
+        params,
+        querystring: GraphOptions.pick({ kind: true }),
+      },
+    },
+    async ({ caller, params, query }, reply) => {
+      requireRole(caller, 'admin');
+      const { kind, id } = await directory.get(caller.tenant, params.id, query.kind);
+      if ((await directory.remove(caller.tenant, [{ kind, id }])) === 0) {
+        throw new Problem('conflict', `The ${kind} "${id}" exists because other rows name it. Change those rows.`);
+      }
+      return reply.code(204).send();
+    },
   );
 
   app.get(
