@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Budget } from '../domain/budget.ts';
 import { AgentSettings, type Execution } from '../domain/manifest.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import type { Context } from './context.ts';
@@ -16,6 +17,8 @@ export interface AgentOptions<Input extends z.ZodType> {
   input: Input;
   /** Everything that it may invoke: definitions, or the names of configured and built-in tools. */
   tools?: (Tool | string)[];
+  /** Replaces the default limits that it names. A mission that reaches one blocks until an operator raises it. */
+  budget?: Budget;
   /** Who may start it (default `role:member`), and who may read its missions besides the requester. */
   access?: { start?: string[]; read?: string[] };
 }

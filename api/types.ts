@@ -1,7 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import { z } from 'zod';
 import type { Caller } from '../domain/identity.ts';
+import { Name } from '../domain/text.ts';
 
 /** The Fastify instance that each file of routes adds to. Requests and replies are typed from their zod schemas. */
 export type Api = FastifyInstance<
@@ -18,3 +20,12 @@ declare module 'fastify' {
     caller: Caller;
   }
 }
+
+export const IdParams = z.object({ id: Name });
+
+/** A ledger position, as a query or a header gives it. */
+export const Seq = z.coerce
+  .number()
+  .int()
+  .min(0)
+  .max(2 ** 31 - 1);

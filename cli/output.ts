@@ -1,12 +1,14 @@
-import type { Command } from 'commander';
+import type { Command, CommandOptions } from 'commander';
+import type { PageOptions } from '../client/http.ts';
+import type { Page } from '../domain/page.ts';
 
 export interface OutputOptions {
   json?: boolean;
 }
 
 /** Adds a command that takes `--json`. */
-export function command(parent: Command, signature: string, description: string): Command {
-  return parent.command(signature).description(description).option('--json', 'print the result as JSON');
+export function command(parent: Command, signature: string, description: string, options?: CommandOptions): Command {
+  return parent.command(signature, options).description(description).option('--json', 'print the result as JSON');
 }
 
 /** Prints a command's result on standard output, for a program or for a person. */
@@ -29,4 +31,21 @@ export function table(header: string[], rows: string[][]): string {
 /** Users' text must not reach a terminal as control sequences. */
 function printable(text: string): string {
   return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}
+
+export type ListOptions = OutputOptions & PageOptions;
+
+/** Adds a `list` command, which is also what its parent does alone. */
+export function listing(parent: Command, description: string): Command {
+  return command(parent, 'list', description, { isDefault: true })
+    .option('--limit <count>', 'at most this many')
+    .option('--cursor <cursor>', 'go on from an earlier page');
+}
+
+export function printPage<Item>(options: OutputOptions, page: Page<Item>, columns: (keyof Item & string)[]): void {
+  const cell = (value: unknown) => [value ?? ''].flat().join(', ').replace(/\s+/g, ' ');
+  const rows = page.items.map((item) => columns.map((column) => cell(item[column])));
+  const header = columns.map((column) => column.replace(/[A-Z]/g, ' $&').toUpperCase());
+  print(options, page, () => (rows.length > 0 ? table(header, rows) : 'None.'));
+  if (page.nextCursor && !options.json) note(`There are more: add --cursor ${page.nextCursor}`);
 }

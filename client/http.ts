@@ -20,6 +20,11 @@ export interface PageOptions {
   cursor?: string;
 }
 
+export interface Once {
+  /** Makes the request safe to repeat after a `ConnectionError`. */
+  idempotencyKey?: string;
+}
+
 /** The API refused the request. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
@@ -71,6 +76,10 @@ export class Http {
     if (!response.ok) throw new ApiError(await toProblem(response));
     return response;
   }
+}
+
+export function once({ idempotencyKey }: Once = {}) {
+  return { 'idempotency-key': idempotencyKey };
 }
 
 /** A path whose interpolated ids are escaped. */

@@ -1,6 +1,8 @@
+import type { BlockCause } from './block.ts';
+import type { Budget, Usage } from './budget.ts';
 import type { Failure } from './failure.ts';
 import type { Caller } from './identity.ts';
-import type { EndStatus, OpenStatus } from './mission.ts';
+import type { Constraints, EndStatus, OpenStatus } from './mission.ts';
 import type { Decision, SettledStatus, WaitTerms } from './wait.ts';
 
 /** The step that an entry belongs to, and a digest of what the agent asked of it. */
@@ -15,6 +17,11 @@ export interface Outcome {
   error?: Failure;
 }
 
+/** A mission's usage is the sum of this over its entries. */
+export interface Metered {
+  usage?: Partial<Usage>;
+}
+
 interface Bodies {
   started: {
     agent: string;
@@ -23,19 +30,26 @@ interface Bodies {
     threadId: string;
     requester: Caller;
     labels: Record<string, string>;
+    budget: Budget;
+    constraints: Constraints;
     input: unknown;
   };
   status: { status: OpenStatus };
+  budget: { budget: Budget; by: string };
 
   // Outcomes: each step has exactly one.
-  tool: StepRef & Outcome & { input: unknown; startedAt?: string; statedBy?: string };
+  tool: StepRef & Outcome & Metered & { input: unknown; startedAt?: string; statedBy?: string };
   fact: StepRef & Outcome & { from: string[] };
   value: StepRef & Outcome;
 
-  /** The right to make one call, taken before it. Past `expiresAt`, its holder is presumed lost. */
-  claim: StepRef & { attempt: number; holder: string; expiresAt: string };
-  /** A failed attempt. Without `retryAt` there is no next one until an operator says so. */
-  failure: StepRef & { attempt: number; error: Failure; startedAt: string; retryAt?: string };
+  /** The right to make one call, taken before it. Once `timeoutMs` has passed, its holder is presumed lost. */
+  claim: StepRef & Metered & { attempt: number; holder: string; timeoutMs: number };
+  /** A failed attempt. The next comes at `retryAt`, or else the step `blocks` the mission. */
+  failure: StepRef &
+    Metered & { attempt: number; error: Failure; startedAt: string } & (
+      | { retryAt: string; blocks?: never }
+      | { blocks: BlockCause; retryAt?: never }
+    );
 
   'wait.opened': { waitId: string; step?: string; terms: WaitTerms };
   'wait.decided': { waitId: string } & Decision;
@@ -69,4 +83,9 @@ export function uniqueKey(entry: Draft): string | undefined {
   if (isOutcome(entry)) return entry.step;
   if (entry.kind === 'claim' || entry.kind === 'failure') return `${entry.kind} ${entry.attempt} ${entry.step}`;
   return undefined;
+}
+
+/** The idempotency key of a step. */
+export function keyOf(missionId: string, step: string): string {
+  return `${missionId}:${step}`;
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Budget, DEFAULT_BUDGET } from './budget.ts';
 import { type Caller, hasRole, isAmong, Principal } from './identity.ts';
 import type { JsonSchema } from './schema.ts';
 import { Name, Slug } from './text.ts';
@@ -12,6 +13,7 @@ export const AgentSettings = z.object({
   version: Name,
   description: z.string().default(''),
   execution: Execution.default('stepwise'),
+  budget: Budget.default({}).transform((budget): Budget => ({ ...DEFAULT_BUDGET, ...budget })),
   access: z
     .strictObject({ start: z.array(Principal).default(['role:member']), read: z.array(Principal).default([]) })
     .prefault({}),
@@ -35,13 +37,15 @@ export const AgentSummary = z
     mode: z.enum(['script', 'durable']),
     inputSchema: z.record(z.string(), z.unknown()),
     tools: z.array(z.string()),
+    budget: Budget,
   })
   .meta({ id: 'Agent' });
 export type AgentSummary = z.infer<typeof AgentSummary>;
 
 export function summarize(manifest: Manifest, current: boolean): AgentSummary {
-  const { name, version, description, execution, mode, input, tools } = manifest;
-  return { name, version, current, description, execution, mode, inputSchema: input, tools: tools.map((t) => t.name) };
+  const { name, version, description, execution, mode, input: inputSchema, budget } = manifest;
+  const tools = manifest.tools.map((tool) => tool.name);
+  return { name, version, current, description, execution, mode, inputSchema, tools, budget };
 }
 
 export function mayStart(caller: Caller, manifest: Manifest): boolean {

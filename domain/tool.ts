@@ -26,16 +26,23 @@ export const Timeout = Duration.pipe(
   z.string().refine((text) => toMs(text) > 0 && toMs(text) <= toMs('1d'), 'must be above 0 and at most 1d'),
 );
 
-/** The part of a tool that a mission pins. Its code, address and secrets are always the deployed ones. */
-export const ToolSpec = z.object({
-  name: Slug,
-  description: z.string(),
-  input: JsonSchema,
+/** How a tool may be called, whether code or configuration declares it. */
+export const ToolRules = z.object({
   effect: Effect.default('unsafe'),
   retry: Retry.prefault({}),
   timeout: Timeout.default('60s'),
 });
+
+/** The part of a tool that a mission pins. Its code, address and secrets are always the deployed ones. */
+export const ToolSpec = z.object({ name: Slug, description: z.string(), input: JsonSchema, ...ToolRules.shape });
 export type ToolSpec = z.infer<typeof ToolSpec>;
+
+/** A tool's code, as a worker has it. */
+export interface ToolCode {
+  /** Checks more than the pinned JSON Schema can, and fills in defaults. */
+  input?: z.ZodType;
+  run(input: never, context: ToolContext): unknown;
+}
 
 /** What a tool is told about the call. None of it can be set by an agent or a model. */
 export interface ToolContext {

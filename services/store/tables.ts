@@ -22,6 +22,7 @@ export interface Tables {
     status: MissionStatus;
     head: Generated<number>;
     checkpoint_seq: Generated<number>;
+    budget: string;
     created_at: Generated<Date>;
     updated_at: Generated<Date>;
     swept_at: Generated<Date>;
@@ -42,14 +43,14 @@ export interface Tables {
     mission_id: string;
     tenant: string;
     status: WaitStatus;
-    label: string;
+    cause: string | null;
     owners: string[];
   };
   outbox: {
     id: Generated<string>;
     mission_id: string;
+    seq: number;
     topic: string;
-    payload: string;
     attempts: Generated<number>;
     due_at: Generated<Date>;
   };

@@ -25,6 +25,12 @@ export const missions = [
     status text not null,
     head integer not null default 0,
     checkpoint_seq integer not null default 0,
+    budget text not null,
+    model_calls bigint not null default 0,
+    tool_calls bigint not null default 0,
+    input_tokens bigint not null default 0,
+    output_tokens bigint not null default 0,
+    cost_usd numeric(20, 9) not null default 0,
     created_at timestamptz not null default now(),
     updated_at timestamptz not null default now(),
     swept_at timestamptz not null default now(),
@@ -57,18 +63,19 @@ export const missions = [
     mission_id text not null references missions on delete cascade,
     tenant text not null,
     status text not null,
-    label text not null,
+    cause text,
     owners text[] not null
   )`,
   'create index waits_by_mission on waits (mission_id)',
   'create index waits_by_status on waits (tenant, status, position)',
   'create index waits_by_owner on waits using gin (owners)',
 
+  // Each row points at the entry that it announces.
   `create table outbox (
     id bigint generated always as identity primary key,
     mission_id text not null references missions on delete cascade,
+    seq integer not null,
     topic text not null,
-    payload text not null,
     attempts integer not null default 0,
     due_at timestamptz not null default now()
   )`,

@@ -1,0 +1,66 @@
+import type { Reply } from '../domain/workflow.ts';
+import { advance } from './advance.ts';
+import type { MissionCache } from './cache.ts';
+import { TIMED_OUT, within } from './deadline.ts';
+import type { Engine } from './engine.ts';
+import { execute } from './execute.ts';
+import { schedule, toReply } from './reply.ts';
+import type { Shift } from './shift.ts';
+
+/** How often a long call is interrupted to look for decisions and deadlines. */
+const LOOK_UP_MS = 250;
+
+/** Does in one activity what the workflow does for a stepwise mission, until only waits and long backoffs remain. */
+export async function drive(engine: Engine, cache: MissionCache, shift: Shift): Promise<Reply> {
+  const { leaving } = shift;
+  const inFlight = new Set<string>();
+  const failures: unknown[] = [];
+  let finished = signal();
+
+  for (;;) {
+    finished = signal();
+    // With the cache off every round is a replay, as every activity is for a stepwise mission.
+    const mission = engine.settings.cachedRuns > 0 ? shift.mission : await cache.get(shift.mission.pins.id);
+    await advance(engine, mission, inFlight.size === 0);
+    const { soon, reply } = await mission.inspect((view) => ({ ...schedule(view), reply: toReply(view) }));
+    const stopping = leaving() || failures.length > 0;
+
+    if (inFlight.size === 0 && !finished.fired && (stopping || soon.length === 0)) {
+      if (failures.length > 0) throw failures[0];
+      return { ...reply, steps: [], wakeAt: soon.length > 0 ? Date.now() : reply.wakeAt };
+    }
+
+    let pauseMs = LOOK_UP_MS;
+    for (const { call, at } of stopping ? [] : soon) {
+      const { step } = call.ref;
+      if (at > Date.now()) pauseMs = Math.min(pauseMs, at - Date.now());
+      else if (!inFlight.has(step) && !finished.fired) {
+        inFlight.add(step);
+        execute(engine, mission, step, leaving)
+          .catch((error) => failures.push(error))
+          .finally(() => {
+            inFlight.delete(step);
+            finished.fire();
+          });
+      }
+    }
+    if ((await within(pauseMs, finished.promise)) === TIMED_OUT) await mission.catchUp();
+  }
+}
+
+/** Says that a call has finished since the mission was last looked at, so that what was seen is out of date. */
+function signal() {
+  let resolve = () => {};
+  const promise = new Promise<void>((settle) => {
+    resolve = settle;
+  });
+  const state = {
+    promise,
+    fired: false,
+    fire() {
+      state.fired = true;
+      resolve();
+    },
+  };
+  return state;
+}

@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Agent } from '../agents/agent.ts';
+import type { Manifest } from '../domain/manifest.ts';
+import type { Policy } from '../domain/policy.ts';
+import type { ToolCode } from '../domain/tool.ts';
+import type { Log } from '../services/log.ts';
+import { type Database, isOutage } from '../services/store/database.ts';
+
+/** The code that this worker was started with. */
+export interface Deployment {
+  agent(manifest: Manifest): Agent | undefined;
+  tool(manifest: Manifest, name: string): ToolCode | undefined;
+}
+
+export interface EngineSettings {
+  cachedRuns: number;
+  patienceMs: number;
+  rolloutGraceMs: number;
+  maxLocalSteps: number;
+}
+
+/** What every activity of one worker shares. */
+export interface Engine {
+  db: Database;
+  log: Log;
+  deployment: Deployment;
+  policy: Policy;
+  settings: EngineSettings;
+  /** The worker is shutting down: finish the calls in flight, and start no other. */
+  draining: AbortSignal;
+  /** The worker has shut down. */
+  stopped: AbortSignal;
+  /** Calls in flight, by idempotency key, for a repeated activity to join. */
+  calls: Map<string, Promise<void>>;
+}
+
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 1000;
+
+/** Waits out a database outage in place, so that a result in hand is never dropped and no attempt is used up. */
+export async function persist<Result>(engine: Engine, query: (db: Database) => Promise<Result>): Promise<Result> {
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return await query(engine.db);
+    } catch (error) {
+      if (!isOutage(error) || engine.stopped.aborted) throw error;
+      if (pauseMs === FIRST_PAUSE_MS) engine.log.warn({ err: error }, 'waiting for the database');
+      await sleep(pauseMs);
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { keyOf } from '../domain/entry.ts';
+import { type Attempt, attempts } from './agenda.ts';
+import type { Engine } from './engine.ts';
+import type { LiveMission } from './live-mission.ts';
+import { callTool } from './tool-call.ts';
+
+const CLAIM_POLL_MS = 200;
+
+export function findAttempt(mission: LiveMission, step: string): Promise<Attempt | undefined> {
+  return mission.inspect((view) => attempts(view).find(({ call }) => call.ref.step === step));
+}
+
+/** Makes a step's next attempt if it is due. If someone else is making it, waits to hear how that went. */
+export async function execute(
+  engine: Engine,
+  mission: LiveMission,
+  step: string,
+  leaving: () => boolean,
+): Promise<void> {
+  const key = keyOf(mission.pins.id, step);
+  while (!leaving()) {
+    const attempt = await findAttempt(mission, step);
+    if (!attempt || attempt.at > Date.now()) return;
+    const elsewhere = engine.calls.get(key) ?? (attempt.history.claim && sleep(CLAIM_POLL_MS));
+    if (!elsewhere) {
+      const call = callTool(engine, mission, attempt).finally(() => engine.calls.delete(key));
+      engine.calls.set(key, call);
+      return call;
+    }
+    await elsewhere;
+    await mission.catchUp();
+  }
+}

@@ -1,0 +1,42 @@
+import type { ActivityInput, Reply } from '../domain/workflow.ts';
+import { advance } from './advance.ts';
+import { MissionCache } from './cache.ts';
+import { drive } from './drive.ts';
+import type { Engine } from './engine.ts';
+import { execute } from './execute.ts';
+import { schedule, toReply } from './reply.ts';
+import { runShift, tryAgain } from './shift.ts';
+
+export interface Activities {
+  /** Takes the mission as far as it goes without a call. */
+  advance(input: ActivityInput): Promise<Reply>;
+  /** Stepwise: executes one tool call, records it, and advances. */
+  invoke(input: ActivityInput, step: string): Promise<Reply>;
+  /** Blackbox: advances and executes until only waits remain. */
+  drive(input: ActivityInput): Promise<Reply>;
+}
+
+export function createActivities(engine: Engine): Activities {
+  const cache = new MissionCache(engine);
+
+  const executeStep = (input: ActivityInput, step: string) =>
+    runShift(engine, cache, input, step, async ({ mission, leaving }) => {
+      await execute(engine, mission, step, leaving);
+      await advance(engine, mission, false);
+      const { soon, reply } = await mission.inspect((view) => ({ ...schedule(view), reply: toReply(view) }));
+      const again = soon.find(({ call }) => call.ref.step === step);
+      if (again)
+        throw tryAgain(again.history.failure ? 'step_failed' : 'step_pending', Math.max(again.at - Date.now(), 1));
+      return reply;
+    });
+
+  return {
+    advance: (input) =>
+      runShift(engine, cache, input, 'advance', async ({ mission }) => {
+        await advance(engine, mission, input.alone ?? false);
+        return mission.inspect(toReply);
+      }),
+    invoke: executeStep,
+    drive: (input) => runShift(engine, cache, input, 'drive', (shift) => drive(engine, cache, shift)),
+  };
+}

@@ -1,0 +1,144 @@
+import type { Agent } from '../agents/agent.ts';
+import type { Run } from '../agents/runner/run.ts';
+import { Runner } from '../agents/runner/runner.ts';
+import type { Block } from '../domain/block.ts';
+import type { Draft, Entry, EntryOf } from '../domain/entry.ts';
+import { Journal } from '../domain/journal.ts';
+import type { Manifest } from '../domain/manifest.ts';
+import type { Standing } from '../domain/mission.ts';
+import { append, readEntries, readTail, type Slice } from '../services/store/ledger.ts';
+import { type Engine, persist } from './engine.ts';
+
+export interface Pins {
+  id: string;
+  started: EntryOf<'started'>;
+  manifest: Manifest;
+}
+
+/** A mission at one position of its ledger. Valid only until the function that was given it returns. */
+export interface View extends Pins, Standing {
+  journal: Journal;
+  /** Absent while the journal is halted, and where the agent's code is at fault. */
+  run: Run | undefined;
+  fault: Block | undefined;
+}
+
+type Decide = (view: View) => Draft[] | Promise<Draft[]>;
+
+/** A worker's copy of one mission. It follows the ledger and never leads it, so it can be dropped at any time. */
+export class LiveMission {
+  readonly pins: Pins;
+  readonly agent: Agent | undefined;
+  readonly #engine: Engine;
+  #queue: Promise<unknown> = Promise.resolve();
+  #copy: Copy | undefined;
+
+  constructor(engine: Engine, pins: Pins) {
+    this.#engine = engine;
+    this.pins = pins;
+    this.agent = engine.deployment.agent(pins.manifest);
+  }
+
+  /** Reads what others have appended. No agent code runs, and the view has no `run`. */
+  catchUp(): Promise<View> {
+    return this.#inTurn(async () => this.#view(await this.#catchUp()));
+  }
+
+  /** Looks at the mission once the agent has seen every entry. */
+  inspect<Result>(look: (view: View) => Result): Promise<Result> {
+    return this.#inTurn(async () => look(await this.#replay()));
+  }
+
+  /**
+   * Appends what `decide` asks for, provided that the ledger is still where `decide` saw it; if not, `decide` is asked
+   * again. So a rule checked in `decide` holds at the commit. Returns whether anything was appended.
+   */
+  update(decide: Decide, { replay = true } = {}): Promise<boolean> {
+    return this.#inTurn(async () => {
+      for (;;) {
+        const view = replay ? await this.#replay() : this.#view(await this.#current());
+        const drafts = await decide(view);
+        if (drafts.length === 0) return false;
+        if (await this.#append(drafts, view.head)) return true;
+      }
+    });
+  }
+
+  /** Appends a step's outcome wherever the ledger stands. If the step has one already, that one is adopted. */
+  record(outcome: Draft): Promise<boolean> {
+    return this.#inTurn(() => this.#append([outcome]));
+  }
+
+  async #append(drafts: Draft[], expectedHead?: number): Promise<boolean> {
+    const slice = await persist(this.#engine, (db) => append(db, this.pins.id, drafts, expectedHead));
+    const copy = this.#copy;
+    if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) absorb(copy, slice);
+    else await this.#catchUp();
+    return slice !== undefined;
+  }
+
+  async #current(): Promise<Copy> {
+    return this.#copy ?? this.#catchUp();
+  }
+
+  async #catchUp(): Promise<Copy> {
+    const { id } = this.pins;
+    const head = this.#copy?.standing.head ?? 0;
+    const slice = await persist(this.#engine, (db) => readTail(db, id, head));
+    if (!slice) throw new MissionGone(id);
+    if (slice.standing.head < head) {
+      this.#copy = undefined;
+      return this.#catchUp();
+    }
+    this.#copy ??= { standing: slice.standing, journal: new Journal(id), undelivered: [] };
+    return absorb(this.#copy, slice);
+  }
+
+  async #replay(): Promise<View> {
+    const copy = await this.#current();
+    if (copy.journal.halted || !this.agent) return this.#view(copy);
+    const { id, started } = this.pins;
+    copy.runner ??= new Runner({
+      agent: this.agent,
+      missionId: id,
+      started,
+      read: (filter) => persist(this.#engine, (db) => readEntries(db, id, filter)),
+      patienceMs: this.#engine.settings.patienceMs,
+    });
+    await copy.runner.deliver(copy.undelivered.splice(0));
+    const { run, fault } = copy.runner;
+    return { ...this.#view(copy), run: fault ? undefined : run, fault };
+  }
+
+  #view({ standing, journal }: Copy): View {
+    return { ...this.pins, ...standing, journal, run: undefined, fault: undefined };
+  }
+
+  /** One at a time, since the agent must see entries in order. After an error the copy is not to be trusted. */
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {
+      this.#copy = undefined;
+    });
+    return result;
+  }
+}
+
+/** The database has no such mission, as after restoring a backup from before it. */
+export class MissionGone extends Error {}
+
+interface Copy {
+  standing: Standing;
+  journal: Journal;
+  undelivered: Entry[];
+  runner?: Runner;
+}
+
+function absorb(copy: Copy, { entries, standing }: Slice): Copy {
+  for (const entry of entries) {
+    copy.journal.apply(entry);
+    copy.undelivered.push(entry);
+  }
+  copy.standing = standing;
+  return copy;
+}

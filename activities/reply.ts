@@ -1,0 +1,34 @@
+import type { Reply } from '../domain/workflow.ts';
+import { type Attempt, attempts } from './agenda.ts';
+import type { View } from './live-mission.ts';
+
+/** How many calls of one mission run at once. It also bounds the size of a reply. */
+const MAX_PARALLEL_CALLS = 32;
+
+/** A backoff up to this long is sat out by the step's activity. A longer one becomes the workflow's timer. */
+const SHORT_BACKOFF_MS = 10_000;
+
+export interface Schedule {
+  /** Due now, or after a short backoff. */
+  soon: Attempt[];
+  /** When something else falls due. */
+  wakeAt: number | undefined;
+}
+
+export function schedule(view: View): Schedule {
+  const horizon = Date.now() + SHORT_BACKOFF_MS;
+  const all = attempts(view);
+  const later = all.map(({ at }) => at).filter((at) => at > horizon);
+  return {
+    soon: all.filter(({ at }) => at <= horizon).slice(0, MAX_PARALLEL_CALLS),
+    wakeAt: later.length > 0 ? later.reduce((a, b) => Math.min(a, b)) : undefined,
+  };
+}
+
+export function toReply(view: View): Reply {
+  const { head, journal } = view;
+  if (journal.ended) return { head, steps: [], ended: journal.ended.status };
+  if (journal.abandoned) return { head, steps: [], draining: true };
+  const { soon, wakeAt } = schedule(view);
+  return { head, steps: soon.map(({ call }) => ({ id: call.ref.step, activity: 'invoke' })), wakeAt };
+}

@@ -1,0 +1,91 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Block } from '../domain/block.ts';
+import type { ActivityInput, Reply } from '../domain/workflow.ts';
+import { countRestart } from '../services/store/liveness.ts';
+import type { MissionCache } from './cache.ts';
+import { type Engine, persist } from './engine.ts';
+import { type LiveMission, MissionGone, type View } from './live-mission.ts';
+import { blocking, withdrawal } from './waits.ts';
+
+/** One activity's time with a mission. */
+export interface Shift {
+  mission: LiveMission;
+  /** Temporal has given up on this activity, or the worker is shutting down: start nothing new. */
+  leaving(): boolean;
+}
+
+const MAX_RESTARTS = 10;
+const HEARTBEATS_PER_TIMEOUT = 5;
+
+/** What every activity does around its work: heartbeat, catch up, check that it is safe to go on, and hide errors. */
+export async function runShift(
+  engine: Engine,
+  cache: MissionCache,
+  input: ActivityInput,
+  name: string,
+  work: (shift: Shift) => Promise<Reply>,
+): Promise<Reply> {
+  const activity = Context.current();
+  const { missionId } = input;
+  const pulse = setInterval(
+    () => activity.heartbeat(),
+    (activity.info.heartbeatTimeoutMs ?? 0) / HEARTBEATS_PER_TIMEOUT,
+  );
+  try {
+    const mission = await cache.get(missionId);
+    const view = await mission.catchUp();
+    const rewound = view.head < input.head;
+    await guard(mission, rewound ? behind(view) : await obstacle(engine, mission, view, name));
+    const reply = await work({
+      mission,
+      leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted,
+    });
+    if (reply.steps.length === 0) cache.drop(missionId);
+    return rewound ? { ...reply, rewound } : reply;
+  } catch (error) {
+    if (error instanceof ApplicationFailure) throw error;
+    if (error instanceof MissionGone) return { head: input.head, steps: [], rewound: true, ended: 'gone' };
+    engine.log.error({ err: error, missionId }, 'an activity failed, and will be retried');
+    throw tryAgain('internal_error');
+  } finally {
+    clearInterval(pulse);
+  }
+}
+
+/** Has Temporal retry the activity. Messages and stacks would enter its history as they are, so this has only a code. */
+export function tryAgain(code: string, afterMs?: number): ApplicationFailure {
+  const failure = ApplicationFailure.create({ type: code, message: code, nextRetryDelay: afterMs });
+  failure.stack = '';
+  return failure;
+}
+
+/** Decided before any agent code runs, since that may be what brings workers down. */
+async function obstacle(engine: Engine, mission: LiveMission, view: View, name: string): Promise<Block | undefined> {
+  const { attempt, scheduledTimestampMs } = Context.current().info;
+  if (view.journal.ended || view.journal.abandoned) return undefined;
+  if (!mission.agent) {
+    if (Date.now() - scheduledTimestampMs < engine.settings.rolloutGraceMs) throw tryAgain('version_missing');
+    const { name: agent, version } = view.manifest;
+    return { cause: 'version_missing', reason: `No worker has version ${version} of ${agent}. Deploy it to continue.` };
+  }
+  if (attempt === 1) return undefined;
+  const restarts = await persist(engine, (db) => countRestart(db, view.id, name, view.head));
+  if (restarts < MAX_RESTARTS) return undefined;
+  return { cause: 'crash_loop', reason: `Workers were lost ${restarts} times in a row at ${name}. See their logs.` };
+}
+
+function behind({ head }: View): Block {
+  const reason = `The ledger ends at entry ${head}, but once had more, as after a restore. Later steps may have run.`;
+  return { cause: 'ledger_behind', reason };
+}
+
+async function guard(mission: LiveMission, block: Block | undefined): Promise<void> {
+  await mission.update(
+    ({ journal }) => {
+      const waits = journal.openWaits.filter((wait) => wait.kind === 'blocked');
+      if (!block) return waits.filter((wait) => wait.label === 'version_missing').map(withdrawal);
+      return journal.ended || waits.some((wait) => wait.label === block.cause) ? [] : [blocking(block)];
+    },
+    { replay: false },
+  );
+}

@@ -1,0 +1,12 @@
+export { z } from 'zod';
+export type { Budget, Usage } from '../domain/budget.ts';
+export type { Entry, EntryKind, EntryOf } from '../domain/entry.ts';
+export { type Failure, RetryableError, StepError, ToolError } from '../domain/failure.ts';
+export type { Caller } from '../domain/identity.ts';
+export type { Effect, ToolContext } from '../domain/tool.ts';
+export { type Agent, type AgentOptions, defineAgent, type Progress } from './agent.ts';
+export type { CommitOptions, Context, Handle, MissionInfo } from './context.ts';
+export { directoryGraph, directorySearch } from './directory-tools.ts';
+export { docsRead, docsSearch } from './document-tools.ts';
+export * from './planner/index.ts';
+export { defineTool, type Tool, type ToolOptions } from './tool.ts';

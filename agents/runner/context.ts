@@ -1,0 +1,48 @@
+import { randomUUID } from 'node:crypto';
+import type { Entry, EntryKind, Outcome } from '../../domain/entry.ts';
+import { toFailure } from '../../domain/failure.ts';
+import { throughJson } from '../../domain/json.ts';
+import type { Context, Handle, MissionInfo } from '../context.ts';
+import type { Tool } from '../tool.ts';
+import { scope } from './blame.ts';
+import type { Ask } from './request.ts';
+
+export interface LedgerFilter {
+  kind?: EntryKind;
+  after?: number;
+}
+
+/** What a run offers to build a context on. */
+export interface Primitives {
+  ask<Result>(name: string, ask: Ask): Handle<Result>;
+  read(filter: LedgerFilter): Promise<Entry[]>;
+  fail(error: unknown): void;
+}
+
+export function createContext(mission: MissionInfo, { ask, read, fail }: Primitives): Context {
+  function step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Value> {
+    let outcome: Promise<Outcome> | undefined;
+    const once = () => (outcome ??= scope.run({ fail, memoized: true }, () => attempt(compute)));
+    return ask(name, { kind: 'value', compute: once });
+  }
+
+  return {
+    mission,
+    invoke: (tool: Tool | string, input: unknown) =>
+      ask<never>(typeof tool === 'string' ? tool : tool.name, { kind: 'tool', input: throughJson(input ?? {}) }),
+    commit: (name, value, { from = [] } = {}) => ask(name, { kind: 'fact', input: throughJson({ value, from }) }),
+    step,
+    now: async () => new Date(await step('now', () => new Date().toISOString())),
+    random: () => step('random', Math.random),
+    uuid: () => step('uuid', () => randomUUID()),
+    ledger: { read: (filter: LedgerFilter = {}) => read(filter) as Promise<never[]> },
+  };
+}
+
+async function attempt(compute: () => unknown): Promise<Outcome> {
+  try {
+    return { result: throughJson(await compute()) };
+  } catch (error) {
+    return { error: toFailure(error, 'step_error') };
+  }
+}

@@ -1,0 +1,27 @@
+import type { EntryOf } from '../../domain/entry.ts';
+import { isRecord, throughJson } from '../../domain/json.ts';
+import { describeErrors, fieldErrors } from '../../domain/problem.ts';
+import type { Agent } from '../agent.ts';
+import type { Context } from '../context.ts';
+import type { Ending } from './run.ts';
+
+/** Runs an agent's code from the start, or from a checkpoint, up to its next return. */
+export async function runProgram(
+  { input: schema, program }: Agent,
+  ctx: Context,
+  submitted: unknown,
+  checkpoint?: EntryOf<'checkpoint'>,
+): Promise<Ending> {
+  // Parsed afresh for every run, so that a change made to it cannot outlive a checkpoint in one worker only.
+  const parsed = schema.safeParse(throughJson(submitted));
+  if (!parsed.success) {
+    return { error: { code: 'invalid_input', message: describeErrors(fieldErrors(parsed.error, 'input')) } };
+  }
+  if ('run' in program) return { result: (await program.run(ctx, parsed.data)) ?? null };
+
+  const state = throughJson(checkpoint ? checkpoint.state : await program.init(parsed.data));
+  const progress: unknown = await program.step(ctx, state, parsed.data);
+  if (isRecord(progress) && 'result' in progress) return { result: progress.result ?? null };
+  if (isRecord(progress) && 'state' in progress) return { state: progress.state ?? null };
+  throw new TypeError('step must return { state } to go on, or { result } to end the mission.');
+}

@@ -1,0 +1,43 @@
+import type { EntryOf, Outcome, OutcomeKind, StepRef } from '../../domain/entry.ts';
+import { StepError } from '../../domain/failure.ts';
+import { throughJson } from '../../domain/json.ts';
+import type { Handle } from '../context.ts';
+
+/** The runner's whole vocabulary. Each is settled by an entry of the same kind. */
+export type Ask =
+  | { kind: 'tool'; input: unknown }
+  | { kind: 'fact'; input: { value: unknown; from: string[] } }
+  | { kind: 'value'; input?: never; compute(): Promise<Outcome> };
+
+/** A step that the agent has asked for, and that has no outcome yet. */
+export type Request = Ask & {
+  ref: StepRef;
+  /** The last entry that the agent had seen when it asked. */
+  askedAt: number;
+};
+
+export type RequestOf<Kind extends Request['kind']> = Extract<Request, { kind: Kind }>;
+
+export interface Promised<Result> {
+  handle: Handle<Result>;
+  settle(entry: EntryOf<OutcomeKind>): void;
+}
+
+export function promise<Result>(id: string): Promised<Result> {
+  let resolve: (result: Result) => void;
+  let reject: (error: Error) => void;
+  const promised = new Promise<Result>((...settlers) => {
+    [resolve, reject] = settlers;
+  });
+  // The failure of a step that nobody awaits is in the ledger, and is no bug in the agent.
+  promised.catch(() => {});
+  const handle = Object.assign(promised, { id, state: 'pending' }) as Handle<Result>;
+
+  function settle({ seq, result, error }: EntryOf<OutcomeKind>) {
+    const own = throughJson({ result, error });
+    Object.assign(handle, { state: 'settled', sequence: seq, outcome: error ? 'failed' : 'succeeded' }, own);
+    if (error) reject(new StepError(id, error));
+    else resolve(own.result as Result);
+  }
+  return { handle, settle };
+}

@@ -1,0 +1,104 @@
+import type { Entry, EntryOf, OutcomeKind } from '../../domain/entry.ts';
+import { type Failure, toFailure } from '../../domain/failure.ts';
+import { fingerprint, throughJson } from '../../domain/json.ts';
+import type { Context, Handle, MissionInfo } from '../context.ts';
+import { scope } from './blame.ts';
+import { createContext, type LedgerFilter } from './context.ts';
+import { type Ask, type Promised, promise, type Request } from './request.ts';
+
+/** How agent code returned: with state for the next checkpoint, with the mission's result, or by throwing. */
+export type Ending = { state: unknown } | { result: unknown } | { error: Failure };
+
+export interface Read {
+  filter: LedgerFilter & { upTo: number };
+  resolve(entries: Entry[]): void;
+}
+
+const MAX_NAME_LENGTH = 200;
+
+/** One execution of agent code: all of a script, or a durable agent's `step` from one checkpoint to the next. */
+export class Run {
+  readonly checkpoint: number;
+  readonly reads: Read[] = [];
+  ending: Ending | undefined;
+  /** Called whenever the agent asks for something or returns. */
+  onChange = () => {};
+
+  readonly #pending = new Map<string, Promised<unknown> & { request: Request }>();
+  readonly #occurrences = new Map<string, number>();
+  #seen: number;
+
+  constructor(checkpoint: number, seq: number) {
+    this.checkpoint = checkpoint;
+    this.#seen = seq;
+  }
+
+  /** In the order asked. */
+  get pending(): Request[] {
+    return Array.from(this.#pending.values(), ({ request }) => request);
+  }
+
+  get idle(): boolean {
+    return this.#pending.size === 0 && !this.ending;
+  }
+
+  request(step: string): Request | undefined {
+    return this.#pending.get(step)?.request;
+  }
+
+  start(mission: MissionInfo, code: (ctx: Context) => Promise<Ending>): void {
+    const fail = (error: unknown) => this.#end({ error: toFailure(error, 'agent_error') });
+    const ctx = createContext(mission, { ask: this.#ask, read: this.#read, fail });
+    scope.run({ fail }, () => {
+      code(ctx)
+        .then((ending) => this.#end(throughJson(ending)))
+        .catch(fail);
+    });
+  }
+
+  /** Once the agent has returned, a race's losers are recorded but hear nothing. */
+  settle(entry: EntryOf<OutcomeKind>): void {
+    const pending = this.#pending.get(entry.step);
+    this.#pending.delete(entry.step);
+    this.#seen = entry.seq;
+    if (!this.ending) pending?.settle(entry);
+  }
+
+  readonly #ask = <Result>(name: string, ask: Ask): Handle<Result> => {
+    assertCallable();
+    if (typeof name !== 'string' || name.length === 0 || name.length > MAX_NAME_LENGTH) {
+      throw new TypeError(`A step's name must be text of 1 to ${MAX_NAME_LENGTH} characters.`);
+    }
+    const occurrence = (this.#occurrences.get(name) ?? 0) + 1;
+    this.#occurrences.set(name, occurrence);
+    const step = `${this.checkpoint}:${name}:${occurrence}`;
+    const promised = promise<Result>(step);
+    if (!this.ending) {
+      const ref = { step, name, fingerprint: fingerprint([ask.kind, ask.input]) };
+      this.#pending.set(step, { ...promised, request: { ...ask, ref, askedAt: this.#seen } });
+      this.onChange();
+    }
+    return promised.handle;
+  };
+
+  readonly #read = ({ kind, after }: LedgerFilter): Promise<Entry[]> => {
+    assertCallable();
+    return new Promise((resolve) => {
+      if (this.ending) return;
+      const deliver = (entries: Entry[]) => this.ending ?? resolve(entries);
+      this.reads.push({ filter: { kind, after, upTo: this.#seen }, resolve: deliver });
+      this.onChange();
+    });
+  };
+
+  /** The first error stands. It may follow a return: Node reports a floating rejection after the microtasks. */
+  #end(ending: Ending): void {
+    if (this.ending && 'error' in this.ending) return;
+    this.ending = ending;
+    this.onChange();
+  }
+}
+
+function assertCallable(): void {
+  if (scope.getStore()?.memoized) throw new TypeError('ctx cannot be used inside ctx.step, which a replay skips.');
+}

@@ -1,0 +1,109 @@
+import { setImmediate as macrotask } from 'node:timers/promises';
+import type { Block } from '../../domain/block.ts';
+import { type Entry, type EntryOf, isOutcome, type StepRef } from '../../domain/entry.ts';
+import { throughJson } from '../../domain/json.ts';
+import type { Agent } from '../agent.ts';
+import { runProgram } from './program.ts';
+import { type Read, Run } from './run.ts';
+
+export interface RunnerOptions {
+  agent: Agent;
+  missionId: string;
+  started: EntryOf<'started'>;
+  /** Serves `ctx.ledger.read`. What it asks for is committed, so the answer never changes. */
+  read(filter: Read['filter']): Promise<Entry[]>;
+  /** How long agent code may await something other than `ctx`. */
+  patienceMs: number;
+}
+
+/**
+ * Drives agent code from the ledger. Live and replayed entries take the same path, in order and one a macrotask, so
+ * every promise that one entry can settle has settled before the next arrives: each race has the same winner.
+ */
+export class Runner {
+  readonly #options: RunnerOptions;
+  run: Run | undefined;
+  /** Why the code cannot follow this ledger. Nothing more is delivered once it is set. */
+  fault: Block | undefined;
+
+  constructor(options: RunnerOptions) {
+    this.#options = options;
+  }
+
+  /** Takes the entries that follow those already delivered, and returns when the agent can get no further. */
+  async deliver(entries: Entry[]): Promise<void> {
+    const latest = entries.findLastIndex((entry) => entry.kind === 'started' || entry.kind === 'checkpoint');
+    for (const entry of entries.slice(Math.max(latest, 0))) {
+      if (this.fault) return;
+      if (entry.kind === 'started' || entry.kind === 'checkpoint') await this.#begin(entry);
+      else if (this.run && 'fingerprint' in entry) await this.#follow(this.run, entry);
+    }
+    const { run } = this;
+    if (!run || this.fault || (await this.#until(run, () => !run.idle))) return;
+    const reason = `The agent awaited something other than ctx for ${this.#options.patienceMs} ms, and asked for no step.`;
+    this.fault = { cause: 'stalled', reason };
+  }
+
+  async #begin(entry: EntryOf<'started' | 'checkpoint'>): Promise<void> {
+    const { agent, missionId, started } = this.#options;
+    const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
+    const { threadId, requester, labels } = started;
+    this.run = new Run(checkpoint?.number ?? 0, entry.seq);
+    this.run.start(throughJson({ id: missionId, threadId, requester, labels }), (ctx) =>
+      runProgram(agent, ctx, started.input, checkpoint),
+    );
+    await this.#quiet(this.run);
+  }
+
+  async #follow(run: Run, entry: Entry & StepRef): Promise<void> {
+    await this.#until(run, () => Boolean(run.request(entry.step) ?? run.ending));
+    const request = run.request(entry.step);
+    if (request?.ref.fingerprint !== entry.fingerprint) {
+      this.fault = divergence(run, entry);
+    } else if (isOutcome(entry)) {
+      run.settle(entry);
+      await this.#quiet(run);
+    }
+  }
+
+  /** Lets the agent run until it needs another entry. Reads are answered here, so none can race with a step. */
+  async #quiet(run: Run): Promise<void> {
+    await macrotask();
+    for (let read = run.reads.shift(); read; read = run.reads.shift()) {
+      read.resolve(await this.#options.read(read.filter));
+      await macrotask();
+    }
+  }
+
+  /** Gives code that awaits something foreign, such as a dynamic import, time to get there. */
+  async #until(run: Run, reached: () => boolean): Promise<boolean> {
+    const deadline = Date.now() + this.#options.patienceMs;
+    while (!reached()) {
+      if (Date.now() >= deadline) return false;
+      if (run.reads.length === 0) await nextChange(run, deadline - Date.now());
+      await this.#quiet(run);
+    }
+    return true;
+  }
+}
+
+function nextChange(run: Run, timeoutMs: number): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, timeoutMs);
+    run.onChange = () => {
+      clearTimeout(timer);
+      resolve();
+    };
+  });
+}
+
+function divergence(run: Run, { step, seq }: Entry & StepRef): Block {
+  const error = run.ending && 'error' in run.ending ? run.ending.error : undefined;
+  const asked = run.pending.slice(0, 5).map((request) => request.ref.step);
+  let instead = `asked for ${asked.join(', ') || 'nothing'} instead`;
+  if (run.request(step)) instead = 'asked for it with other input';
+  else if (run.ending) instead = `${error ? 'threw' : 'returned'} without asking for it`;
+  const advice = 'Its code has changed within a version, or it reads time, chance or I/O without ctx.';
+  const reason = `Entry ${seq} records step ${step}, but on replay the agent ${instead}. ${advice}`;
+  return { cause: 'divergence', reason, error };
+}

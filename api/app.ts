@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
+import { serializerCompiler } from 'fastify-type-provider-zod';
+import { Problem } from '../domain/problem.ts';
+import { authenticate } from './auth.ts';
+import { describeRoutes } from './openapi.ts';
+import { sendProblem, validate } from './problems.ts';
+import { agentRoutes } from './routes/agents.ts';
+import { directoryRoutes } from './routes/directory.ts';
+import { documentRoutes } from './routes/documents.ts';
+import { eventRoutes } from './routes/events.ts';
+import { healthRoutes } from './routes/health.ts';
+import { keyRoutes } from './routes/keys.ts';
+import { ledgerRoutes } from './routes/ledger.ts';
+import { missionRoutes } from './routes/missions.ts';
+import { waitRoutes } from './routes/waits.ts';
+import type { Services } from './services.ts';
+import type { Api } from './types.ts';
+
+const V1 = [
+  missionRoutes,
+  ledgerRoutes,
+  eventRoutes,
+  waitRoutes,
+  agentRoutes,
+  documentRoutes,
+  directoryRoutes,
+  keyRoutes,
+];
+
+const MAX_JSON_BYTES = 4 * 1024 * 1024;
+
+export async function createApp(services: Services): Promise<Api> {
+  const app: Api = Fastify({
+    loggerInstance: services.log as FastifyBaseLogger,
+    logController: new LogController({ disableRequestLogging: true }),
+    genReqId: () => randomUUID(),
+    bodyLimit: MAX_JSON_BYTES,
+    routerOptions: { maxParamLength: 4000 },
+    frameworkErrors: sendProblem,
+  }).withTypeProvider();
+  app.setValidatorCompiler(validate);
+  app.setSerializerCompiler(serializerCompiler);
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new Problem('not_found', `There is no route ${method} ${url}. See /docs.`);
+  });
+  app.removeContentTypeParser('text/plain');
+  // A held reply that ends during closing would leave its connection idle, and the server open.
+  app.addHook('onResponse', async () => {
+    if (services.closing.aborted) app.server.closeIdleConnections();
+  });
+
+  await describeRoutes(app);
+  healthRoutes(app, services);
+  app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
+  for (const routes of V1) {
+    await app.register(
+      async (scope: Api) => {
+        scope.addHook('onRequest', async (request) => {
+          request.caller = await authenticate(services, request);
+        });
+        routes(scope, services);
+      },
+      { prefix: '/v1' },
+    );
+  }
+  return app;
+}

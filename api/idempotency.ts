@@ -1,0 +1,26 @@
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { Name } from '../domain/text.ts';
+import type { Database } from '../services/store/database.ts';
+import { once } from '../services/store/requests.ts';
+import type { Services } from './services.ts';
+
+export const IdempotencyHeaders = z.looseObject({
+  'idempotency-key': Name.optional().describe('Repeat a request with the same key and it takes effect once.'),
+});
+
+/** Commits a request's change, once for its Idempotency-Key, and has the outbox relayed. */
+export async function commit<Reply>(
+  services: Services,
+  request: Pick<FastifyRequest, 'caller' | 'params' | 'body'> & {
+    routeOptions: { url?: string };
+    headers: z.infer<typeof IdempotencyHeaders>;
+  },
+  change: (db: Database) => Promise<Reply>,
+): Promise<Reply> {
+  const key = request.headers['idempotency-key']?.replace(/^"(.+)"$/, '$1');
+  const asked = [request.routeOptions.url, request.params, request.body];
+  const reply = await once(services.db, request.caller, key, asked, change);
+  services.committed();
+  return reply;
+}

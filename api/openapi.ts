@@ -1,0 +1,29 @@
+import { createRequire } from 'node:module';
+import swagger from '@fastify/swagger';
+import swaggerUi from '@fastify/swagger-ui';
+import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
+import { ProblemDocument } from '../domain/problem.ts';
+import type { Api } from './types.ts';
+
+const { version, description } = createRequire(import.meta.url)('godwit/package.json');
+
+const REFUSAL = { description: 'A refusal', content: { 'application/problem+json': { schema: ProblemDocument } } };
+
+/** Describes every route that is added after it. */
+export async function describeRoutes(app: Api): Promise<void> {
+  await app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Godwit', version, description },
+      components: { securitySchemes: { key: { type: 'http', scheme: 'bearer' } } },
+      security: [{ key: [] }],
+    },
+    transform: ({ schema, ...route }) => {
+      const response = { ...(schema?.response ?? {}), default: REFUSAL };
+      return jsonSchemaTransform({ ...route, schema: { ...schema, response } });
+    },
+    transformObject: jsonSchemaTransformObject,
+  });
+  await app.register(swaggerUi, { routePrefix: '/docs' });
+  app.get('/openapi.json', { schema: { hide: true } }, async () => app.swagger());
+}

@@ -1,0 +1,22 @@
+import { isAmong } from '../../domain/identity.ts';
+import { AgentSummary, mayStart, summarize } from '../../domain/manifest.ts';
+import { pageOf } from '../../domain/page.ts';
+import { listPublished } from '../../services/store/manifests.ts';
+import type { Services } from '../services.ts';
+import type { Api } from '../types.ts';
+
+export function agentRoutes(app: Api, { db }: Services): void {
+  const summary = 'List the agent versions that the caller may start or read';
+  app.get(
+    '/agents',
+    { schema: { tags: ['Agents'], summary, response: { 200: pageOf(AgentSummary) } } },
+    async ({ caller }) => {
+      const items = (await listPublished(db))
+        .filter(
+          ({ manifest }) => mayStart(caller, manifest) || isAmong(caller, ['role:operator', ...manifest.access.read]),
+        )
+        .map(({ manifest, current }) => summarize(manifest, current));
+      return { items, nextCursor: null };
+    },
+  );
+}

@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import { Problem } from '../../domain/problem.ts';
+import { isMigrated } from '../../services/store/migrate.ts';
+import type { Services } from '../services.ts';
+import type { Api } from '../types.ts';
+
+const schema = { tags: ['Health'], security: [], response: { 200: z.object({ status: z.literal('ok') }) } };
+const OK = { status: 'ok' } as const;
+
+export function healthRoutes(app: Api, { db }: Services): void {
+  app.get('/healthz', { schema: { ...schema, summary: 'Whether the process is alive' } }, async () => OK);
+
+  // Temporal is not asked: the outbox holds accepted missions until it is back.
+  app.get('/readyz', { schema: { ...schema, summary: 'Whether missions can be accepted' } }, async () => {
+    if (!(await isMigrated(db))) throw new Problem('unavailable', 'The database is not migrated: run godwit migrate.');
+    return OK;
+  });
+}

@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { Caller, DEFAULT_TENANT, requireRole } from '../../domain/identity.ts';
+import { Key, KeyRequest, NewKey } from '../../domain/key.ts';
+import { PageQuery, pageOf } from '../../domain/page.ts';
+import { Problem } from '../../domain/problem.ts';
+import { createKey, listKeys, revokeKey } from '../../services/store/keys.ts';
+import type { Services } from '../services.ts';
+import { type Api, IdParams } from '../types.ts';
+
+const tags = ['Keys'];
+const TenantQuery = z.object({ tenant: KeyRequest.shape.tenant });
+
+export function keyRoutes(app: Api, { db }: Services): void {
+  app.get(
+    '/me',
+    { schema: { tags, summary: 'Get the caller', response: { 200: Caller } } },
+    async ({ caller }) => caller,
+  );
+
+  app.post(
+    '/keys',
+    { schema: { tags, summary: 'Create a key', body: KeyRequest, response: { 201: NewKey } } },
+    async ({ caller, body }, reply) => {
+      const key = await createKey(db, { ...body, tenant: administered(caller, body.tenant) });
+      return reply.code(201).header('cache-control', 'no-store').send(key);
+    },
+  );
+
+  app.get(
+    '/keys',
+    {
+      schema: {
+        tags,
+        summary: 'List keys',
+        querystring: TenantQuery.extend(PageQuery.shape),
+        response: { 200: pageOf(Key) },
+      },
+    },
+    async ({ caller, query }) => listKeys(db, administered(caller, query.tenant), query),
+  );
+
+  app.delete(
+    '/keys/:id',
+    { schema: { tags, summary: 'Revoke a key', params: IdParams, querystring: TenantQuery } },
+    async ({ caller, params, query }, reply) => {
+      await revokeKey(db, administered(caller, query.tenant), params.id);
+      return reply.code(204).send();
+    },
+  );
+}
+
+/** A tenant exists by having a key, so the admins of the default tenant make the others. */
+function administered(caller: Caller, tenant = caller.tenant): string {
+  requireRole(caller, 'admin');
+  if (tenant === caller.tenant || caller.tenant === DEFAULT_TENANT) return tenant;
+  throw new Problem('forbidden', `Only an admin of the tenant "${DEFAULT_TENANT}" may manage another tenant's keys.`);
+}

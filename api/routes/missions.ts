@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { isMoving, Mission, MissionFilter, Submission } from '../../domain/mission.ts';
+import { PageQuery, pageOf } from '../../domain/page.ts';
+import { getMission, getStanding, listMissions, type StoredMission } from '../../services/store/missions.ts';
+import { submitMission } from '../../services/store/submission.ts';
+import { temporalLink } from '../../services/temporal/settings.ts';
+import { hangUpSignal } from '../hang-up.ts';
+import { commit, IdempotencyHeaders } from '../idempotency.ts';
+import type { Services } from '../services.ts';
+import { type Api, IdParams } from '../types.ts';
+
+const tags = ['Missions'];
+
+export function missionRoutes(app: Api, services: Services): void {
+  const { db, heads, closing } = services;
+  const withLinks = (mission: StoredMission): Mission => ({
+    ...mission,
+    links: { temporal: temporalLink(services.temporal, mission.id) },
+  });
+
+  app.post(
+    '/missions',
+    {
+      schema: {
+        tags,
+        summary: 'Submit a mission',
+        headers: IdempotencyHeaders,
+        body: Submission,
+        response: { 202: Mission },
+      },
+    },
+    async (request, reply) => {
+      const id = await commit(services, request, (tx) => submitMission(tx, request.caller, request.body));
+      reply.code(202).header('location', `/v1/missions/${id}`);
+      return withLinks(await getMission(db, request.caller, id));
+    },
+  );
+
+  app.get(
+    '/missions',
+    {
+      schema: {
+        tags,
+        summary: 'List missions, newest first',
+        querystring: MissionFilter.extend(PageQuery.shape),
+        response: { 200: pageOf(Mission) },
+      },
+    },
+    async ({ caller, query }) => {
+      const { items, nextCursor } = await listMissions(db, caller, query);
+      return { items: items.map(withLinks), nextCursor };
+    },
+  );
+
+  const wait = z.coerce.number().min(0).max(3600).default(0);
+  app.get(
+    '/missions/:id',
+    {
+      schema: {
+        tags,
+        summary: 'Get a mission',
+        params: IdParams,
+        querystring: z.object({ wait: wait.describe('Seconds to hold the reply while it is queued or running.') }),
+        response: { 200: Mission },
+      },
+    },
+    async ({ caller, params: { id }, query }, reply) => {
+      const until = Date.now() + query.wait * 1000;
+      const hungUp = hangUpSignal(reply, closing);
+      const holding = () => Date.now() < until && !hungUp.aborted;
+      for (;;) {
+        const standing = holding() && (await getStanding(db, caller, id));
+        if (standing && isMoving(standing.status)) {
+          await heads.moved(id, standing.head, until - Date.now(), hungUp);
+          continue;
+        }
+        const mission = await getMission(db, caller, id);
+        if (!isMoving(mission.status) || !holding()) return withLinks(mission);
+      }
+    },
+  );
+}

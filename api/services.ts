@@ -1,0 +1,21 @@
+import type { Documents } from '../services/docsvc/index.ts';
+import type { Directory } from '../services/intsvc/index.ts';
+import type { Log } from '../services/log.ts';
+import type { Database } from '../services/store/database.ts';
+import type { Heads } from '../services/store/heads.ts';
+import type { TemporalSettings } from '../services/temporal/settings.ts';
+
+/** What the routes are given. */
+export interface Services {
+  db: Database;
+  log: Log;
+  heads: Heads;
+  documents: Documents;
+  directory: Directory;
+  temporal: TemporalSettings;
+  adminKey: string | undefined;
+  /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */
+  committed(): void;
+  /** Fires when the server begins to close, to end requests that would hold it open. */
+  closing: AbortSignal;
+}

@@ -1,0 +1,54 @@
+import type { Command } from 'commander';
+import { createClient } from '../../client/index.ts';
+import type { RunningDev } from '../../runtime/dev.ts';
+import { readDevState, updateDevState } from '../../runtime/dev-state.ts';
+import { describeOutcome } from '../describe.ts';
+import { follow } from '../follow.ts';
+import { command, note, type OutputOptions, print } from '../output.ts';
+import { addSample, SAMPLE_QUESTION } from '../sample.ts';
+import { serve } from '../serve.ts';
+
+export function devCommand(program: Command): void {
+  command(program, 'dev', 'run PostgreSQL, Temporal, a worker and the API on this machine').action(
+    async (options: OutputOptions) => {
+      const { startDev } = await import('../../runtime/dev.ts');
+      process.env.GODWIT_LOG_LEVEL ||= 'warn';
+      await serve(
+        () => startDev(process.env, note),
+        async (dev) => {
+          if (process.env.GODWIT_SAMPLE !== '0' && !readDevState(process.env).introduced) {
+            await introduce(dev, options).catch((error) => note(`The sample could not run: ${error.message}`));
+          }
+          updateDevState(process.env, { introduced: true });
+          const { url, temporalUi, key, dataDir, agents } = dev;
+          print(options, { url, temporalUi, key, dataDir, agents }, () => banner(dev));
+        },
+      );
+    },
+  );
+}
+
+async function introduce(dev: RunningDev, { json }: OutputOptions): Promise<void> {
+  const client = createClient(dev);
+  await addSample(client);
+  note('\nLoaded Kestrel Freight, a fictional company ("godwit sample remove" removes it).');
+  note(`Asking: ${SAMPLE_QUESTION}\n`);
+  const { id } = await client.missions.submit({ agent: 'inquiry', input: { question: SAMPLE_QUESTION } });
+  const answer = `\n${describeOutcome(await follow(client, id))}`;
+  if (json) note(answer);
+  else print({}, undefined, () => answer);
+}
+
+function banner({ url, temporalUi, key, dataDir, agents }: RunningDev): string {
+  return `
+Godwit is ready. Ctrl-C stops it.
+  API          ${url}  (reference at ${url}/docs)
+  Temporal UI  ${temporalUi}
+  Admin key    ${key}
+  Agents       ${agents.join(', ')}
+  Data         ${dataDir}
+
+In another terminal:
+  npx godwit docs add ./your-documents
+  npx godwit run inquiry "Your question?"`;
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { type Entry, paginate } from '../../client/index.ts';
+import type { MissionFilter } from '../../domain/mission.ts';
+import { repeated } from '../arguments.ts';
+import { connect } from '../connect.ts';
+import { describeEntry, describeOutcome } from '../describe.ts';
+import { exitCodeOf, follow } from '../follow.ts';
+import { command, type ListOptions, listing, type OutputOptions, print, printPage } from '../output.ts';
+
+export function missionsCommands(program: Command): void {
+  const missions = program.command('missions').description('look at missions');
+
+  listing(missions, 'list missions, newest first')
+    .option('--status <status>', 'only those with this status')
+    .option('--agent <name>', 'only those of this agent')
+    .option('--thread <id>', 'only those on this thread')
+    .option('--label <key:value>', 'only those with this label; may be repeated', repeated)
+    .action(async ({ json, thread, ...filter }: ListOptions & MissionFilter & { thread?: string }) => {
+      const page = await (await connect()).missions.list({ ...filter, threadId: thread });
+      printPage({ json }, page, ['id', 'agent', 'status', 'requester', 'createdAt']);
+    });
+
+  command(missions, 'get <id>', 'show where a mission stands').action(async (id: string, options: OutputOptions) => {
+    const mission = await (await connect()).missions.get(id);
+    const { agent, version, status, requester, links } = mission;
+    const heading = `${agent}, version ${version}, for ${requester}: ${status}\n${links.temporal}`;
+    print(options, mission, () => `${heading}\n\n${describeOutcome(mission)}`);
+  });
+
+  command(missions, 'ledger <id>', "print a mission's entries").action(async (id: string, options: OutputOptions) => {
+    const client = await connect();
+    const items: Entry[] = [];
+    for await (const entry of paginate((cursor) => client.missions.ledger(id, { cursor, limit: 1000 })))
+      items.push(entry);
+    print(options, { items, nextCursor: null }, () => items.flatMap((entry) => describeEntry(entry) ?? []).join('\n'));
+  });
+
+  command(missions, 'follow <id>', "show a mission's steps until it ends").action(
+    async (id: string, options: OutputOptions) => {
+      const mission = await follow(await connect(), id, { quiet: options.json, toEnd: true });
+      print(options, mission, () => describeOutcome(mission));
+      process.exitCode = exitCodeOf(mission);
+    },
+  );
+}

@@ -1,0 +1,64 @@
+import type { Command } from 'commander';
+import type { Client } from '../../client/index.ts';
+import type { Budget } from '../../domain/budget.ts';
+import { json, labels } from '../arguments.ts';
+import { connect } from '../connect.ts';
+import { describeOutcome } from '../describe.ts';
+import { exitCodeOf, follow } from '../follow.ts';
+import { command, type OutputOptions, print } from '../output.ts';
+
+interface RunOptions extends OutputOptions {
+  input?: unknown;
+  agentVersion?: string;
+  thread?: string;
+  label?: Record<string, string>;
+  budget?: Budget;
+  idempotencyKey?: string;
+  detach?: boolean;
+  follow?: boolean;
+}
+
+export function runCommand(program: Command): void {
+  command(program, 'run', 'submit a mission, show its steps and print its result')
+    .argument('<agent>')
+    .argument('[text...]', "a JSON object, or the text of the agent's one required field")
+    .option('--input <json>', 'the whole input, as JSON or @FILE', json)
+    .option('--agent-version <version>', 'another version than the current one')
+    .option('--thread <id>', 'the thread to run it on')
+    .option('--label <key:value>', 'a label; may be repeated', labels)
+    .option('--budget <json>', 'lower limits, such as {"toolCalls":10}', json)
+    .option('--idempotency-key <key>', 'running again with this key gives the same mission')
+    .option('--detach', 'print the id and return at once')
+    .option('--follow', 'stay while the mission waits or is blocked')
+    .addHelpText('after', '\nExit code: 0 completed, 1 failed, 2 wrong usage, 3 waiting or blocked.')
+    .action(async (agent: string, words: string[], options: RunOptions, self: Command) => {
+      if (words.length > 0 && options.input !== undefined) self.error('error: give text or --input, not both');
+      const client = await connect();
+      const { agentVersion: version, thread: threadId, label, budget, idempotencyKey } = options;
+      const input = words.length > 0 ? await toInput(client, agent, version, words.join(' ')) : options.input;
+      const submitted = await client.missions.submit(
+        { agent, input, version, threadId, labels: label, budget },
+        { idempotencyKey },
+      );
+      if (options.detach) return print(options, submitted, () => submitted.id);
+
+      const mission = await follow(client, submitted.id, { quiet: options.json, toEnd: options.follow });
+      print(options, mission, () => describeOutcome(mission));
+      process.exitCode = exitCodeOf(mission);
+    });
+}
+
+async function toInput(client: Client, name: string, version: string | undefined, text: string): Promise<unknown> {
+  if (/^\s*\{\s*["}]/.test(text)) return JSON.parse(text);
+  const { items } = await client.agents.list();
+  const schema = items.find(
+    (agent) => agent.name === name && (version ? agent.version === version : agent.current),
+  )?.inputSchema;
+  // The API has the better words for an agent that is unknown or forbidden.
+  if (!schema || schema.type === 'string') return text;
+  const required = (schema.required ?? []) as string[];
+  if (required.length === 1) return Object.fromEntries(required.map((field) => [field, text]));
+  throw new Error(
+    `${name} does not take plain text. Give its input as JSON, to this schema: ${JSON.stringify(schema)}`,
+  );
+}

@@ -1,0 +1,15 @@
+import { type Client, createClient } from '../client/index.ts';
+import { readDevState } from '../runtime/dev-state.ts';
+
+/** A client for GODWIT_URL with GODWIT_KEY, or else for the `dev` that uses this data folder. */
+export async function connect(env = process.env): Promise<Client> {
+  const dev = readDevState(env);
+  const url = env.GODWIT_URL || dev.url;
+  if (!url) throw new Error('No Godwit is known here. Start one with "godwit dev", or set GODWIT_URL and GODWIT_KEY.');
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
+    throw new Error(`GODWIT_URL must be an http(s) URL, not "${url}".`);
+  // The data folder's key goes to no other server.
+  const key = env.GODWIT_KEY || (url === dev.url ? dev.key : undefined);
+  if (!key) throw new Error(`Set GODWIT_KEY to a key for ${url}.`);
+  return createClient({ url, key });
+}

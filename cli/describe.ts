@@ -1,0 +1,60 @@
+import type { Entry, Mission, Wait } from '../client/index.ts';
+
+const PREVIEW_LENGTH = 90;
+
+/** One line for each entry that a person following a mission cares about. */
+export function describeEntry(entry: Entry): string | undefined {
+  const text = summary(entry);
+  return text && `${String(entry.seq).padStart(4)}  ${text}`;
+}
+
+function summary(entry: Entry): string | undefined {
+  switch (entry.kind) {
+    case 'started':
+      return `started   ${entry.agent}, version ${entry.version}`;
+    case 'tool':
+      return `tool      ${entry.name} ${preview(entry.input)}${entry.error ? ` failed: ${entry.error.message}` : ''}`;
+    case 'fact':
+      return `fact      ${entry.name} = ${preview(entry.result)}`;
+    case 'failure':
+      return `attempt   ${entry.attempt} of ${entry.name} failed: ${entry.error.message}`;
+    case 'wait.opened':
+      return `wait      ${entry.terms.label}: ${entry.terms.reason}`;
+    case 'wait.decided':
+      return `decision  ${entry.decision}, by ${entry.by}`;
+    case 'ended':
+      return entry.status;
+    default:
+      return undefined;
+  }
+}
+
+/** Where a mission stands: its result, its error, or what it waits for. */
+export function describeOutcome({ id, status, result, error, waits }: Mission): string {
+  if (status === 'completed') return describeResult(result);
+  const details = error ? [`${error.code}: ${error.stack ?? error.message}`] : waits.map(describeWait);
+  return [`Mission ${id} is ${status}.`, ...details].join('\n');
+}
+
+export function describeWait({ id, label, reason, owners, status }: Wait): string {
+  return `Wait ${id} (${label}) is ${status}, for ${owners.join(', ')}: ${reason}`;
+}
+
+interface Answer {
+  answer?: unknown;
+  citations?: { documentId: string; title: string; url?: string }[];
+}
+
+function describeResult(result: unknown): string {
+  const { answer, citations } = (result ?? {}) as Answer;
+  if (typeof answer !== 'string') return typeof result === 'string' ? result : JSON.stringify(result, null, 2);
+  const sources = (Array.isArray(citations) ? citations : []).map(
+    ({ title, url, documentId }, index) => `  [${index + 1}] ${title} (${url ?? documentId})`,
+  );
+  return [answer, ...sources].join('\n');
+}
+
+function preview(value: unknown): string {
+  const characters = [...(JSON.stringify(value) ?? '').slice(0, PREVIEW_LENGTH * 2 + 2)];
+  return characters.length > PREVIEW_LENGTH ? `${characters.slice(0, PREVIEW_LENGTH).join('')}…` : characters.join('');
+}

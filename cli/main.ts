@@ -1,0 +1,48 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { devCommand } from './commands/dev.ts';
+import { directoryCommands } from './commands/directory.ts';
+import { docsCommands } from './commands/docs.ts';
+import { keysCommands } from './commands/keys.ts';
+import { missionsCommands } from './commands/missions.ts';
+import { runCommand } from './commands/run.ts';
+import { sampleCommands } from './commands/sample.ts';
+import { serverCommands } from './commands/servers.ts';
+import { waitsCommands } from './commands/waits.ts';
+import { note } from './output.ts';
+
+const { version, description } = createRequire(import.meta.url)('godwit/package.json');
+const program = new Command('godwit').description(description).version(version).exitOverride();
+
+for (const add of [
+  devCommand,
+  runCommand,
+  missionsCommands,
+  waitsCommands,
+  docsCommands,
+  directoryCommands,
+  keysCommands,
+  sampleCommands,
+  serverCommands,
+]) {
+  add(program);
+}
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on('error', (error) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const wrongUsage = error instanceof CommanderError;
+  if (!wrongUsage) note(`godwit: ${explain(error)}`);
+  process.exit(wrongUsage ? error.exitCode && 2 : 1);
+}
+
+function explain(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return error.cause instanceof Error ? `${error.message} (${explain(error.cause)})` : error.message || error.name;
+}

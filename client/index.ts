@@ -1,0 +1,30 @@
+import type { Caller } from '../domain/identity.ts';
+import type { AgentSummary } from '../domain/manifest.ts';
+import type { Page } from '../domain/page.ts';
+import { directoryClient } from './directory.ts';
+import { documentsClient } from './documents.ts';
+import { type ClientOptions, Http } from './http.ts';
+import { keysClient } from './keys.ts';
+import { missionsClient } from './missions.ts';
+import { waitsClient } from './waits.ts';
+
+export type { Entry } from '../domain/entry.ts';
+export type { Mission, MissionStatus, Submission } from '../domain/mission.ts';
+export type { Page } from '../domain/page.ts';
+export type { DecisionRequest, Wait } from '../domain/wait.ts';
+export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
+
+export function createClient(options: ClientOptions) {
+  const http = new Http(options);
+  return {
+    me: () => http.json<Caller>('GET', '/v1/me'),
+    agents: { list: () => http.json<Page<AgentSummary>>('GET', '/v1/agents') },
+    missions: missionsClient(http),
+    waits: waitsClient(http),
+    documents: documentsClient(http),
+    directory: directoryClient(http),
+    keys: keysClient(http),
+  };
+}
+
+export type Client = ReturnType<typeof createClient>;

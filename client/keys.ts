@@ -1,0 +1,15 @@
+import type { Key, KeyRequest, NewKey } from '../domain/key.ts';
+import type { Page } from '../domain/page.ts';
+import { type Http, type PageOptions, path } from './http.ts';
+
+export function keysClient(http: Http) {
+  return {
+    create: (request: KeyRequest) => http.json<NewKey>('POST', '/v1/keys', { body: request }),
+
+    list: (filter: { tenant?: string } & PageOptions = {}) =>
+      http.json<Page<Key>>('GET', '/v1/keys', { query: { ...filter } }),
+
+    revoke: (id: string, { tenant }: { tenant?: string } = {}) =>
+      http.json<void>('DELETE', path`/v1/keys/${id}`, { query: { tenant } }),
+  };
+}

@@ -1,0 +1,28 @@
+import type { Entry } from '../domain/entry.ts';
+import type { Mission, MissionFilter, Submission } from '../domain/mission.ts';
+import type { Page } from '../domain/page.ts';
+import { type EventOptions, followEvents } from './events.ts';
+import { type Http, type Once, once, type PageOptions, path } from './http.ts';
+
+export function missionsClient(http: Http) {
+  const entries = (url: string, page: PageOptions) => http.json<Page<Entry>>('GET', url, { query: { ...page } });
+
+  return {
+    submit: (submission: Submission, options?: Once) =>
+      http.json<Mission>('POST', '/v1/missions', { body: submission, headers: once(options) }),
+
+    /** `wait` holds the reply for up to that many seconds, while the mission is queued or running. */
+    get: (id: string, { wait, signal }: { wait?: number; signal?: AbortSignal } = {}) =>
+      http.json<Mission>('GET', path`/v1/missions/${id}`, { query: { wait }, signal }),
+
+    list: (filter: MissionFilter & PageOptions = {}) =>
+      http.json<Page<Mission>>('GET', '/v1/missions', { query: { ...filter } }),
+
+    ledger: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/ledger`, page),
+
+    checkpoints: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/checkpoints`, page),
+
+    /** Every entry, once and in order, up to `ended`. It reconnects by itself. */
+    events: (id: string, options?: EventOptions) => followEvents(http, id, options),
+  };
+}

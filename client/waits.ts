@@ -1,0 +1,15 @@
+import type { Page } from '../domain/page.ts';
+import type { DecisionRequest, Wait, WaitFilter } from '../domain/wait.ts';
+import { type Http, type Once, once, type PageOptions, path } from './http.ts';
+
+export function waitsClient(http: Http) {
+  return {
+    list: (filter: WaitFilter & PageOptions = {}) =>
+      http.json<Page<Wait>>('GET', '/v1/waits', { query: { ...filter } }),
+
+    get: (id: string) => http.json<Wait>('GET', path`/v1/waits/${id}`),
+
+    decide: (id: string, decision: DecisionRequest, options?: Once) =>
+      http.json<Wait>('POST', path`/v1/waits/${id}/decision`, { body: decision, headers: once(options) }),
+  };
+}

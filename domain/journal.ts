@@ -1,0 +1,105 @@
+import { blockAnswer } from './block.ts';
+import { type Entry, type EntryOf, isOutcome, isWaitEntry, type Outcome } from './entry.ts';
+import type { Failure } from './failure.ts';
+import { foldWait, type Wait } from './wait.ts';
+
+/** What the ledger says about a step that has no outcome yet. */
+export interface StepHistory {
+  /** The number of its latest attempt. */
+  attempt: number;
+  /** Failed attempts since an operator last said to retry. */
+  failures: number;
+  /** Where in the ledger its next attempt joined the queue. */
+  queuedAt: number;
+  /** The latest attempt, if that is claimed and not yet heard of. */
+  claim?: EntryOf<'claim'>;
+  /** The latest attempt, if that failed. */
+  failure?: EntryOf<'failure'>;
+  /** What an operator says that the call did. */
+  stated?: Outcome & { statedBy: string };
+}
+
+const UNTRIED: StepHistory = { attempt: 0, failures: 0, queuedAt: 0 };
+
+/** The fold of a ledger since its last checkpoint: all that a worker must know, apart from the agent's own state. */
+export class Journal {
+  readonly #missionId: string;
+  readonly #steps = new Map<string, StepHistory>();
+  readonly #waits = new Map<string, Wait>();
+  readonly #settled = new Set<string>();
+  #checkpoint = 0;
+  /** Set once an operator gives up. Nothing new starts, and the mission fails with it. */
+  abandoned: Failure | undefined;
+  ended: EntryOf<'ended'> | undefined;
+  /** Entries in a row that involved neither a call nor a wait. */
+  localStreak = 0;
+
+  constructor(missionId: string) {
+    this.#missionId = missionId;
+  }
+
+  step(id: string): StepHistory {
+    return this.#steps.get(id) ?? UNTRIED;
+  }
+
+  /** A step's id begins with its checkpoint's number, and no step is left open at a checkpoint. */
+  isSettled(id: string): boolean {
+    return this.#settled.has(id) || Number.parseInt(id, 10) < this.#checkpoint;
+  }
+
+  get openWaits(): Wait[] {
+    return [...this.#waits.values()];
+  }
+
+  /** Whether agent code must not run: the mission as a whole, rather than one step, is stopped. */
+  get halted(): boolean {
+    return Boolean(this.ended || this.abandoned) || this.openWaits.some((wait) => wait.step === undefined);
+  }
+
+  apply(entry: Entry): void {
+    const local = entry.kind === 'value' || entry.kind === 'fact' || entry.kind === 'checkpoint';
+    this.localStreak = local ? this.localStreak + 1 : 0;
+
+    if (entry.kind === 'checkpoint') {
+      this.#checkpoint = entry.number;
+      // A reader may skip to a checkpoint, and so miss the entries that closed these.
+      for (const open of [this.#steps, this.#waits, this.#settled]) open.clear();
+    } else if (isOutcome(entry)) {
+      this.#steps.delete(entry.step);
+      this.#settled.add(entry.step);
+    } else if (isWaitEntry(entry)) this.#onWait(foldWait(this.#waits, this.#missionId, entry), entry.seq);
+    else if (entry.kind === 'ended') this.ended = entry;
+    else if (entry.kind === 'claim') {
+      this.#amend(entry.step, { attempt: entry.attempt, claim: entry, failure: undefined });
+    } else if (entry.kind === 'failure') {
+      const failures = this.step(entry.step).failures + 1;
+      this.#amend(entry.step, {
+        attempt: entry.attempt,
+        failures,
+        queuedAt: entry.seq,
+        claim: undefined,
+        failure: entry,
+      });
+    }
+  }
+
+  #onWait(wait: Wait, seq: number): void {
+    if (wait.status === 'open') return;
+    this.#waits.delete(wait.id);
+    const answer = blockAnswer(wait);
+    if (!answer) return;
+    if (answer.action === 'giveUp') {
+      const message = `${answer.by} gave up. ${wait.reason}`;
+      this.abandoned ??= { code: wait.label, message, stack: wait.error?.stack };
+    } else if (wait.step && answer.action === 'outcome') {
+      const error = answer.error === undefined ? undefined : { code: 'tool_error', message: answer.error };
+      this.#amend(wait.step, { stated: { result: answer.result, error, statedBy: answer.by } });
+    } else if (wait.step) {
+      this.#amend(wait.step, { failures: 0, queuedAt: seq, claim: undefined, failure: undefined });
+    }
+  }
+
+  #amend(id: string, change: Partial<StepHistory>): void {
+    this.#steps.set(id, { ...this.step(id), ...change });
+  }
+}

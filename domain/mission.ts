@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { Budget, Usage } from './budget.ts';
+import { Failure } from './failure.ts';
+import { Name, Slug } from './text.ts';
+import { Wait } from './wait.ts';
+
+const OPEN = ['queued', 'running', 'waiting', 'paused', 'blocked'] as const;
+const ENDED = ['completed', 'failed', 'cancelled'] as const;
+
+export const MissionStatus = z.enum([...OPEN, ...ENDED]);
+export type MissionStatus = z.infer<typeof MissionStatus>;
+export type OpenStatus = (typeof OPEN)[number];
+export type EndStatus = (typeof ENDED)[number];
+
+export function hasEnded(status: MissionStatus): status is EndStatus {
+  return ENDED.some((ended) => ended === status);
+}
+
+export function isMoving(status: MissionStatus): boolean {
+  return status === 'queued' || status === 'running';
+}
+
+const Labels = z
+  .record(Name.regex(/^[^:]*$/, 'must not hold ":"'), z.string().max(200))
+  .refine((labels) => Object.keys(labels).length <= 32, 'must hold at most 32 labels');
+
+export const Constraints = z.strictObject({
+  /** Narrows the agent's tools for this mission. */
+  allowedTools: z.array(Slug).optional(),
+});
+export type Constraints = z.infer<typeof Constraints>;
+
+export const Submission = z
+  .strictObject({
+    agent: Slug,
+    input: z.unknown().optional(),
+    version: Name.optional(),
+    threadId: Name.optional(),
+    labels: Labels.optional(),
+    budget: Budget.optional(),
+    constraints: Constraints.optional(),
+  })
+  .meta({ id: 'Submission' });
+export type Submission = z.infer<typeof Submission>;
+
+export const MissionFilter = z.object({
+  status: MissionStatus.optional(),
+  agent: Slug.optional(),
+  threadId: Name.optional(),
+  label: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe('`key:value`; repeat it to require several'),
+});
+export type MissionFilter = z.infer<typeof MissionFilter>;
+
+export const Mission = z
+  .object({
+    id: z.string(),
+    agent: z.string(),
+    version: z.string(),
+    threadId: z.string(),
+    requester: z.string(),
+    status: MissionStatus,
+    input: z.unknown(),
+    result: z.unknown().optional(),
+    error: Failure.optional(),
+    waits: z.array(Wait),
+    usage: Usage,
+    budget: Budget,
+    labels: z.record(z.string(), z.string()),
+    traceId: z.string(),
+    links: z.object({ temporal: z.string() }),
+    createdAt: z.string(),
+    updatedAt: z.string(),
+  })
+  .meta({ id: 'Mission' });
+export type Mission = z.infer<typeof Mission>;
+
+/** What the mission's row says at one position of its ledger. */
+export interface Standing {
+  head: number;
+  status: MissionStatus;
+  usage: Usage;
+  budget: Budget;
+}
+
+/** A mission's id is a UUID, which has the 128 bits of a trace id. */
+export function traceIdOf(missionId: string): string {
+  return missionId.replaceAll('-', '');
+}

@@ -1,0 +1,30 @@
+import { directoryGraph, directorySearch } from '../agents/directory-tools.ts';
+import { docsRead, docsSearch } from '../agents/document-tools.ts';
+import { inquiry } from '../agents/inquiry/index.ts';
+import type { Tool } from '../agents/tool.ts';
+import type { ToolCode } from '../domain/tool.ts';
+import { Documents } from '../services/docsvc/index.ts';
+import { documentTools } from '../services/docsvc/tools.ts';
+import { Directory } from '../services/intsvc/index.ts';
+import { directoryTools } from '../services/intsvc/tools.ts';
+import type { Database } from '../services/store/database.ts';
+import type { BoundTool, BuiltIns } from './registry.ts';
+
+/** `throughOutages` wraps each query, since an outage of Godwit's own database must not use up a tool's attempts. */
+export function builtIns(db: Database, throughOutages: (query: () => Promise<unknown>) => Promise<unknown>): BuiltIns {
+  const documents = documentTools(new Documents(db));
+  const directory = directoryTools(new Directory(db));
+  const bind = ({ spec, input }: Tool, run: ToolCode['run']): BoundTool => ({
+    spec,
+    code: { input, run: (...call) => throughOutages(async () => run(...call)) },
+  });
+  return {
+    agents: [inquiry],
+    tools: [
+      bind(docsSearch, documents.docs_search),
+      bind(docsRead, documents.docs_read),
+      bind(directorySearch, directory.directory_search),
+      bind(directoryGraph, directory.directory_graph),
+    ],
+  };
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { Duration, toMs } from '../../domain/duration.ts';
+import { Policy } from '../../domain/policy.ts';
+
+const ms = (fallback: string, least: string) =>
+  Duration.default(fallback)
+    .transform(toMs)
+    .refine((value) => value >= toMs(least) && value <= toMs('1d'), `must be between ${least} and 1d`);
+
+const Engine = z.strictObject({
+  /** Activities at once in one worker. More uses more memory; fewer lets slow tools hold up quick ones. */
+  concurrency: z.number().int().min(1).default(200),
+  /** Missions that one worker keeps in memory. With 0, every step replays its mission, which shows up divergence. */
+  cachedRuns: z.number().int().min(0).default(500),
+  /** How long a silent worker keeps its step. Shorter repeats steps after a stall; longer slows recovery. */
+  heartbeatTimeout: ms('5s', '1s'),
+  /** History events after which a workflow continues as new. */
+  historyLimit: z.number().int().min(30).default(2000),
+  /** How often an open mission's workflow is checked for. */
+  sweepInterval: ms('30s', '100ms'),
+  /** How long a mission is offered to other workers before its missing version blocks it. */
+  rolloutGrace: ms('2m', '0s'),
+  /** How long agent code may await something other than `ctx`, or compute one `ctx.step`. */
+  patience: ms('20s', '100ms'),
+  /** Entries in a row without a call or a wait, before the mission is blocked as an endless loop. */
+  maxLocalSteps: z.number().int().min(1).default(50_000),
+});
+
+export const Config = z.strictObject({
+  modules: z.array(z.string().min(1)).default([]),
+  policy: Policy.prefault({}),
+  engine: Engine.prefault({}),
+});
+export type Config = z.infer<typeof Config>;
+
+/** What only a worker reads. The API skips these, and so needs none of the secrets that they name. */
+export const WORKER_SECTIONS: (keyof Config)[] = ['modules'];

@@ -1,0 +1,23 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { dataDir, type Environment } from './config/environment.ts';
+
+/** What `dev` leaves in its data folder, for its next start and for other commands. */
+export interface DevState {
+  url?: string;
+  key?: string;
+  /** The sample company has had its one chance to load. */
+  introduced?: boolean;
+}
+
+const fileOf = (env: Environment) => join(dataDir(env), 'dev.json');
+
+export function readDevState(env: Environment): DevState {
+  return existsSync(fileOf(env)) ? JSON.parse(readFileSync(fileOf(env), 'utf8')) : {};
+}
+
+export function updateDevState(env: Environment, change: DevState): void {
+  const file = fileOf(env);
+  writeFileSync(`${file}.new`, JSON.stringify({ ...readDevState(env), ...change }), { mode: 0o600, flush: true });
+  renameSync(`${file}.new`, file);
+}

@@ -1,0 +1,62 @@
+import { generateKey } from '../services/store/keys.ts';
+import { startApi } from './api.ts';
+import { adminKey, dataDir, type Environment, listenAddress, temporalSettings } from './config/environment.ts';
+import { loadConfig } from './config/load.ts';
+import { readDevState, updateDevState } from './dev-state.ts';
+import { lockDataFolder } from './local/data-folder.ts';
+import { startPostgres } from './local/postgres.ts';
+import { startTemporal } from './local/temporal.ts';
+import { loadModules } from './modules.ts';
+import { migrateDatabase } from './stores.ts';
+import { Teardown } from './teardown.ts';
+import { type RunningWorker, startWorker } from './worker.ts';
+
+export interface RunningDev extends RunningWorker {
+  url: string;
+  key: string;
+  temporalUi: string;
+  dataDir: string;
+}
+
+/** The whole of Godwit in one process, with private servers where the environment names none. */
+export async function startDev(given: Environment, say: (text: string) => void): Promise<RunningDev> {
+  // Mistakes in these are reported before any server starts.
+  const config = loadConfig(given);
+  const definitions = await loadModules(config.modules);
+  const givenKey = adminKey(given);
+  listenAddress(given);
+
+  return Teardown.onFailure(async (teardown) => {
+    const local = { dataDir: dataDir(given), say };
+    teardown.add({ stop: (await lockDataFolder(local.dataDir)).release });
+    const key = givenKey ?? readDevState(given).key ?? generateKey();
+    const env: Environment = { ...given, GODWIT_ADMIN_KEY: key };
+
+    await allDone([
+      async () => {
+        env.DATABASE_URL ||= teardown.add(await startPostgres(local)).url;
+        await migrateDatabase(env);
+      },
+      async () => {
+        if (env.TEMPORAL_ADDRESS) return;
+        const { address, uiUrl } = teardown.add(await startTemporal(local));
+        // What the environment says of another Temporal, such as its key, is not meant for this one.
+        for (const name of Object.keys(env)) if (name.startsWith('TEMPORAL_')) delete env[name];
+        Object.assign(env, { TEMPORAL_ADDRESS: address, TEMPORAL_UI_URL: uiUrl });
+      },
+    ]);
+
+    const worker = teardown.add(await startWorker(env, config, definitions));
+    const { url } = teardown.add(await startApi(env, config, { anyPort: !env.PORT }));
+    updateDevState(env, { url, key });
+    const temporalUi = temporalSettings(env, config).uiUrl;
+    return { ...worker, url, key, temporalUi, dataDir: local.dataDir, stop: () => teardown.stop() };
+  });
+}
+
+/** Unlike `Promise.all`, fails only once nothing is still starting. */
+async function allDone(tasks: (() => Promise<void>)[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(tasks.map((task) => task()))) {
+    if (outcome.status === 'rejected') throw outcome.reason;
+  }
+}

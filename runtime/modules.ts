@@ -1,0 +1,27 @@
+import { existsSync } from 'node:fs';
+import { createJiti } from 'jiti';
+import * as zod from 'zod';
+import * as godwit from '../agents/index.ts';
+import { Problem } from '../domain/problem.ts';
+
+/** Everything that users' modules export. They may be TypeScript, and get this process's own `godwit` and `zod`. */
+export async function loadModules(paths: string[]): Promise<unknown[]> {
+  const jiti = createJiti(import.meta.url, { virtualModules: { godwit, zod }, moduleCache: true, sourceMaps: true });
+  const exported: unknown[] = [];
+  for (const path of paths) {
+    if (!existsSync(path)) throw new Problem('invalid', `modules: there is no file ${path}.`);
+    try {
+      exported.push(...Object.values(await jiti.import<object>(path)).flat());
+    } catch (error) {
+      throw new Problem('invalid', `modules: ${path} cannot be loaded: ${describe(error, path)}`);
+    }
+  }
+  return exported;
+}
+
+/** The message, and the frames that are in the user's own file. */
+function describe(error: unknown, path: string): string {
+  if (!(error instanceof Error)) return String(error);
+  const frames = error.stack?.split('\n').filter((line) => /^\s+at /.test(line) && line.includes(path)) ?? [];
+  return [error.message, ...frames].join('\n');
+}

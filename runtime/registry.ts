@@ -1,0 +1,98 @@
+import type { Deployment } from '../activities/engine.ts';
+import { type Agent, isAgent } from '../agents/agent.ts';
+import { isTool, type Tool } from '../agents/tool.ts';
+import { messageOf } from '../domain/failure.ts';
+import type { Manifest } from '../domain/manifest.ts';
+import { Problem } from '../domain/problem.ts';
+import { toJsonSchema } from '../domain/schema.ts';
+import type { ToolCode, ToolSpec } from '../domain/tool.ts';
+import type { Published } from '../services/store/manifests.ts';
+
+export interface BoundTool {
+  spec: ToolSpec;
+  code: ToolCode;
+}
+
+export interface BuiltIns {
+  agents: Agent[];
+  tools: BoundTool[];
+}
+
+/** Joins users' definitions with the built-in ones, which they replace by name, and checks that nothing is missing. */
+export class Registry implements Deployment {
+  readonly published: Published[];
+  readonly #agents: Agent[];
+  readonly #tools: Map<string, BoundTool>;
+
+  constructor(builtIn: BuiltIns, definitions: unknown[]) {
+    const exported = [...new Set(definitions)];
+    const agents = exported.filter(isAgent);
+    const tools = exported.filter(isTool).flatMap((tool) => bind(tool) ?? []);
+    refuseTwins(agents.map(({ name, version }) => `version ${version} of the agent ${name}`));
+    refuseTwins(tools.map(({ spec }) => `the tool ${spec.name}`));
+
+    this.#tools = new Map([...builtIn.tools, ...tools].map((tool) => [tool.spec.name, tool]));
+    this.#agents = [...builtIn.agents.filter(({ name }) => !agents.some((agent) => agent.name === name)), ...agents];
+    this.published = this.#agents.map((agent) => ({
+      manifest: this.#manifest(agent),
+      current: this.#isCurrent(agent),
+    }));
+  }
+
+  agent({ name, version }: Manifest): Agent | undefined {
+    return this.#agents.find((agent) => agent.name === name && agent.version === version);
+  }
+
+  tool(manifest: Manifest, name: string): ToolCode | undefined {
+    return this.#resolve(this.agent(manifest)?.tools.find((tool) => nameOf(tool) === name) ?? name)?.code;
+  }
+
+  #resolve(tool: Tool | string): BoundTool | undefined {
+    return (typeof tool === 'string' ? undefined : bind(tool)) ?? this.#tools.get(nameOf(tool));
+  }
+
+  #manifest(agent: Agent): Manifest {
+    refuseTwins([...new Set(agent.tools)].map((tool) => `the tool ${nameOf(tool)} of the agent ${agent.name}`));
+    const tools = [...new Set(agent.tools)].map((tool) => {
+      const spec = this.#resolve(tool)?.spec;
+      if (spec) return spec;
+      const known = [...this.#tools.keys()].join(', ');
+      throw new Problem(
+        'invalid',
+        `The agent ${agent.name} names the tool ${nameOf(tool)}, but the tools are: ${known}.`,
+      );
+    });
+    return { ...agent.settings, mode: 'run' in agent.program ? 'script' : 'durable', input: inputSchema(agent), tools };
+  }
+
+  #isCurrent(agent: Agent): boolean {
+    const versions = this.#agents.filter(({ name }) => name === agent.name);
+    if (versions.length === 1) return true;
+    if (versions.filter(({ current }) => current).length === 1) return agent.current;
+    throw new Problem(
+      'invalid',
+      `The agent ${agent.name} has ${versions.length} versions: mark one with current: true.`,
+    );
+  }
+}
+
+function bind({ spec, input, run }: Tool): BoundTool | undefined {
+  return run && { spec, code: { input, run } };
+}
+
+function nameOf(tool: Tool | string): string {
+  return typeof tool === 'string' ? tool : tool.name;
+}
+
+function inputSchema({ name, input }: Agent) {
+  try {
+    return toJsonSchema(input);
+  } catch (error) {
+    throw new Problem('invalid', `The input of the agent ${name} has no JSON Schema: ${messageOf(error)}`);
+  }
+}
+
+function refuseTwins(names: string[]): void {
+  const twin = names.find((name, index) => names.indexOf(name) !== index);
+  if (twin) throw new Problem('invalid', `There are two definitions of ${twin}.`);
+}

@@ -1,0 +1,37 @@
+import type { Log } from './log.ts';
+import { Loop } from './loop.ts';
+import type { Database } from './store/database.ts';
+import { leasePosts, type Post, postpone, removePost, type Topic } from './store/outbox.ts';
+
+export interface Courier {
+  topic: Topic;
+  /** Longer than a delivery can take. A relay that dies holds its posts up for this long. */
+  leaseMs: number;
+  /** Called at least once a post, so the receiver must take a repeat. */
+  deliver(post: Post): Promise<void>;
+  retryInMs(post: Post): number;
+}
+
+const BATCH = 50;
+const POLL_MS = 500;
+
+/** Empties one topic of the outbox. Any number of relays may run; nudge one after a commit to spare the poll. */
+export function startRelay(db: Database, log: Log, courier: Courier): Loop {
+  return new Loop(`relaying the outbox (${courier.topic})`, POLL_MS, log, async () => {
+    const posts = await leasePosts(db, courier.topic, BATCH, courier.leaseMs);
+    const outcomes = await Promise.allSettled(posts.map(relay));
+    const failed = outcomes.find((outcome) => outcome.status === 'rejected');
+    if (failed) throw failed.reason;
+    return posts.length === BATCH;
+  });
+
+  async function relay(post: Post) {
+    try {
+      await courier.deliver(post);
+    } catch (error) {
+      await postpone(db, post.id, courier.retryInMs(post));
+      throw error;
+    }
+    await removePost(db, post.id);
+  }
+}

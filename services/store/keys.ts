@@ -1,0 +1,51 @@
+import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import type { Caller } from '../../domain/identity.ts';
+import type { Key, NewKey } from '../../domain/key.ts';
+import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
+import { Problem } from '../../domain/problem.ts';
+import type { Database } from './database.ts';
+
+export function generateKey(): string {
+  return `gw_${randomBytes(32).toString('base64url')}`;
+}
+
+/** A key is 256 random bits, so a fast hash protects it as well as a slow one would. */
+export function hashKey(key: string): string {
+  return createHash('sha256').update(key).digest('hex');
+}
+
+export async function createKey(db: Database, { tenant, subject, roles }: Caller): Promise<NewKey> {
+  const key = generateKey();
+  const { id, created_at } = await db
+    .insertInto('keys')
+    .values({ id: randomUUID(), tenant, subject, roles, hash: hashKey(key) })
+    .returning(['id', 'created_at'])
+    .executeTakeFirstOrThrow();
+  return { id, key, tenant, subject, roles, createdAt: created_at.toISOString() };
+}
+
+export function findKeyHolder(db: Database, key: string): Promise<Caller | undefined> {
+  return db
+    .selectFrom('keys')
+    .select(['tenant', 'subject', 'roles'])
+    .where('hash', '=', hashKey(key))
+    .executeTakeFirst();
+}
+
+export async function listKeys(db: Database, tenant: string, { limit, cursor = '' }: PageQuery): Promise<Page<Key>> {
+  const rows = await db
+    .selectFrom('keys')
+    .select(['id', 'tenant', 'subject', 'roles', 'created_at'])
+    .where('tenant', '=', tenant)
+    .where('id', '>', cursor)
+    .orderBy('id')
+    .limit(limit + 1)
+    .execute();
+  const keys = rows.map(({ created_at, ...key }) => ({ ...key, createdAt: created_at.toISOString() }));
+  return toPage(keys, limit, (key) => key.id);
+}
+
+export async function revokeKey(db: Database, tenant: string, id: string): Promise<void> {
+  const result = await db.deleteFrom('keys').where('tenant', '=', tenant).where('id', '=', id).executeTakeFirst();
+  if (result.numDeletedRows === 0n) throw new Problem('not_found', `There is no key ${id}.`);
+}

@@ -1,0 +1,47 @@
+import { sql } from 'kysely';
+import type { Execution } from '../../domain/manifest.ts';
+import type { Database } from './database.ts';
+
+export interface OpenMission {
+  id: string;
+  agent: string;
+  execution: Execution;
+  head: number;
+}
+
+export function findOpenMission(db: Database, id: string): Promise<OpenMission | undefined> {
+  return db
+    .selectFrom('missions')
+    .select(['id', 'agent', 'execution', 'head'])
+    .where('id', '=', id)
+    .where('ended_at', 'is', null)
+    .executeTakeFirst();
+}
+
+/** The open missions that have gone longest without a look, and at least `intervalMs`. Each goes to one caller. */
+export async function takeUnswept(db: Database, intervalMs: number, limit: number): Promise<string[]> {
+  const { rows } = await sql<{ id: string }>`
+    with due as (
+      select id from missions
+      where ended_at is null and swept_at <= now() - ${intervalMs} * interval '1 millisecond'
+      order by swept_at limit ${limit} for no key update skip locked
+    )
+    update missions set swept_at = now() from due where missions.id = due.id returning missions.id`.execute(db);
+  return rows.map((row) => row.id);
+}
+
+/** Notes that Temporal had to start an activity again, and returns how often it has with the ledger at this head. */
+export async function countRestart(db: Database, missionId: string, activity: string, head: number): Promise<number> {
+  const { count } = await db
+    .insertInto('restarts')
+    .values({ mission_id: missionId, activity, head, count: 1 })
+    .onConflict((on) =>
+      on.columns(['mission_id', 'activity']).doUpdateSet({
+        head,
+        count: sql`case when restarts.head = excluded.head then restarts.count + 1 else 1 end`,
+      }),
+    )
+    .returning('count')
+    .executeTakeFirstOrThrow();
+  return count;
+}

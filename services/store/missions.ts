@@ -1,0 +1,92 @@
+import { type SqlBool, sql } from 'kysely';
+import type { DraftOf } from '../../domain/entry.ts';
+import type { Caller } from '../../domain/identity.ts';
+import { type Mission, type MissionFilter, type Standing, traceIdOf } from '../../domain/mission.ts';
+import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
+import { Problem } from '../../domain/problem.ts';
+import { storable } from '../../domain/text.ts';
+import type { Database } from './database.ts';
+import { STANDING } from './standing.ts';
+import { before, missionVisibleTo } from './visibility.ts';
+import { openWaitsOf } from './waits.ts';
+
+/** Links depend on the deployment, so the API adds them. */
+export type StoredMission = Omit<Mission, 'links'>;
+
+/** Also the check that the caller may see the mission. */
+export async function getStanding(db: Database, caller: Caller, id: string): Promise<Standing> {
+  const row = await db
+    .selectFrom('missions')
+    .select(STANDING.as('standing'))
+    .where('id', '=', id)
+    .where(missionVisibleTo(caller))
+    .executeTakeFirst();
+  if (!row) throw notFound(id);
+  return row.standing;
+}
+
+export async function getMission(db: Database, caller: Caller, id: string): Promise<StoredMission> {
+  const [mission] = await toMissions(db, await visibleMissions(db, caller).where('id', '=', id).execute());
+  if (!mission) throw notFound(id);
+  return mission;
+}
+
+export async function listMissions(
+  db: Database,
+  caller: Caller,
+  { status, agent, threadId, label, limit, cursor }: MissionFilter & PageQuery,
+): Promise<Page<StoredMission>> {
+  let select = visibleMissions(db, caller).where(before('missions', cursor));
+  if (status) select = select.where('status', '=', status);
+  if (agent) select = select.where('agent', '=', agent);
+  if (threadId) select = select.where('thread_id', '=', threadId);
+  if (label) select = select.where(sql<SqlBool>`labels @> ${[label].flat().map(storable)}`);
+  const rows = await select
+    .orderBy('position', 'desc')
+    .limit(limit + 1)
+    .execute();
+  const { items, nextCursor } = toPage(rows, limit, (row) => row.position);
+  return { items: await toMissions(db, items), nextCursor };
+}
+
+function visibleMissions(db: Database, caller: Caller) {
+  return db
+    .selectFrom('missions')
+    .select([
+      'id',
+      'position',
+      'created_at',
+      'updated_at',
+      STANDING.as('standing'),
+      sql<string>`(select body from entries where mission_id = id and seq = 1)`.as('started'),
+      sql<string | null>`(select body from entries where mission_id = id and seq = head and kind = 'ended')`.as(
+        'ended',
+      ),
+    ])
+    .where(missionVisibleTo(caller));
+}
+
+type Row = Awaited<ReturnType<ReturnType<typeof visibleMissions>['execute']>>[number];
+
+async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
+  const waits = await openWaitsOf(
+    db,
+    rows.filter((row) => !row.ended).map((row) => row.id),
+  );
+  return rows.map(({ id, standing: { head: _head, ...standing }, ...row }) => {
+    const { agent, version, threadId, requester, labels, input }: DraftOf<'started'> = JSON.parse(row.started);
+    const { result, error }: Partial<DraftOf<'ended'>> = JSON.parse(row.ended ?? '{}');
+    return {
+      ...{ id, agent, version, threadId, requester: requester.subject, labels, input, result, error },
+      ...standing,
+      waits: waits.filter((wait) => wait.missionId === id),
+      traceId: traceIdOf(id),
+      createdAt: row.created_at.toISOString(),
+      updatedAt: row.updated_at.toISOString(),
+    };
+  });
+}
+
+function notFound(id: string): Problem {
+  return new Problem('not_found', `There is no mission ${id}.`);
+}

@@ -1,0 +1,57 @@
+import { sql } from 'kysely';
+import type { Draft, EntryKind } from '../../domain/entry.ts';
+import type { Database } from './database.ts';
+
+export type Topic = 'wake';
+
+/** An entry that someone outside the database has yet to hear of. */
+export interface Post {
+  id: string;
+  missionId: string;
+  seq: number;
+  kind: EntryKind;
+  waitId: string | null;
+  /** This one included. */
+  attempts: number;
+}
+
+/** Who must hear of an entry. */
+export function topicsOf(draft: Draft): Topic[] {
+  return draft.kind === 'started' || draft.kind === 'wait.settled' ? ['wake'] : [];
+}
+
+/** Has the mission's workflow read the ledger again. */
+export async function postWake(db: Database, missionId: string): Promise<void> {
+  await sql`insert into outbox (mission_id, seq, topic) select id, head, 'wake' from missions where id = ${missionId}`.execute(
+    db,
+  );
+}
+
+/** Takes due posts for `leaseMs`. One that is neither removed nor put off by then is taken again. */
+export async function leasePosts(db: Database, topic: Topic, limit: number, leaseMs: number): Promise<Post[]> {
+  const { rows } = await sql<Post>`
+    with due as (
+      select id from outbox where topic = ${topic} and due_at <= now() order by due_at limit ${limit} for update skip locked
+    )
+    update outbox set attempts = attempts + 1, due_at = ${fromNow(leaseMs)}
+    from due, entries
+    where outbox.id = due.id and entries.mission_id = outbox.mission_id and entries.seq = outbox.seq
+    returning outbox.id, outbox.mission_id as "missionId", outbox.seq, kind, wait_id as "waitId", attempts`.execute(db);
+  return rows;
+}
+
+export async function removePost(db: Database, id: string): Promise<void> {
+  await db.deleteFrom('outbox').where('id', '=', id).execute();
+}
+
+export async function postpone(db: Database, id: string, delayMs: number): Promise<void> {
+  await db
+    .updateTable('outbox')
+    .set({ due_at: fromNow(delayMs) })
+    .where('id', '=', id)
+    .execute();
+}
+
+function fromNow(ms: number) {
+  return sql<Date>`now() + ${ms} * interval '1 millisecond'`;
+}

@@ -1,0 +1,58 @@
+import { randomUUID } from 'node:crypto';
+import { lowerBudget } from '../../domain/budget.ts';
+import type { Caller } from '../../domain/identity.ts';
+import { mayStart } from '../../domain/manifest.ts';
+import type { Submission } from '../../domain/mission.ts';
+import { Problem } from '../../domain/problem.ts';
+import { violations } from '../../domain/schema.ts';
+import { storable } from '../../domain/text.ts';
+import { type Database, transaction } from './database.ts';
+import { append } from './ledger.ts';
+import { listPublished } from './manifests.ts';
+
+/** Accepts a mission and returns its id. From the commit on it cannot be lost: the outbox starts its workflow. */
+export async function submitMission(db: Database, requester: Caller, submission: Submission): Promise<string> {
+  const { input = {}, threadId = randomUUID(), labels = {}, constraints = {} } = submission;
+  const { hash, manifest } = await chooseVersion(db, submission);
+  if (!mayStart(requester, manifest)) {
+    throw new Problem('forbidden', `Only these may start ${manifest.name}: ${manifest.access.start.join(', ')}.`);
+  }
+  const errors = violations(manifest.input, input, 'input');
+  if (errors.length > 0) throw Problem.invalid(errors);
+  const budget = lowerBudget(manifest.budget, submission.budget);
+
+  const id = randomUUID();
+  const pins = { agent: manifest.name, version: manifest.version, manifest: hash };
+  await transaction(db, async (tx) => {
+    await tx
+      .insertInto('missions')
+      .values({
+        id,
+        ...pins,
+        tenant: requester.tenant,
+        execution: manifest.execution,
+        thread_id: threadId,
+        requester: requester.subject,
+        readers: manifest.access.read,
+        labels: Object.entries(labels).map(([key, value]) => storable(`${key}:${value}`)),
+        status: 'queued',
+        budget: JSON.stringify(budget),
+      })
+      .execute();
+    await append(tx, id, [{ kind: 'started', ...pins, threadId, requester, labels, budget, constraints, input }]);
+  });
+  return id;
+}
+
+async function chooseVersion(db: Database, { agent, version }: Submission) {
+  const versions = await listPublished(db, agent);
+  const chosen = versions.find(({ manifest, current }) => (version ? manifest.version === version : current));
+  if (chosen) return chosen;
+
+  const [field, wanted, known] =
+    versions.length > 0
+      ? ['version', `version ${version} of ${agent}`, versions.map(({ manifest }) => manifest.version)]
+      : ['agent', `agent ${agent}`, (await listPublished(db)).map(({ manifest }) => manifest.name)];
+  const message = `No worker has published ${wanted}. Published: ${[...new Set(known)].join(', ') || 'none'}.`;
+  throw new Problem('unknown_agent', message, [{ field, message }]);
+}

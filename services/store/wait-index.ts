@@ -1,0 +1,19 @@
+import type { DraftOf, WaitEntryKind } from '../../domain/entry.ts';
+import type { Database } from './database.ts';
+
+/** Keeps the `waits` table, by which waits are found, in step with their entries. */
+export async function indexWaits(tx: Database, missionId: string, drafts: DraftOf<WaitEntryKind>[]): Promise<void> {
+  for (const draft of drafts) {
+    if (draft.kind === 'wait.opened') {
+      const { kind, label, owners } = draft.terms;
+      const tenant = tx.selectFrom('missions').select('tenant').where('id', '=', missionId);
+      const cause = kind === 'blocked' ? label : null;
+      await tx
+        .insertInto('waits')
+        .values({ id: draft.waitId, mission_id: missionId, tenant, status: 'open', cause, owners })
+        .execute();
+    } else if (draft.kind === 'wait.settled') {
+      await tx.updateTable('waits').set({ status: draft.status }).where('id', '=', draft.waitId).execute();
+    }
+  }
+}

@@ -1,0 +1,70 @@
+import { decide } from '../../domain/decision.ts';
+import type { EntryOf, WaitEntryKind } from '../../domain/entry.ts';
+import type { Caller } from '../../domain/identity.ts';
+import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
+import { Problem } from '../../domain/problem.ts';
+import { type DecisionRequest, foldWait, type Wait, type WaitFilter } from '../../domain/wait.ts';
+import type { Database } from './database.ts';
+import { append, toEntry, withMissionLocked } from './ledger.ts';
+import { before, missionVisibleTo, waitOwnedBy } from './visibility.ts';
+
+export async function getWait(db: Database, caller: Caller, id: string): Promise<Wait> {
+  const [wait] = await readWaits(db, await visibleWaits(db, caller).where('waits.id', '=', id).execute());
+  if (!wait) throw new Problem('not_found', `There is no wait ${id}.`);
+  return wait;
+}
+
+export async function listWaits(db: Database, caller: Caller, query: WaitFilter & PageQuery): Promise<Page<Wait>> {
+  const { missionId, status, mine, limit, cursor } = query;
+  let select = visibleWaits(db, caller).where(before('waits', cursor));
+  if (missionId) select = select.where('waits.mission_id', '=', missionId);
+  if (status) select = select.where('waits.status', '=', status);
+  if (mine) select = select.where(waitOwnedBy(caller));
+  const rows = await select
+    .orderBy('waits.position', 'desc')
+    .limit(limit + 1)
+    .execute();
+  const { items, nextCursor } = toPage(rows, limit, (row) => row.position);
+  return { items: await readWaits(db, items), nextCursor };
+}
+
+export async function openWaitsOf(db: Database, missionIds: string[]): Promise<Wait[]> {
+  if (missionIds.length === 0) return [];
+  const open = db.selectFrom('waits').select('id').where('mission_id', 'in', missionIds).where('status', '=', 'open');
+  return readWaits(db, await open.orderBy('position').execute());
+}
+
+/** Commits a decision. No worker takes part, and the outbox tells the workflow. */
+export async function decideWait(db: Database, caller: Caller, id: string, request: DecisionRequest): Promise<void> {
+  const { missionId } = await getWait(db, caller, id);
+  await withMissionLocked(db, missionId, async (tx, { status, budget }) => {
+    const drafts = decide(await getWait(tx, caller, id), caller, request, budget);
+    const blocked = (await openWaitsOf(tx, [missionId])).some((wait) => wait.id !== id && wait.kind === 'blocked');
+    // At once, so that whoever now waits for the mission to stop moving is not told of the stop that was just ended.
+    if (status !== 'running' && !blocked) drafts.push({ kind: 'status', status: 'running' });
+    await append(tx, missionId, drafts);
+  });
+}
+
+function visibleWaits(db: Database, caller: Caller) {
+  return db
+    .selectFrom('waits')
+    .innerJoin('missions', 'missions.id', 'waits.mission_id')
+    .select(['waits.id', 'waits.position'])
+    .where('waits.tenant', '=', caller.tenant)
+    .where((eb) => eb.or([waitOwnedBy(caller), missionVisibleTo(caller)]));
+}
+
+async function readWaits(db: Database, rows: { id: string }[]): Promise<Wait[]> {
+  if (rows.length === 0) return [];
+  const ids = rows.map((row) => row.id);
+  const entries = await db
+    .selectFrom('entries')
+    .select(['mission_id', 'seq', 'kind', 'at', 'body'])
+    .where((eb) => eb('wait_id', '=', eb.fn.any(eb.val(ids))))
+    .orderBy('seq')
+    .execute();
+  const waits = new Map<string, Wait>();
+  for (const row of entries) foldWait(waits, row.mission_id, toEntry(row) as EntryOf<WaitEntryKind>);
+  return ids.flatMap((id) => waits.get(id) ?? []);
+}

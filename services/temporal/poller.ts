@@ -1,0 +1,55 @@
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { type LogLevel, type LogMetadata, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { Log } from '../log.ts';
+import type { TemporalSettings } from './settings.ts';
+
+const BUNDLE = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'dist/workflows/bundle.js');
+
+/** Calls in flight get this long to finish on shutdown: under the 30 s that Kubernetes allows by default. */
+const DRAIN_MS = 25_000;
+
+let installed = false;
+
+export function connectNatively({ connection }: TemporalSettings, log: Log): Promise<NativeConnection> {
+  if (!installed) installRuntime(log);
+  installed = true;
+  return NativeConnection.connect(connection);
+}
+
+/** Temporal's worker, which polls the task queue. */
+export function createPoller(
+  connection: NativeConnection,
+  { namespace, taskQueue, workflow }: TemporalSettings,
+  activities: object,
+  concurrency: number,
+): Promise<Worker> {
+  return Worker.create({
+    connection,
+    namespace,
+    taskQueue,
+    activities,
+    workflowBundle: { codePath: BUNDLE },
+    maxConcurrentActivityTaskExecutions: concurrency,
+    maxCachedWorkflows: 500,
+    // These two decide how soon another worker takes over. The default throttle lets a brief stall time a step out.
+    stickyQueueScheduleToStartTimeout: '2 s',
+    maxHeartbeatThrottleInterval: Math.min(1000, workflow.heartbeatTimeoutMs / 5),
+    shutdownGraceTime: DRAIN_MS,
+    shutdownForceTime: DRAIN_MS,
+  });
+}
+
+/** The SDK warns of every retry and every failed workflow, which the ledger already tells better. */
+function installRuntime(log: Log): void {
+  const write = (level: LogLevel, message: string, meta: LogMetadata = {}) => {
+    const { taskToken: _token, error, ...rest } = meta;
+    log[level === 'ERROR' ? 'error' : 'debug']({ ...rest, err: error }, message);
+  };
+  const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => write(level, message, meta);
+  Runtime.install({
+    logger: { log: write, trace() {}, debug() {}, info: at('INFO'), warn: at('WARN'), error: at('ERROR') },
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+    shutdownSignals: [],
+  });
+}

@@ -1,0 +1,73 @@
+import {
+  Client,
+  Connection,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowIdReusePolicy,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import { WAKE_SIGNAL, type WakeSignal, WORKFLOW_TYPE, type WorkflowInput } from '../../domain/workflow.ts';
+import type { OpenMission } from '../store/liveness.ts';
+import type { TemporalSettings } from './settings.ts';
+
+export const CALL_TIMEOUT_MS = 3000;
+
+/** The missions' workflows. It connects on first use, so missions are accepted while Temporal is down. */
+export class Workflows {
+  readonly #settings: TemporalSettings;
+  readonly #connection: Connection;
+  readonly #client: Client;
+
+  constructor(settings: TemporalSettings) {
+    this.#settings = settings;
+    this.#connection = Connection.lazy({
+      ...settings.connection,
+      // The outbox retries, and gRPC's own backoff would outlast an outage by up to two minutes.
+      interceptors: [],
+      channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
+      connectTimeout: CALL_TIMEOUT_MS,
+    });
+    this.#client = new Client({ connection: this.#connection, namespace: settings.namespace });
+  }
+
+  /** Does nothing if the workflow is running, or if `reuse` forbids another run. */
+  async start({ id, agent, execution, head }: OpenMission, reuse: WorkflowIdReusePolicy): Promise<void> {
+    const input: WorkflowInput = { missionId: id, execution, head, ...this.#settings.workflow };
+    await this.#call(WorkflowExecutionAlreadyStartedError, () =>
+      this.#client.workflow.start(WORKFLOW_TYPE, {
+        args: [input],
+        workflowId: id,
+        taskQueue: this.#settings.taskQueue,
+        staticSummary: agent,
+        workflowTaskTimeout: '5 s',
+        workflowIdConflictPolicy: 'USE_EXISTING',
+        workflowIdReusePolicy: reuse,
+      }),
+    );
+  }
+
+  /** False if the workflow is closed or missing. */
+  async wake(missionId: string, signal: WakeSignal): Promise<boolean> {
+    const handle = this.#client.workflow.getHandle(missionId);
+    const woken = await this.#call(WorkflowNotFoundError, () => handle.signal(WAKE_SIGNAL, signal).then(() => true));
+    return woken ?? false;
+  }
+
+  /** Of the latest run. Undefined if there is none. */
+  async status(missionId: string) {
+    const handle = this.#client.workflow.getHandle(missionId);
+    return (await this.#call(WorkflowNotFoundError, () => handle.describe()))?.status.name;
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  async #call<Result>(expected: new (...args: never[]) => Error, call: () => Promise<Result>) {
+    try {
+      return await this.#connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
+    } catch (error) {
+      if (error instanceof expected) return undefined;
+      throw error;
+    }
+  }
+}

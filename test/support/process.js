@@ -1,0 +1,48 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+
+const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+/** Enough for a child to run, and none of the developer's own settings or keys. */
+export function cleanEnv(env = {}) {
+  const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
+  return { PATH, HOME, TMPDIR, XDG_CACHE_HOME, ...env };
+}
+
+/** Runs a command of the built CLI to its end. */
+export function runCli(args, env, cwd) {
+  return new Promise((resolve) => {
+    execFile(process.execPath, [MAIN, ...args], { env: cleanEnv(env), cwd, maxBuffer: 1e8 }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+  });
+}
+
+/** Starts `dev`, `api` or `worker` as a process, and resolves once it says that it is ready. */
+export async function spawnServer(command, env, cwd) {
+  const child = spawn(process.execPath, [MAIN, command, '--json'], { env: cleanEnv(env), cwd });
+  let stderr = '';
+  child.stderr.on('data', (data) => {
+    stderr += data;
+  });
+  const exited = once(child, 'exit').then(([code, signal]) => code ?? signal);
+  const [line] = await Promise.race([
+    once(createInterface(child.stdout), 'line'),
+    exited.then((code) => Promise.reject(new Error(`godwit ${command} exited with ${code}:\n${stderr}`))),
+  ]);
+  const end = (signal) => {
+    child.kill(signal);
+    return exited;
+  };
+  return {
+    ...JSON.parse(line),
+    pid: child.pid,
+    exited,
+    stderr: () => stderr,
+    signal: (signal) => child.kill(signal),
+    kill: () => end('SIGKILL'),
+    stop: () => end('SIGTERM'),
+  };
+}
