@@ -1,20 +1,14 @@
 import { z } from 'zod';
-import {
-  Document,
-  DocumentDetails,
-  DocumentId,
-  DocumentSummary,
-  SearchHit,
-  SearchQuery,
-} from '../../domain/document.ts';
+import { Document, DocumentDetails, DocumentSummary, SearchHit, SearchQuery } from '../../domain/document.ts';
 import { type Caller, requireRole } from '../../domain/identity.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
-import { fieldErrors, Problem } from '../../domain/problem.ts';
+import { Problem } from '../../domain/problem.ts';
 import { type Documents, MAX_DOCUMENT_BYTES } from '../../services/docsvc/index.ts';
 import type { Api } from '../types.ts';
 
 const tags = ['documents'];
-const params = z.object({ '*': z.string().describe("The document's id: a relative path. Slashes may be escaped.") });
+const ById = z.object({ id: z.string().describe('A relative path. Its slashes may be escaped or not.') });
+const ByPath = z.object({ '*': z.string() }).transform((params) => ({ id: params['*'] }));
 
 const SearchParameters = z.object({
   q: SearchQuery.shape.query,
@@ -57,60 +51,56 @@ export function documentRoutes(app: Api, { documents }: { documents: Documents }
     }),
   );
 
+  // OpenAPI cannot describe a parameter that spans slashes, so the second form is left out of it.
+  oneDocumentRoutes(app, documents, '/documents/:id', { tags, params: ById });
+  oneDocumentRoutes(app, documents, '/documents/*', { hide: true, params: ByPath });
+}
+
+function oneDocumentRoutes(
+  app: Api,
+  documents: Documents,
+  url: string,
+  shared: { params: z.ZodType<{ id: string }>; tags?: string[]; hide?: boolean },
+): void {
   app.get(
-    '/documents/*',
-    { schema: { tags, summary: 'Get a document with its text', params, response: { 200: Document } } },
-    async (request) => {
-      const id = idOf(request);
-      return (await documents.get(request.caller, id)) ?? notFound(id);
-    },
+    url,
+    { schema: { ...shared, summary: 'Get a document with its text', response: { 200: Document } } },
+    async ({ caller, params: { id } }) => (await documents.get(caller, id)) ?? notFound(id),
   );
 
   app.put(
-    '/documents/*',
+    url,
     {
       preParsing: requireWriter,
       bodyLimit: MAX_DOCUMENT_BYTES,
       schema: {
-        tags,
+        ...shared,
         summary: 'Add or replace a document',
         description: "The body is the file's bytes, as text/markdown or text/plain. It is searchable on return.",
-        params,
         querystring: UploadParameters,
         response: { 200: DocumentSummary },
       },
     },
-    (request) => {
-      const { caller, body, headers, query } = request;
-      return documents.put(caller.tenant, {
+    ({ caller, params, query, headers, body }) =>
+      documents.put(caller.tenant, {
         ...query,
-        id: idOf(request),
+        id: params.id,
         readers: query.readers === undefined ? undefined : splitList(query.readers),
         bytes: body instanceof Uint8Array ? body : new Uint8Array(),
         contentType: headers['content-type'],
-      });
-    },
+      }),
   );
 
   app.delete(
-    '/documents/*',
-    { preParsing: requireWriter, schema: { tags, summary: 'Remove a document', params } },
-    async (request, reply) => {
-      const id = idOf(request);
-      if (!(await documents.remove(request.caller.tenant, id))) notFound(id);
-      return reply.code(204).send();
-    },
+    url,
+    { preParsing: requireWriter, schema: { ...shared, summary: 'Remove a document' } },
+    async ({ caller, params: { id } }, reply) =>
+      (await documents.remove(caller.tenant, id)) ? reply.code(204).send() : notFound(id),
   );
 }
 
 async function requireWriter({ caller }: { caller: Caller }): Promise<void> {
   requireRole(caller, 'admin', 'operator');
-}
-
-function idOf(request: { params: z.infer<typeof params> }): string {
-  const id = DocumentId.safeParse(request.params['*']);
-  if (!id.success) throw Problem.invalid(fieldErrors(id.error, 'id'));
-  return id.data;
 }
 
 function splitList(values: string | string[]): string[] {

@@ -52,11 +52,13 @@ export class Documents {
   }
 
   /** Whether there was such a document. */
-  remove(tenant: string, id: string): Promise<boolean> {
+  async remove(tenant: string, id: string): Promise<boolean> {
+    if (!DocumentId.safeParse(id).success) return false;
     return this.#write(tenant, async (tx, corpus) => (await removeDocument(tx, corpus, id)) !== undefined);
   }
 
   async get(caller: Caller, id: string): Promise<Document | undefined> {
+    if (!DocumentId.safeParse(id).success) return undefined;
     const row = await this.#visibleTo(caller).select('text').where('id', '=', id).executeTakeFirst();
     return row && { ...toSummary(row), text: row.text };
   }
