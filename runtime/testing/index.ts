@@ -1,0 +1,10 @@
+export { type ModelServer, type ModelServerOptions, startModelServer } from './model-server.ts';
+export type {
+  ReceivedMessage,
+  ReceivedRequest,
+  Script,
+  ScriptedAnswer,
+  ScriptedCall,
+  ScriptedError,
+  ScriptedReply,
+} from './script.ts';

@@ -1,0 +1,82 @@
+import Anthropic from '@anthropic-ai/sdk';
+import { fingerprint } from '../../domain/json.ts';
+import type { ModelReply } from '../../domain/model.ts';
+import { type AnthropicNative, AnthropicReply } from './anthropic-reply.ts';
+import type { WireMessage } from './conversation.ts';
+import { optionalFields, type ProviderCall } from './provider.ts';
+
+type Block = Anthropic.ContentBlockParam;
+
+/** Calls the Messages API. */
+export async function callAnthropic(call: ProviderCall): Promise<ModelReply> {
+  const { settings, exchange } = call;
+  const client = new Anthropic({ ...exchange.clientOptions, openTelemetry: false, streamIdleTimeout: null });
+  const options = { signal: exchange.signal };
+  const { messages, prefix } = toMessages(call);
+  const tools = call.tools.map(({ name, description, input }) => ({
+    name,
+    description,
+    input_schema: { ...input, type: 'object' as const },
+  }));
+  const body: Anthropic.MessageCreateParamsNonStreaming = {
+    // This marks the last block for the prompt cache, so each turn reads what the one before it wrote.
+    ...optionalFields(settings, { cache_control: { type: 'ephemeral' } }),
+    model: settings.model,
+    system: call.instructions,
+    messages,
+    tools: tools.length > 0 ? tools : undefined,
+    tool_choice: call.toolChoice && { type: call.toolChoice },
+    max_tokens: call.maxOutputTokens,
+  };
+
+  const reply = new AnthropicReply(settings.model, call.onText);
+  if (settings.stream) {
+    for await (const event of await client.messages.create({ ...body, stream: true }, options)) reply.add(event);
+  } else {
+    reply.begin(await client.messages.create(body, options));
+  }
+  return reply.finish(prefix);
+}
+
+/** `prefix` is a digest of all that the model is shown. Thinking is signed for that, and refused after any other. */
+function toMessages(call: ProviderCall): { messages: Anthropic.MessageParam[]; prefix: string } {
+  const messages: { role: 'user' | 'assistant'; content: Block[] }[] = [];
+  let prefix = fingerprint([call.instructions, call.tools]);
+  for (const message of call.messages) {
+    const role = message.role === 'assistant' ? 'assistant' : 'user';
+    const content = toBlocks(message, prefix);
+    prefix = fingerprint([prefix, role, content]);
+    const last = messages.at(-1);
+    if (last?.role === role) last.content.push(...content);
+    else messages.push({ role, content });
+  }
+  return { messages, prefix };
+}
+
+function toBlocks(message: WireMessage, prefix: string): Block[] {
+  if (message.role === 'user') return textBlocks(message.text);
+  if (message.role === 'tool') {
+    return [{ type: 'tool_result', tool_use_id: message.callId, content: message.text, is_error: message.isError }];
+  }
+  const native = message.native as AnthropicNative | undefined;
+  const calls = message.calls.map(
+    ({ id, name, arguments: text }): Block => ({ type: 'tool_use', id, name, input: JSON.parse(text) }),
+  );
+  const blocks: Block[] = [];
+  let offset = 0;
+  for (const slot of native?.prefix === prefix ? native.layout : []) {
+    if (slot.type === 'text') {
+      blocks.push(...textBlocks(message.text.slice(offset, offset + slot.length)));
+      offset += slot.length;
+    } else {
+      blocks.push(...(slot.type === 'tool_use' ? calls.splice(0, 1) : [slot]));
+    }
+  }
+  const rest = message.text.slice(offset);
+  blocks.push(...textBlocks(rest), ...calls);
+  return blocks;
+}
+
+function textBlocks(text: string): Block[] {
+  return text.trim() ? [{ type: 'text', text }] : [];
+}

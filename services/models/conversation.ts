@@ -1,0 +1,77 @@
+import { isRecord } from '../../domain/json.ts';
+import type { Message, ModelSettings, ToolCall } from '../../domain/model.ts';
+import { parseJson, wellFormedJson } from './json-text.ts';
+import type { Offers } from './tool-offers.ts';
+
+/** Here every call has a unique legal id, a legal name, a JSON object for arguments, and one result. */
+export type WireMessage =
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; text: string; calls: ToolCall[]; native: unknown }
+  | { role: 'tool'; text: string; callId: string; isError: boolean };
+
+const LEGAL_ID = { openai: /^[!-~]{1,40}$/, anthropic: /^[\w-]{1,64}$/ };
+const EMPTY = '(empty)';
+
+/**
+ * Makes a conversation valid whatever the model did in it. Each repair depends only on what came before, so a longer
+ * conversation begins with the same bytes: prompt caches and signed thinking both need that.
+ */
+export function toConversation(messages: Message[], offers: Offers, settings: ModelSettings): WireMessage[] {
+  const wire: WireMessage[] = [];
+  const uniqueId = uniqueIds(LEGAL_ID[settings.api]);
+  let unanswered: string[] = [];
+
+  function closeCalls() {
+    for (const callId of unanswered) wire.push({ role: 'tool', callId, text: 'No result.', isError: true });
+    unanswered = [];
+  }
+
+  function giveModelTheFloor() {
+    closeCalls();
+    if ((wire.at(-1)?.role ?? 'assistant') === 'assistant') wire.push({ role: 'user', text: 'Continue.' });
+  }
+
+  for (const message of messages) {
+    const text = message.text.trim() ? message.text : EMPTY;
+    if (message.role === 'assistant') {
+      giveModelTheFloor();
+      const calls = message.calls.map((call) => ({
+        id: uniqueId(call.id),
+        name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed',
+        arguments: objectText(offers.wrap(call).arguments),
+      }));
+      const isOurs = message.native?.api === settings.api && message.native.model === settings.model;
+      const native = isOurs ? message.native?.value : undefined;
+      wire.push({ role: 'assistant', text: calls.length > 0 ? message.text : text, calls, native });
+      unanswered = calls.map(({ id }) => id);
+      continue;
+    }
+    const callId = message.role === 'tool' ? unanswered.shift() : undefined;
+    if (message.role === 'tool' && callId) {
+      wire.push({ role: 'tool', callId, text, isError: message.isError ?? false });
+    } else {
+      closeCalls();
+      wire.push({ role: 'user', text });
+    }
+  }
+  giveModelTheFloor();
+  return wire;
+}
+
+function uniqueIds(legal: RegExp): (wanted: string) => string {
+  const taken = new Set<string>();
+  let made = 0;
+  return (wanted) => {
+    let id = wanted;
+    // Nine letters and digits: the only form that Mistral's models take.
+    while (!legal.test(id) || taken.has(id)) id = `call${String(++made).padStart(5, '0')}`;
+    taken.add(id);
+    return id;
+  };
+}
+
+/** Servers parse the arguments of earlier calls. Those that are no object are quoted, so the model sees its mistake. */
+function objectText(text: string): string {
+  if (!text.trim()) return '{}';
+  return wellFormedJson(isRecord(parseJson(text)) ? text : JSON.stringify({ invalid_arguments: text }));
+}

@@ -1,0 +1,68 @@
+import { isRecord } from '../../domain/json.ts';
+import type { ModelErrorKind } from '../../domain/model.ts';
+import { parseJson } from './json-text.ts';
+
+const NO_CREDIT =
+  /insufficient_quota|spend_limit|billing_(error|hard_limit)|credit balance|specified.{0,20} usage limits/i;
+const OVERFLOW =
+  /(prompt|input) is too long|context[_ ](length|size|window|limit)|maximum (prompt|model) length|input token count.{0,20} exceeds/i;
+
+/** An error inside a stream has no status, so its type stands for one. */
+const STATUS_OF_TYPE: Record<string, number> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  permission_error: 403,
+  not_found_error: 404,
+};
+
+const CONNECT_FAILURE = /^(ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_VERIFY/;
+
+/** What to do about an error, from its status and its whole body. Providers agree on neither codes nor statuses. */
+export function classify(httpStatus: number | undefined, body: string): ModelErrorKind {
+  const status = httpStatus ?? impliedStatus(body);
+  if (status === 402 || NO_CREDIT.test(body)) return 'no_credit';
+  if (status === 401 || status === 403) return 'unauthorized';
+  if (status === 413 || (status !== 429 && OVERFLOW.test(body))) return 'context_overflow';
+  return status >= 500 || [408, 409, 429].includes(status) ? 'transient' : 'rejected';
+}
+
+/** The sentence that an error body holds for people, or else all of it. */
+export function wordsOf(body: string): string {
+  const { message } = errorIn(body);
+  return (typeof message === 'string' && message) || body.trim() || 'no reason given';
+}
+
+function impliedStatus(body: string): number {
+  const { code, type } = errorIn(body);
+  return /^[45]\d\d$/.test(String(code)) ? Number(code) : (STATUS_OF_TYPE[String(type)] ?? 500);
+}
+
+function errorIn(body: string): Record<string, unknown> {
+  const [parsed] = [parseJson(body)].flat();
+  if (!isRecord(parsed)) return {};
+  if (typeof parsed.error === 'string') return { message: parsed.error, ...parsed };
+  return isRecord(parsed.error) ? parsed.error : parsed;
+}
+
+export function retryAfterMs(headers: Headers): number | undefined {
+  const isAmount = (text: string) => /^\d{1,12}(\.\d+)?$/.test(text);
+  const milliseconds = headers.get('retry-after-ms') ?? '';
+  if (isAmount(milliseconds)) return Math.ceil(Number(milliseconds));
+  const after = headers.get('retry-after') ?? '';
+  if (isAmount(after)) return Math.ceil(Number(after) * 1000);
+  const at = /^[a-z]{3}/i.test(after) ? Date.parse(after) : Number.NaN;
+  return Number.isNaN(at) ? undefined : Math.max(0, at - Date.now());
+}
+
+/** `fetch` says only "fetch failed": the reason is in its cause, or in the first of several addresses tried. */
+export function rootCause(error: unknown): unknown {
+  if (error instanceof AggregateError) return error.errors[0];
+  return error instanceof Error && error.cause ? rootCause(error.cause) : error;
+}
+
+/** True only where it is certain that no byte of the request left. */
+export function neverConnected(error: unknown): boolean {
+  const cause = rootCause(error);
+  if (!isRecord(cause)) return false;
+  return cause.syscall === 'connect' || cause.syscall === 'getaddrinfo' || CONNECT_FAILURE.test(String(cause.code));
+}

@@ -1,0 +1,137 @@
+import { toMs } from '../../domain/duration.ts';
+import { messageOf } from '../../domain/failure.ts';
+import { isRecord } from '../../domain/json.ts';
+import { ModelError, type ModelErrorKind, type ModelSettings } from '../../domain/model.ts';
+import { clip } from '../../domain/text.ts';
+import { classify, neverConnected, retryAfterMs, rootCause, wordsOf } from './errors.ts';
+import { wellFormedJson } from './json-text.ts';
+import { withoutSecrets } from './secrets.ts';
+
+const DEFAULT_ADDRESS = { openai: 'https://api.openai.com/v1', anthropic: 'https://api.anthropic.com' };
+/** The SDKs add headers from environment variables that may be meant for another server. Only these pass. */
+const SDK_HEADERS = ['accept', 'content-type', 'user-agent', 'anthropic-version'];
+const MAX_ERROR_TEXT = 2000;
+
+/** One HTTP request to a model server. The SDK makes it through this, which so knows what became of it. */
+export class Exchange {
+  readonly signal: AbortSignal;
+  readonly #settings: ModelSettings;
+  readonly #address: URL;
+  readonly #callerSignal: AbortSignal;
+  readonly #ending = new AbortController();
+  readonly #end = () => this.#ending.abort();
+  #stallTimer: NodeJS.Timeout | undefined;
+  #stalled = false;
+  #sent = false;
+  #networkError: unknown;
+  #response: Response | undefined;
+  #errorBody = '';
+
+  constructor(settings: ModelSettings, signal: AbortSignal) {
+    this.#settings = settings;
+    this.#address = new URL(settings.baseUrl ?? DEFAULT_ADDRESS[settings.api]);
+    this.#callerSignal = signal;
+    this.signal = this.#ending.signal;
+    if (signal.aborted) this.#end();
+    signal.addEventListener('abort', this.#end);
+  }
+
+  /** What both SDKs are built with. Whatever is left out, they look for in the environment. */
+  get clientOptions() {
+    return {
+      baseURL: this.#address.origin + this.#address.pathname,
+      defaultQuery: Object.fromEntries(this.#address.searchParams),
+      // Never sent. With no key, one SDK refuses to start and the other searches the machine for one.
+      apiKey: 'unused',
+      maxRetries: 0,
+      timeout: toMs(this.#settings.timeout),
+      logLevel: 'off' as const,
+      fetch: (url: string | URL | Request, init?: RequestInit) => this.#fetch(url, init),
+    };
+  }
+
+  /** Closes the connection, unless its reply was read to the end. */
+  close(): void {
+    clearTimeout(this.#stallTimer);
+    this.#callerSignal.removeEventListener('abort', this.#end);
+    this.#end();
+  }
+
+  /** Whatever an SDK or a decoder threw, as the one error that callers handle. */
+  explain(thrown: unknown): ModelError {
+    const response = this.#response;
+    if (response && !response.ok) {
+      const { status, headers } = response;
+      const words = status < 400 ? 'redirects are not followed; correct baseUrl' : wordsOf(this.#errorBody);
+      const details = { maybeBilled: false, status, retryAfterMs: retryAfterMs(headers) };
+      return this.#error(classify(status, this.#errorBody), `answered ${status}: ${words}`, details);
+    }
+    const billing = { maybeBilled: this.#sent && !neverConnected(this.#networkError) };
+    if (this.#stalled) return this.#error('transient', `sent nothing for ${this.#settings.stallTimeout}`, billing);
+    if (this.#callerSignal.aborted) {
+      return this.#error('transient', `was cut off: ${messageOf(this.#callerSignal.reason)}`, billing);
+    }
+    if (!this.#sent) return this.#error('rejected', `was not called: ${messageOf(thrown)}`, billing);
+    if (!response) {
+      return this.#error('transient', `gave no answer: ${messageOf(rootCause(this.#networkError))}`, billing);
+    }
+    if (response.headers.get('content-type')?.startsWith('text/html')) {
+      return this.#error('rejected', 'answered with a web page; correct baseUrl', billing);
+    }
+    // Both SDKs put an error that arrives inside a stream in `error`.
+    if (isRecord(thrown) && thrown.error) {
+      const body = JSON.stringify(thrown.error);
+      return this.#error(classify(undefined, body), `failed while answering: ${wordsOf(body)}`, billing);
+    }
+    // A parser's message quotes a piece of the text, which could be a piece of a secret.
+    const cause = thrown instanceof SyntaxError ? 'it is not JSON' : messageOf(thrown);
+    return this.#error('transient', `sent a broken reply: ${cause}`, billing);
+  }
+
+  #error(kind: ModelErrorKind, what: string, details: ConstructorParameters<typeof ModelError>[2]): ModelError {
+    const words = clip(withoutSecrets(what, this.#settings), MAX_ERROR_TEXT);
+    return new ModelError(kind, `${this.#settings.model} at ${this.#address.host} ${words}`, details);
+  }
+
+  async #fetch(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
+    const headers = this.#headers(new Headers(init.headers));
+    const body = wellFormedJson(String(init.body));
+    this.signal.throwIfAborted();
+    if (this.#settings.stream) this.#watchForStall();
+    this.#sent = true;
+    const response = await fetch(url, { ...init, headers, body, redirect: 'manual' }).catch((error) => {
+      this.#networkError = error;
+      throw error;
+    });
+    this.#response = response;
+    if (!response.ok) {
+      // Read here, as an SDK drops an error body that is not in its own provider's shape.
+      this.#errorBody = await response.text().catch(() => '');
+      throw new Error(`HTTP ${response.status}`);
+    }
+    this.#stallTimer?.refresh();
+    // Bytes count as life, not events: the SDKs hide the pings that servers send while a model thinks.
+    const watcher = new TransformStream({
+      transform: (bytes, stream) => {
+        this.#stallTimer?.refresh();
+        stream.enqueue(bytes);
+      },
+    });
+    return new Response(response.body?.pipeThrough(watcher, { signal: this.signal }), response);
+  }
+
+  #watchForStall() {
+    this.#stallTimer = setTimeout(() => {
+      this.#stalled = true;
+      this.#end();
+    }, toMs(this.#settings.stallTimeout));
+  }
+
+  #headers(fromSdk: Headers): Headers {
+    const { apiKey, headers: configured = {} } = this.#settings;
+    const headers = new Headers([...fromSdk].filter(([name]) => SDK_HEADERS.includes(name)));
+    if (apiKey) headers.set('authorization', `Bearer ${apiKey}`);
+    for (const [name, value] of Object.entries(configured)) headers.set(name, value);
+    return headers;
+  }
+}

@@ -1,0 +1,49 @@
+import { isRecord } from '../../domain/json.ts';
+import type { ToolCall, ToolOffer } from '../../domain/model.ts';
+import type { JsonSchema } from '../../domain/schema.ts';
+import { parseJson } from './json-text.ts';
+
+const REFUSED_AT_TOP = ['anyOf', 'oneOf', 'allOf', 'not', 'enum', 'const', '$ref'];
+/** A reference into the schema itself, as opposed to its definitions. */
+const INNER_REFERENCE = /^#(?=$|\/(?!\$defs\/|definitions\/))/;
+
+/**
+ * Tools as providers accept them: with a plain object for input. Any other input is offered as the one field of
+ * `{ value }`, and calls are wrapped and unwrapped to match, so that nothing outside this folder sees it.
+ */
+export class Offers {
+  readonly tools: ToolOffer[];
+  readonly #wrapped: Set<string>;
+
+  constructor(tools: ToolOffer[]) {
+    this.#wrapped = new Set(tools.filter(({ input }) => !isPlainObject(input)).map(({ name }) => name));
+    this.tools = tools.map(({ name, description, input: { $schema: _dialect, ...input } }) => ({
+      name,
+      description,
+      input: this.#wrapped.has(name) ? wrapSchema(input) : { type: 'object', properties: {}, ...input },
+    }));
+  }
+
+  wrap(call: ToolCall): ToolCall {
+    if (!this.#wrapped.has(call.name) || parseJson(call.arguments) === undefined) return call;
+    return { ...call, arguments: `{"value":${call.arguments}}` };
+  }
+
+  unwrap(call: ToolCall): ToolCall {
+    if (!this.#wrapped.has(call.name)) return call;
+    const input = parseJson(call.arguments);
+    const isWrapped = isRecord(input) && Object.keys(input).join() === 'value';
+    return isWrapped ? { ...call, arguments: JSON.stringify(input.value) } : call;
+  }
+}
+
+function isPlainObject(schema: JsonSchema): boolean {
+  return (schema.type ?? 'object') === 'object' && !REFUSED_AT_TOP.some((keyword) => keyword in schema);
+}
+
+function wrapSchema(schema: JsonSchema): JsonSchema {
+  const { $defs, definitions, ...value } = JSON.parse(JSON.stringify(schema), (key, part) =>
+    key === '$ref' && typeof part === 'string' ? part.replace(INNER_REFERENCE, '#/properties/value') : part,
+  );
+  return { type: 'object', properties: { value }, required: ['value'], $defs, definitions };
+}
