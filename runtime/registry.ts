@@ -11,6 +11,8 @@ import type { Published } from '../services/store/manifests.ts';
 export interface BoundTool {
   spec: ToolSpec;
   code: ToolCode;
+  /** The MCP server that offers it. An agent that names the server gets all of its tools. */
+  server?: string;
 }
 
 export interface BuiltIns {
@@ -24,14 +26,16 @@ export class Registry implements Deployment {
   readonly #agents: Agent[];
   readonly #tools: Map<string, BoundTool>;
 
-  constructor(builtIn: BuiltIns, definitions: unknown[]) {
+  constructor(builtIn: BuiltIns, definitions: unknown[], configured: BoundTool[] = []) {
     const exported = [...new Set(definitions)];
     const agents = exported.filter(isAgent);
-    const tools = exported.filter(isTool).flatMap((tool) => bind(tool) ?? []);
+    const tools = [...exported.filter(isTool).flatMap((tool) => bind(tool) ?? []), ...configured];
     refuseTwins(agents.map(({ name, version }) => `version ${version} of the agent ${name}`));
     refuseTwins(tools.map(({ spec }) => `the tool ${spec.name}`));
 
     this.#tools = new Map([...builtIn.tools, ...tools].map((tool) => [tool.spec.name, tool]));
+    const shadow = configured.find(({ server }) => server && this.#tools.has(server))?.server;
+    if (shadow) throw new Problem('invalid', `${shadow} is the name of both a tool and an MCP server.`);
     this.#agents = [...builtIn.agents.filter(({ name }) => !agents.some((agent) => agent.name === name)), ...agents];
     this.published = this.#agents.map((agent) => ({
       manifest: this.#manifest(agent),
@@ -51,9 +55,16 @@ export class Registry implements Deployment {
     return (typeof tool === 'string' ? undefined : bind(tool)) ?? this.#tools.get(nameOf(tool));
   }
 
+  /** The name of an MCP server stands for the names of its tools. */
+  #expand(tool: Tool | string): (Tool | string)[] {
+    const offered = [...this.#tools.values()].filter(({ server }) => server === tool);
+    return offered.length > 0 ? offered.map(({ spec }) => spec.name) : [tool];
+  }
+
   #manifest(agent: Agent): Manifest {
-    refuseTwins([...new Set(agent.tools)].map((tool) => `the tool ${nameOf(tool)} of the agent ${agent.name}`));
-    const tools = [...new Set(agent.tools)].map((tool) => {
+    const named = [...new Set(agent.tools.flatMap((tool) => this.#expand(tool)))];
+    refuseTwins(named.map((tool) => `the tool ${nameOf(tool)} of the agent ${agent.name}`));
+    const tools = named.map((tool) => {
       const spec = this.#resolve(tool)?.spec;
       if (spec) return spec;
       const known = [...this.#tools.keys()].join(', ');

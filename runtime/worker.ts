@@ -6,6 +6,7 @@ import { startSweep } from '../services/temporal/sweep.ts';
 import { builtIns } from './built-ins.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
+import { outsideTools } from './outside-tools.ts';
 import { Registry } from './registry.ts';
 import { openStores, waitFor } from './stores.ts';
 import { type Running, Teardown } from './teardown.ts';
@@ -25,6 +26,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const registry = new Registry(
       builtIns(db, (query) => persist(engine, query)),
       definitions,
+      await outsideTools(config, { env, db, log, teardown }),
     );
     const engine: Engine = {
       db,

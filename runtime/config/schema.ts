@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Duration, toMs } from '../../domain/duration.ts';
 import { Policy } from '../../domain/policy.ts';
+import { HttpTools, McpServers } from './tools.ts';
 
 const ms = (fallback: string, least: string) =>
   Duration.default(fallback)
@@ -28,10 +29,12 @@ const Engine = z.strictObject({
 
 export const Config = z.strictObject({
   modules: z.array(z.string().min(1)).default([]),
+  tools: HttpTools.default({}),
+  mcp: McpServers.default({}),
   policy: Policy.prefault({}),
   engine: Engine.prefault({}),
 });
 export type Config = z.infer<typeof Config>;
 
 /** What only a worker reads. The API skips these, and so needs none of the secrets that they name. */
-export const WORKER_SECTIONS: (keyof Config)[] = ['modules'];
+export const WORKER_SECTIONS: (keyof Config)[] = ['modules', 'tools', 'mcp'];

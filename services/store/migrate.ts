@@ -3,12 +3,14 @@ import type { Database } from './database.ts';
 import { missions } from './migrations/001-missions.ts';
 import { documents } from './migrations/002-documents.ts';
 import { directory } from './migrations/003-directory.ts';
+import { toolListings } from './migrations/004-tool-listings.ts';
 
 /** Each is a list of statements. Once released, one is never edited: add another. */
 const MIGRATIONS: Record<string, string[]> = {
   '001-missions': missions,
   '002-documents': documents,
   '003-directory': directory,
+  '004-tool-listings': toolListings,
 };
 
 /** Applies what is missing, all or nothing, and returns its names. Safe to run from several processes at once. */

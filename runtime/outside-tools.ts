@@ -1,0 +1,94 @@
+import { dirname, resolve } from 'node:path';
+import { messageOf } from '../domain/failure.ts';
+import { fingerprint } from '../domain/json.ts';
+import { describeErrors, fieldErrors, Problem } from '../domain/problem.ts';
+import { JsonSchema } from '../domain/schema.ts';
+import { Slug } from '../domain/text.ts';
+import { ToolSpec } from '../domain/tool.ts';
+import type { Log } from '../services/log.ts';
+import type { Database } from '../services/store/database.ts';
+import { type Redact, redactorFor } from '../services/tools/credentials.ts';
+import { httpTool } from '../services/tools/http.ts';
+import { lastListing, saveListing } from '../services/tools/listings.ts';
+import { type ListedTool, listTools, mcpTool } from '../services/tools/mcp.ts';
+import { httpSessions, type Sessions, stdioSessions } from '../services/tools/mcp-sessions.ts';
+import type { Environment } from './config/environment.ts';
+import type { Config } from './config/schema.ts';
+import type { McpServer } from './config/tools.ts';
+import type { BoundTool } from './registry.ts';
+import type { Teardown } from './teardown.ts';
+
+/** What the tools need of the worker that serves them. */
+interface Host {
+  env: Environment;
+  db: Database;
+  log: Log;
+  /** Ends the MCP servers that are started. */
+  teardown: Teardown;
+}
+
+/** The tools under `tools:` and `mcp:` in the configuration. */
+export async function outsideTools({ tools, mcp }: Config, host: Host): Promise<BoundTool[]> {
+  const overHttp = Object.entries(tools).map(([name, { http, ...tool }]) => ({
+    spec: ToolSpec.parse({ ...tool, name, timeout: http.timeout ?? tool.timeout }),
+    code: httpTool(http, redactorFor(http, host.env)),
+  }));
+  const overMcp = await Promise.all(Object.entries(mcp).map(([name, server]) => toolsOfServer(name, server, host)));
+  return [...overHttp, ...overMcp.flat()];
+}
+
+async function toolsOfServer(server: string, settings: McpServer, host: Host): Promise<BoundTool[]> {
+  const log = host.log.child({ server });
+  const redact = redactorFor(settings, host.env);
+  const sessions = host.teardown.add(sessionsOf(settings, redact, { ...host, log }));
+  const listing = await listingOf(server, () => listTools(sessions, redact), { ...host, log });
+  const overrides = new Map(Object.entries(settings.tools));
+
+  const names = listing.map(({ name }) => name);
+  const missing = [...overrides.keys()].filter((name) => !names.includes(name));
+  if (missing.length > 0) {
+    const message = `the server has no such tool, only: ${names.join(', ') || 'none'}`;
+    throw Problem.invalid(missing.map((name) => ({ field: `mcp.${server}.tools.${name}`, message })));
+  }
+
+  return listing.flatMap((tool) => {
+    const { error } = JsonSchema.safeParse(tool.input);
+    if (error) {
+      log.warn({ tool: tool.name, reason: describeErrors(fieldErrors(error, 'input')) }, 'an MCP tool is left out');
+      return [];
+    }
+    const { name = nameFor(server, tool.name, names), description, ...rules } = overrides.get(tool.name) ?? {};
+    const spec = ToolSpec.parse({ ...settings, ...rules, ...tool, name, description: description ?? tool.description });
+    return { spec, server, code: mcpTool(sessions, tool.name, settings.maxResponseBytes, redact) };
+  });
+}
+
+function sessionsOf(settings: McpServer, redact: Redact, { env, log }: Host): Sessions {
+  const { url, headers = {}, command = '', cwd = '.', maxResponseBytes } = settings;
+  if (url) return httpSessions({ url, headers }, maxResponseBytes, redact);
+  return stdioSessions({ ...settings, command, cwd: resolve(dirname(env.GODWIT_CONFIG || '.'), cwd) }, redact, log);
+}
+
+/** One server's outage must not keep every other agent from running, so its last listing stands in. */
+async function listingOf(server: string, list: () => Promise<ListedTool[]>, { db, log }: Host): Promise<ListedTool[]> {
+  const heard = await list().catch(messageOf);
+  if (typeof heard !== 'string') {
+    await saveListing(db, server, heard);
+    return heard;
+  }
+  const last = await lastListing(db, server);
+  if (!last)
+    throw new Problem('unavailable', `The MCP server ${server} must list its tools once, and did not. ${heard}`);
+  log.warn({ reason: heard }, 'an MCP server is down, so its last listing is used');
+  return last;
+}
+
+/** `SERVER_TOOL`. Where that would be too long, or the same as another's once made a slug, it ends in a digest. */
+function nameFor(server: string, tool: string, all: string[]): string {
+  const slug = (name: string) => name.replace(/[^\w-]/g, '_');
+  const name = `${server}_${slug(tool)}`;
+  const clashes = slug(tool) !== tool && all.some((other) => other !== tool && slug(other) === slug(tool));
+  return clashes || !Slug.safeParse(name).success
+    ? `${name.slice(0, 57)}_${fingerprint([server, tool]).slice(0, 6)}`
+    : name;
+}

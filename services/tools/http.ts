@@ -1,0 +1,69 @@
+import { isRecord } from '../../domain/json.ts';
+import type { ToolCode, ToolContext } from '../../domain/tool.ts';
+import { addressWithQuery, fillAddress } from './address.ts';
+import { type Endpoint, type Redact, redactJson, withoutUserInfo } from './credentials.ts';
+import { errorOf, readText, redactError, send, unusable } from './exchange.ts';
+
+export interface HttpSettings extends Endpoint {
+  method: string;
+  maxResponseBytes: number;
+}
+
+const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** A tool that is one HTTP request. It never retries: the engine does, by what is thrown. */
+export function httpTool(settings: HttpSettings, redact: Redact): ToolCode {
+  const direct = { ...settings, ...withoutUserInfo(settings) };
+  return {
+    async run(input: unknown, context) {
+      try {
+        const response = await request(direct, input, context);
+        if (!response.ok) throw await errorOf(response, redact);
+        return redactJson(await resultOf(response, settings.maxResponseBytes), redact);
+      } catch (error) {
+        throw redactError(error, redact);
+      }
+    },
+  };
+}
+
+function request({ url, method, headers: configured }: HttpSettings, input: unknown, context: ToolContext) {
+  const { idempotencyKey, missionId, requester, signal } = context;
+  const fields = isRecord(input) ? input : {};
+  const headers = new Headers({ accept: 'application/json, */*;q=0.5', 'user-agent': 'godwit' });
+  const hasBody = method !== 'GET' && method !== 'DELETE';
+  if (hasBody) headers.set('content-type', 'application/json');
+  for (const [name, value] of Object.entries(configured)) headers.set(name, value);
+  headers.set('idempotency-key', headerText(idempotencyKey));
+  headers.set('godwit-mission-id', missionId);
+  headers.set('godwit-tenant', headerText(requester.tenant));
+  headers.set('godwit-requester', headerText(requester.subject));
+  headers.set('godwit-roles', requester.roles.map(headerText).join(','));
+
+  const init = { method, headers: [...headers], signal };
+  if (!hasBody) return send(addressWithQuery(url, fields), init);
+  return send(fillAddress(url, fields), { ...init, body: JSON.stringify(input) });
+}
+
+/** Percent-encodes only what a header cannot carry or would split on, so that a mail address stays readable. */
+function headerText(text: string): string {
+  return text.replace(/[^!-~]|[%,]/gu, (character) => encodeURIComponent(Buffer.from(character).toString()));
+}
+
+async function resultOf(response: Response, maxBytes: number): Promise<unknown> {
+  const { text, whole } = await readText(response, maxBytes);
+  if (!whole) throw unusable(`is over ${maxBytes} bytes`);
+  if (text === '') return null;
+  if (!/json/i.test(response.headers.get('content-type') ?? 'json')) return text;
+  try {
+    const value = JSON.parse(text);
+    return /\d{16}/.test(text) ? JSON.parse(text.replace(JSON_STRING_OR_NUMBER, quoteLongInteger)) : value;
+  } catch {
+    return text;
+  }
+}
+
+/** A 64-bit id would otherwise be rounded into another record's. */
+function quoteLongInteger(token: string): string {
+  return /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+}
