@@ -1,4 +1,3 @@
-import { logFrom } from '../runtime/config/environment.ts';
 import type { Running } from '../runtime/teardown.ts';
 import { note } from './output.ts';
 
@@ -23,8 +22,6 @@ export async function serve<Server extends Running & { done?: Promise<void> }>(
       });
     }
   });
-  const { containStrayErrors } = await import('../runtime/containment.ts');
-  containStrayErrors(logFrom(process.env));
   // A closed terminal or pipe must not turn each line of the log into another error.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 

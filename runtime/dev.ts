@@ -22,7 +22,7 @@ export interface RunningDev extends RunningWorker {
 export async function startDev(given: Environment, say: (text: string) => void): Promise<RunningDev> {
   // Mistakes in these are reported before any server starts.
   const config = loadConfig(given);
-  const definitions = await loadModules(config.modules);
+  const definitions = await loadModules(given, config);
   const givenKey = adminKey(given);
   listenAddress(given);
 

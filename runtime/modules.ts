@@ -3,9 +3,15 @@ import { createJiti } from 'jiti';
 import * as zod from 'zod';
 import * as godwit from '../agents/index.ts';
 import { Problem } from '../domain/problem.ts';
+import { type Environment, logFrom } from './config/environment.ts';
+import type { Config } from './config/schema.ts';
+import { containBugs } from './containment.ts';
 
-/** Everything that users' modules export. They may be TypeScript, and get this process's own `godwit` and `zod`. */
-export async function loadModules(paths: string[]): Promise<unknown[]> {
+/**
+ * Takes users' code into this process, guards the process against it, and returns everything that it exports.
+ * The modules may be TypeScript, and get this process's own `godwit` and `zod`.
+ */
+export async function loadModules(env: Environment, { modules: paths, engine }: Config): Promise<unknown[]> {
   const jiti = createJiti(import.meta.url, { virtualModules: { godwit, zod }, moduleCache: true, sourceMaps: true });
   const exported: unknown[] = [];
   for (const path of paths) {
@@ -16,6 +22,7 @@ export async function loadModules(paths: string[]): Promise<unknown[]> {
       throw new Problem('invalid', `modules: ${path} cannot be loaded: ${describe(error, path)}`);
     }
   }
+  containBugs(logFrom(env), engine.patience);
   return exported;
 }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate as macrotask } from 'node:timers/promises';
 import type { Entry, EntryKind, Outcome } from '../../domain/entry.ts';
 import { toFailure } from '../../domain/failure.ts';
 import { throughJson } from '../../domain/json.ts';
@@ -41,7 +42,7 @@ export function createContext(mission: MissionInfo, { ask, read, fail }: Primiti
 
 async function attempt(compute: () => unknown): Promise<Outcome> {
   try {
-    return { result: throughJson(await compute()) };
+    return { result: throughJson(await macrotask().then(compute)) };
   } catch (error) {
     return { error: toFailure(error, 'step_error') };
   }

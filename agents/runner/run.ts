@@ -50,7 +50,9 @@ export class Run {
     const fail = (error: unknown) => this.#end({ error: toFailure(error, 'agent_error') });
     const ctx = createContext(mission, { ask: this.#ask, read: this.#read, fail });
     scope.run({ fail }, () => {
-      code(ctx)
+      // On a stack of its own, so that ending an endless loop in it ends nothing else.
+      Promise.resolve(ctx)
+        .then(code)
         .then((ending) => this.#end(throughJson(ending)))
         .catch(fail);
     });

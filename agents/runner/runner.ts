@@ -48,6 +48,7 @@ export class Runner {
     const { agent, missionId, started } = this.#options;
     const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
     const { threadId, requester, labels } = started;
+    await macrotask();
     this.run = new Run(checkpoint?.number ?? 0, entry.seq);
     this.run.start(throughJson({ id: missionId, threadId, requester, labels }), (ctx) =>
       runProgram(agent, ctx, started.input, checkpoint),
@@ -61,6 +62,7 @@ export class Runner {
     if (request?.ref.fingerprint !== entry.fingerprint) {
       this.fault = divergence(run, entry);
     } else if (isOutcome(entry)) {
+      await macrotask();
       run.settle(entry);
       await this.#quiet(run);
     }

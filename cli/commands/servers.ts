@@ -22,7 +22,7 @@ export function serverCommands(program: Command): void {
     const { startWorker } = await import('../../runtime/worker.ts');
     const config = loadConfig(env);
     await serve(
-      async () => startWorker(env, config, await loadModules(config.modules)),
+      async () => startWorker(env, config, await loadModules(env, config)),
       ({ agents }) => print(options, { agents }, () => `The worker is running ${agents.join(', ')}`),
     );
   });

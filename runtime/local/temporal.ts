@@ -21,6 +21,8 @@ const TUNING = [
   'system.enableActivityEagerExecution=true',
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
+  // Otherwise no retry or timer fires sooner than a second from now.
+  'history.timerProcessorMaxTimeShift="20ms"',
 ];
 
 /** A private dev server and its UI on loopback, ready for workflows in namespace `default`. */

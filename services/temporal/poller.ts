@@ -32,6 +32,9 @@ export function createPoller(
     workflowBundle: { codePath: BUNDLE },
     maxConcurrentActivityTaskExecutions: concurrency,
     maxCachedWorkflows: 500,
+    // Each open poll of a frozen worker swallows one task until that times out.
+    maxConcurrentActivityTaskPolls: 2,
+    maxConcurrentWorkflowTaskPolls: 4,
     // These two decide how soon another worker takes over. The default throttle lets a brief stall time a step out.
     stickyQueueScheduleToStartTimeout: '2 s',
     maxHeartbeatThrottleInterval: Math.min(1000, workflow.heartbeatTimeoutMs / 5),

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { Connection, Client as TemporalClient } from '@temporalio/client';
 import { createClient, paginate } from 'godwit/client';
 import { inject } from 'vitest';
@@ -129,3 +130,12 @@ export async function startStack({ agents = [], config = {}, env: extraEnv = {},
   }
   return Object.assign(stack, { url: stack.api.url, client: stack.api.client });
 }
+
+/** A stack that stops with the test whose context is given. */
+export async function stackFor({ onTestFinished }, options) {
+  const stack = await startStack(options);
+  onTestFinished(stack.stop);
+  return stack;
+}
+
+export const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));

@@ -1,0 +1,42 @@
+/** A thread that ends agent code which has kept the main thread to itself for too long. */
+import { once } from 'node:events';
+import { Session } from 'node:inspector/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { workerData } from 'node:worker_threads';
+
+export interface WatchdogData {
+  /** Counts up while the main thread's event loop turns. */
+  pulse: Int32Array;
+  pulseMs: number;
+  patienceMs: number;
+  /** An expression that fails the mission whose code is running, and is true if there was one. */
+  interrupt: string;
+}
+
+const { pulse, pulseMs, patienceMs, interrupt }: WatchdogData = workerData;
+
+// An inspector session does not keep a thread alive by itself.
+setInterval(() => {}, 60_000);
+
+// Missed beats are counted, not timed, so that a process that was suspended as a whole is not taken for a loop.
+for (let missed = 0; ; ) {
+  const beat = Atomics.load(pulse, 0);
+  await sleep(pulseMs);
+  missed = Atomics.load(pulse, 0) === beat ? missed + 1 : 0;
+  if (missed * pulseMs >= patienceMs && (await interruptAgent(beat))) missed = 0;
+}
+
+async function interruptAgent(beat: number): Promise<boolean> {
+  const session = new Session();
+  session.connectToMainThread();
+  try {
+    await session.post('Debugger.enable');
+    await Promise.all([once(session, 'Debugger.paused'), session.post('Debugger.pause')]);
+    if (Atomics.load(pulse, 0) !== beat) return false;
+    const { result } = await session.post('Runtime.evaluate', { expression: interrupt });
+    await session.post('Debugger.resume', { terminateOnResume: result.value === true });
+    return result.value === true;
+  } finally {
+    session.disconnect();
+  }
+}

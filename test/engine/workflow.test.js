@@ -1,0 +1,94 @@
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { sequence } from '../fixtures/world-agents.ts';
+import { EXECUTIONS, startStack } from '../support/stack.js';
+import { gate, worldFor } from '../support/world.js';
+
+let stack;
+beforeAll(async () => {
+  stack = await startStack({ agents: sequence, config: { engine: { historyLimit: 40, sweepInterval: '300ms' } } });
+});
+afterAll(() => stack.stop());
+
+const INTERFERENCES = {
+  terminate: (handle) => handle.terminate(),
+  cancel: (handle) => handle.cancel(),
+  async reset(handle) {
+    const { events } = await handle.fetchHistory();
+    await stack.temporal.workflowService.resetWorkflowExecution({
+      namespace: 'default',
+      workflowExecution: { workflowId: handle.workflowId },
+      workflowTaskFinishEventId: events.findLast((event) => event.workflowTaskCompletedEventAttributes).eventId,
+      requestId: randomUUID(),
+    });
+  },
+};
+
+const payloadsIn = (histories) =>
+  JSON.stringify(histories, (_, value) => {
+    if (value?.metadata && typeof value.data === 'string') return Buffer.from(value.data, 'base64').toString();
+    return value;
+  });
+
+test('a long stepwise mission continues as new, with short histories and no step repeated', async (context) => {
+  const { url, calls } = await worldFor(context);
+  const mission = await stack.run('sequence-stepwise', { url, count: 20 });
+  expect([mission.status, calls.length]).toEqual(['completed', 20]);
+  const histories = await stack.histories(mission);
+  expect(histories.length).toBeGreaterThan(2);
+  for (const { events } of histories) expect(events.length).toBeLessThan(60);
+});
+
+describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
+  const agent = `sequence-${execution}`;
+
+  test('Temporal sees the activities that the execution promises, and no content', async (context) => {
+    const { url } = await worldFor(context, (_, count) => (count === 1 ? { status: 418 } : 'MARKER-IN-RESULT'));
+    const histories = await stack.histories(await stack.run(agent, { url, count: 2, note: 'MARKER-IN-INPUT' }));
+    const activities = histories[0].events.flatMap(
+      (event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? [],
+    );
+    expect(activities).toEqual(execution === 'stepwise' ? ['advance', 'invoke', 'invoke'] : ['drive']);
+    expect(payloadsIn(histories)).toContain('missionId');
+    expect(payloadsIn(histories)).not.toMatch(/MARKER|HTTP 418/);
+  });
+
+  test.for(Object.keys(INTERFERENCES))('a running mission finishes after a %s from Temporal', async (how, context) => {
+    const held = gate();
+    const world = await worldFor(context, (call, count) => (count === 2 ? held.opened : call.body));
+    const mission = await stack.submit(agent, { url: world.url, tool: 'pay', count: 3 });
+    await world.called(2);
+    await INTERFERENCES[how](stack.temporal.workflow.getHandle(mission.id));
+    held.open(2);
+    expect(await stack.settled(mission)).toMatchObject({ status: 'completed', result: [1, 2, 3] });
+    expect(world.calls).toHaveLength(3);
+  });
+
+  test.for(Object.keys(INTERFERENCES))(
+    'a waiting mission gets a new run after a %s, and hears its answer',
+    async (how, context) => {
+      const { url, calls } = await worldFor(context, () => ({ status: 502 }));
+      const blocked = await stack.run(agent, { url, tool: 'pay' });
+      const handle = stack.temporal.workflow.getHandle(blocked.id);
+      const { runId } = await handle.describe();
+      await INTERFERENCES[how](handle);
+      await context.expect.poll(async () => (await handle.describe()).runId, { timeout: 30_000 }).not.toBe(runId);
+      expect(await stack.answer(blocked, { action: 'outcome', result: 1 })).toMatchObject({ status: 'completed' });
+      expect(calls).toHaveLength(1);
+    },
+  );
+
+  test('a ledger that has lost entries blocks its mission before any step runs again', async (context) => {
+    const { url, calls } = await worldFor(context);
+    const { id } = await stack.run(agent, { url, tool: 'pay' });
+    await stack.histories({ id });
+    await stack.sql(
+      `with lost as (delete from entries where mission_id = $1 and seq > 2)
+       update missions set head = 2, status = 'running', ended_at = null where id = $1`,
+      [id],
+    );
+    const blocked = await stack.settled({ id });
+    expect([blocked.waits.map((wait) => wait.label), calls.length]).toEqual([['ledger_behind'], 1]);
+    expect(await stack.answer(blocked, { action: 'retry' })).toMatchObject({ status: 'completed' });
+  });
+});
