@@ -3,6 +3,8 @@ import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
 import { serializerCompiler } from 'fastify-type-provider-zod';
 import { Problem } from '../domain/problem.ts';
 import { authenticate } from './auth.ts';
+import { closePromptly } from './hang-up.ts';
+import { acceptJsonOnly } from './json-body.ts';
 import { describeRoutes } from './openapi.ts';
 import { sendProblem, validate } from './problems.ts';
 import { agentRoutes } from './routes/agents.ts';
@@ -45,11 +47,8 @@ export async function createApp(services: Services): Promise<Api> {
   app.setNotFoundHandler(({ method, url }) => {
     throw new Problem('not_found', `There is no route ${method} ${url}. See /docs.`);
   });
-  app.removeContentTypeParser('text/plain');
-  // A held reply that ends during closing would leave its connection idle, and the server open.
-  app.addHook('onResponse', async () => {
-    if (services.closing.aborted) app.server.closeIdleConnections();
-  });
+  acceptJsonOnly(app);
+  closePromptly(app, services.closing);
 
   await describeRoutes(app);
   healthRoutes(app, services);

@@ -2,12 +2,14 @@ import { createRequire } from 'node:module';
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
+import { z } from 'zod';
 import { ProblemDocument } from '../domain/problem.ts';
 import type { Api } from './types.ts';
 
 const { version, description } = createRequire(import.meta.url)('godwit/package.json');
 
 const REFUSAL = { description: 'A refusal', content: { 'application/problem+json': { schema: ProblemDocument } } };
+const DELETED = { 204: z.undefined().describe('Done') };
 
 /** Describes every route that is added after it. */
 export async function describeRoutes(app: Api): Promise<void> {
@@ -19,7 +21,7 @@ export async function describeRoutes(app: Api): Promise<void> {
       security: [{ key: [] }],
     },
     transform: ({ schema, ...route }) => {
-      const response = { ...(schema?.response ?? {}), default: REFUSAL };
+      const response = { ...(schema?.response ?? (route.route.method === 'DELETE' ? DELETED : {})), default: REFUSAL };
       return jsonSchemaTransform({ ...route, schema: { ...schema, response } });
     },
     transformObject: jsonSchemaTransformObject,

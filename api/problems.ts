@@ -1,24 +1,26 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaCompiler } from 'fastify';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { fieldErrors, PROBLEM_STATUS, Problem, type ProblemDocument } from '../domain/problem.ts';
 import { isOutage } from '../services/store/database.ts';
 
 const MAX_DEPTH = 100;
 
 /** Checks a part of a request against its zod schema. A path that fits no schema names nothing that exists. */
-export const validate: FastifySchemaCompiler<z.ZodType> =
-  ({ schema, httpPart }) =>
-  (data) => {
+export const validate: FastifySchemaCompiler<z.ZodType> = ({ schema, httpPart }) => {
+  // A misspelt filter, or `readers`, must not pass for an absent one.
+  const checked = httpPart === 'querystring' && schema instanceof z.ZodObject ? schema.strict() : schema;
+  return (data) => {
     if (isDeeperThan(MAX_DEPTH, data)) {
       return { error: Problem.invalid([{ field: 'body', message: `is nested more than ${MAX_DEPTH} levels deep` }]) };
     }
-    const parsed = schema.safeParse(data);
+    const parsed = checked.safeParse(data, { error: ({ input }) => (input === undefined ? 'is required' : undefined) });
     if (parsed.success) return { value: parsed.data };
     if (httpPart === 'params') return { error: new Problem('not_found', 'There is nothing with that id.') };
     const errors = fieldErrors(parsed.error).map((error) => ({ ...error, field: error.field || 'body' }));
     return { error: Problem.invalid(errors) };
   };
+};
 
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): FastifyReply {
   const { code, message: detail, errors } = toProblem(error, request);

@@ -53,8 +53,13 @@ export class Http {
   }
 
   async json<Reply>(method: string, path: string, options?: RequestOptions): Promise<Reply> {
-    const text = await (await this.send(method, path, options)).text();
-    return text ? JSON.parse(text) : (undefined as Reply);
+    const response = await this.send(method, path, options);
+    const text = await response.text().catch((cause) => this.#lost(cause, options?.signal));
+    try {
+      return text ? JSON.parse(text) : (undefined as Reply);
+    } catch {
+      throw new ConnectionError(`The reply from ${this.#options.url} is not JSON. Is that Godwit's address?`);
+    }
   }
 
   async send(method: string, path: string, options: RequestOptions = {}): Promise<Response> {
@@ -63,18 +68,25 @@ export class Http {
     for (const [name, value] of Object.entries(query)) {
       for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item));
     }
-    const headers = new Headers({ authorization: `Bearer ${this.#options.key}` });
+    const headers = new Headers();
     if (file || body !== undefined) headers.set('content-type', file?.contentType ?? 'application/json');
-    for (const [name, value] of Object.entries(options.headers ?? {})) if (value) headers.set(name, value);
+    for (const [name, value] of Object.entries({ authorization: `Bearer ${this.#options.key}`, ...options.headers })) {
+      if (!value) continue;
+      // Refused here because the error of `Headers` would quote the value, which may be a key.
+      if (/[^ -~]/.test(value.trim())) throw new TypeError(`The ${name} header can hold only printable ASCII.`);
+      headers.set(name, value);
+    }
 
     const response = await fetch(url, { method, headers, body: file?.bytes ?? JSON.stringify(body), signal }).catch(
-      (cause) => {
-        signal?.throwIfAborted();
-        throw new ConnectionError(`No reply from Godwit at ${this.#options.url}.`, { cause });
-      },
+      (cause) => this.#lost(cause, signal),
     );
     if (!response.ok) throw new ApiError(await toProblem(response));
     return response;
+  }
+
+  #lost(cause: unknown, signal?: AbortSignal): never {
+    signal?.throwIfAborted();
+    throw new ConnectionError(`No reply from Godwit at ${this.#options.url}.`, { cause });
   }
 }
 

@@ -4,6 +4,9 @@ import type { Page } from '../domain/page.ts';
 import { type EventOptions, followEvents } from './events.ts';
 import { type Http, type Once, once, type PageOptions, path } from './http.ts';
 
+/** Proxies commonly give up on a silent request after a minute, and `fetch` after five. */
+const HOLD_SECONDS = 50;
+
 export function missionsClient(http: Http) {
   const entries = (url: string, page: PageOptions) => http.json<Page<Entry>>('GET', url, { query: { ...page } });
 
@@ -12,8 +15,13 @@ export function missionsClient(http: Http) {
       http.json<Mission>('POST', '/v1/missions', { body: submission, headers: once(options) }),
 
     /** `wait` holds the reply for up to that many seconds, while the mission is queued or running. */
-    get: (id: string, { wait, signal }: { wait?: number; signal?: AbortSignal } = {}) =>
-      http.json<Mission>('GET', path`/v1/missions/${id}`, { query: { wait }, signal }),
+    async get(id: string, { wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {}): Promise<Mission> {
+      for (let left = wait; ; left -= HOLD_SECONDS) {
+        const query = { wait: Math.min(left, HOLD_SECONDS) };
+        const mission = await http.json<Mission>('GET', path`/v1/missions/${id}`, { query, signal });
+        if (left <= HOLD_SECONDS || !['queued', 'running'].includes(mission.status)) return mission;
+      }
+    },
 
     list: (filter: MissionFilter & PageOptions = {}) =>
       http.json<Page<Mission>>('GET', '/v1/missions', { query: { ...filter } }),
