@@ -4,12 +4,16 @@ import { InvalidArgumentError } from 'commander';
 /** JSON, or `@FILE` for a file that holds it. */
 export function json(argument: string): unknown {
   try {
-    return JSON.parse(
-      argument.startsWith('@') ? readFileSync(argument.slice(1), 'utf8').replace(/^\uFEFF/, '') : argument,
-    );
+    return JSON.parse(argument.startsWith('@') ? readText(argument.slice(1)) : argument);
   } catch (error) {
     throw new InvalidArgumentError(`It must be JSON or @FILE: ${(error as Error).message}`);
   }
+}
+
+/** UTF-8, or the UTF-16 that PowerShell's `>` writes. Anything else is refused rather than garbled. */
+function readText(file: string): string {
+  const bytes = readFileSync(file);
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8', { fatal: true }).decode(bytes);
 }
 
 /** For an option that may be given several times. */

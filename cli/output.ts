@@ -39,7 +39,13 @@ export type ListOptions = OutputOptions & PageOptions;
 export function listing(parent: Command, description: string): Command {
   return command(parent, 'list', description, { isDefault: true })
     .option('--limit <count>', 'at most this many')
-    .option('--cursor <cursor>', 'go on from an earlier page');
+    .option('--cursor <cursor>', 'go on from an earlier page')
+    .allowExcessArguments()
+    .hook('preAction', (list) => {
+      // A misspelt command lands here, as an argument.
+      const known = parent.commands.map((each) => each.name()).join(', ');
+      if (list.args.length > 0) list.error(`error: unknown command '${list.args[0]}'. There are: ${known}`);
+    });
 }
 
 export function printPage<Item>(options: OutputOptions, page: Page<Item>, columns: (keyof Item & string)[]): void {

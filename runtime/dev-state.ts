@@ -13,7 +13,12 @@ export interface DevState {
 const fileOf = (env: Environment) => join(dataDir(env), 'dev.json');
 
 export function readDevState(env: Environment): DevState {
-  return existsSync(fileOf(env)) ? JSON.parse(readFileSync(fileOf(env), 'utf8')) : {};
+  const file = fileOf(env);
+  try {
+    return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
+  } catch (cause) {
+    throw new Error(`${file} cannot be read. If it is damaged, delete it: "godwit dev" makes a new key.`, { cause });
+  }
 }
 
 export function updateDevState(env: Environment, change: DevState): void {

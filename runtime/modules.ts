@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { createJiti } from 'jiti';
 import * as zod from 'zod';
+import { isAgent } from '../agents/agent.ts';
 import * as godwit from '../agents/index.ts';
+import { isTool } from '../agents/tool.ts';
 import { Problem } from '../domain/problem.ts';
 import { type Environment, logFrom } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
@@ -12,15 +14,22 @@ import { containBugs } from './containment.ts';
  * The modules may be TypeScript, and get this process's own `godwit` and `zod`.
  */
 export async function loadModules(env: Environment, { modules: paths, engine }: Config): Promise<unknown[]> {
-  const jiti = createJiti(import.meta.url, { virtualModules: { godwit, zod }, moduleCache: true, sourceMaps: true });
+  const jiti = createJiti(import.meta.url, {
+    virtualModules: { godwit, zod, 'zod/v4': zod },
+    moduleCache: true,
+    sourceMaps: true,
+  });
   const exported: unknown[] = [];
   for (const path of paths) {
     if (!existsSync(path)) throw new Problem('invalid', `modules: there is no file ${path}.`);
-    try {
-      exported.push(...Object.values(await jiti.import<object>(path)).flat());
-    } catch (error) {
+    const module = await jiti.import<object>(path).catch((error) => {
       throw new Problem('invalid', `modules: ${path} cannot be loaded: ${describe(error, path)}`);
+    });
+    const values = Object.values(module).flat();
+    if (!values.some((value) => isAgent(value) || isTool(value))) {
+      throw new Problem('invalid', `modules: ${path} exports no agent or tool. Export each by name, or in an array.`);
     }
+    exported.push(...values);
   }
   containBugs(logFrom(env), engine.patience);
   return exported;

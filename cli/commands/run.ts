@@ -33,9 +33,11 @@ export function runCommand(program: Command): void {
     .addHelpText('after', '\nExit code: 0 completed, 1 failed, 2 wrong usage, 3 waiting or blocked.')
     .action(async (agent: string, words: string[], options: RunOptions, self: Command) => {
       if (words.length > 0 && options.input !== undefined) self.error('error: give text or --input, not both');
+      const text = words.join(' ');
+      const given = /^\s*\{\s*["}]/.test(text) ? parseInput(text, self) : options.input;
       const client = await connect();
       const { agentVersion: version, thread: threadId, label, budget, idempotencyKey } = options;
-      const input = words.length > 0 ? await toInput(client, agent, version, words.join(' ')) : options.input;
+      const input = given === undefined && words.length > 0 ? await toInput(client, agent, version, text) : given;
       const submitted = await client.missions.submit(
         { agent, input, version, threadId, labels: label, budget },
         { idempotencyKey },
@@ -48,8 +50,15 @@ export function runCommand(program: Command): void {
     });
 }
 
+function parseInput(text: string, self: Command): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return self.error(`error: the input is not valid JSON: ${(error as Error).message}`);
+  }
+}
+
 async function toInput(client: Client, name: string, version: string | undefined, text: string): Promise<unknown> {
-  if (/^\s*\{\s*["}]/.test(text)) return JSON.parse(text);
   const { items } = await client.agents.list();
   const schema = items.find(
     (agent) => agent.name === name && (version ? agent.version === version : agent.current),

@@ -1,18 +1,19 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { parse } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { messageOf } from '../../domain/failure.ts';
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, throughJson } from '../../domain/json.ts';
 import { type FieldError, fieldErrors, Problem } from '../../domain/problem.ts';
 import { decodeText } from '../../services/files/text.ts';
 import type { Environment } from './environment.ts';
 import { Config } from './schema.ts';
 
-const DEFAULT_FILE = 'godwit.yaml';
+const DEFAULT_FILES = ['godwit.yaml', 'godwit.yml'];
+const SCALAR = /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/;
 
 /** Reads the configuration file, if there is one. Paths in it come back absolute. */
 export function loadConfig(env: Environment, skip: (keyof Config)[] = []): Config {
-  const file = env.GODWIT_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
+  const file = env.GODWIT_CONFIG || DEFAULT_FILES.find((name) => existsSync(name));
   if (!file) return parseConfig({}, env);
   const config = parseConfig(readYaml(file), env, { file, skip });
   return { ...config, modules: config.modules.map((module) => resolve(dirname(file), module)) };
@@ -28,7 +29,7 @@ export function parseConfig(
     ? Object.fromEntries(Object.entries(written).filter(([name, value]) => value !== null && !skip.includes(name)))
     : (written ?? {});
   const errors: FieldError[] = [];
-  const parsed = Config.safeParse(interpolate(wanted, env, [], errors));
+  const parsed = check(interpolate(wanted, env, [], errors));
   if (parsed.success && errors.length === 0) return parsed.data;
   const unset = new Set(errors.map((error) => error.field));
   if (parsed.error) errors.push(...fieldErrors(parsed.error).filter((error) => !unset.has(error.field)));
@@ -36,22 +37,48 @@ export function parseConfig(
   throw new Problem('invalid', `${file} is not valid:${lines.join('')}`, errors);
 }
 
+/** A variable gives only text, so text is accepted for a number or a boolean that it plainly spells. */
+function check(settings: unknown) {
+  for (const issue of Config.safeParse(settings).error?.issues ?? []) {
+    if (issue.code !== 'invalid_type' || !['number', 'boolean'].includes(issue.expected)) continue;
+    const [holder, key] = [issue.path.slice(0, -1).reduce(partOf, settings), issue.path.at(-1) ?? ''];
+    const text = partOf(holder, key);
+    if (typeof text === 'string' && SCALAR.test(text)) Reflect.set(Object(holder), key, JSON.parse(text));
+  }
+  return Config.safeParse(settings, { error: ({ input }) => (input == null ? 'needs a value' : undefined) });
+}
+
+function partOf(value: unknown, key: PropertyKey): unknown {
+  return Reflect.get(Object(value), key);
+}
+
 function readYaml(file: string): unknown {
   try {
-    return parse(decodeText(readFileSync(file)), { merge: true });
+    // The parser takes a lone carriage return for text, so one comment would swallow the whole file.
+    const documents = parseAllDocuments(decodeText(readFileSync(file)).replace(/\r\n?/g, '\n'), { merge: true });
+    const [flaw] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
+    if (flaw) throw flaw;
+    const [settings, ...others] = documents.map((document) => document.toJS()).filter((value) => value !== null);
+    if (others.length > 0) throw new Error('it holds several documents. Remove the "---" between them.');
+    // Also refuses an alias that contains itself.
+    return throughJson(settings);
   } catch (error) {
     throw new Problem('invalid', `${file} cannot be read: ${messageOf(error)}`);
   }
 }
 
-/** Done after parsing, so that a variable's value is text and can never become structure. `$${` is a literal `${`. */
+/**
+ * Reads `${NAME}` and `${NAME:-default}`; `$${` is a literal `${`. Done after parsing, so that a variable's value is
+ * text and can never become structure.
+ */
 function interpolate(value: unknown, env: Environment, path: (string | number)[], errors: FieldError[]): unknown {
   const inner = (part: unknown, key: string | number) => interpolate(part, env, [...path, key], errors);
   if (Array.isArray(value)) return value.map(inner);
   if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, inner(part, key)]));
   if (typeof value !== 'string') return value;
-  return value.replace(/\$(\$?)\{(\w+)\}/g, (whole, escaped, name) => {
+  return value.replace(/\$(\$?)\{(\w+)(?::-([^}]*))?\}/g, (whole, escaped, name, fallback) => {
     if (escaped) return whole.slice(1);
+    if (fallback !== undefined) return env[name] || fallback;
     if (env[name] === undefined) errors.push({ field: path.join('.'), message: `the variable ${name} is not set` });
     return env[name] ?? '';
   });
