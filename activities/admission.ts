@@ -12,7 +12,11 @@ type Refused = { error: Failure };
 export type Admitted = { spec: ToolSpec; code: ToolCode | undefined; input: unknown };
 
 /** Whether this mission may make this call, with this input. A refusal is the step's outcome, for the agent to see. */
-export async function admit(engine: Engine, { manifest, started }: Pins, call: Call): Promise<Admitted | Refused> {
+export async function admit(
+  engine: Engine,
+  { manifest, started }: Pins,
+  call: Call<'tool'>,
+): Promise<Admitted | Refused> {
   const { name } = call.ref;
   const spec = manifest.tools.find((tool) => tool.name === name);
   if (!spec) {

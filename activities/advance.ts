@@ -79,7 +79,7 @@ async function recordLocalSteps({ run }: View, { patienceMs }: Occasion): Promis
 
 function settleCalls(view: View): Draft[] {
   return agenda(view).flatMap(({ call, ...item }): Draft[] => {
-    if (item.next === 'settle') return [{ kind: 'tool', ...call.ref, input: call.input, ...item.outcome }];
+    if (item.next === 'settle') return [{ kind: call.kind, ...call.ref, input: call.input, ...item.outcome } as Draft];
     return item.next === 'block' ? [blocking(item.block, call.ref.step)] : [];
   });
 }

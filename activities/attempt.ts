@@ -1,19 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import type { BlockCause } from '../domain/block.ts';
-import type { Usage } from '../domain/budget.ts';
+import type { Metered } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
 import { backoffMs, type Retry } from '../domain/tool.ts';
 import { type Attempt, attempts } from './agenda.ts';
-import type { LiveMission } from './live-mission.ts';
+import type { LiveMission, View } from './live-mission.ts';
 
 /** Bounds what a server's Retry-After can make a mission sit out. */
 const LONGEST_RETRY_AFTER_MS = 86_400_000;
 
-/** Takes the sole right to make this attempt, and charges `usage` for it. False if it is not ours to make. */
+type Terms = Metered & { exclusiveMs?: number };
+
+/** Claims this attempt, on terms that hold at the commit. False if it is not ours to make, or there are no terms. */
 export async function claim(
   mission: LiveMission,
   { call: { ref }, history }: Attempt,
-  terms: { timeoutMs: number; usage: Partial<Usage> },
+  termsAt: (view: View) => Terms | undefined,
 ): Promise<boolean> {
   const holder = randomUUID();
   let held = false;
@@ -21,17 +23,20 @@ export async function claim(
     const current = attempts(view).find((other) => other.call.ref.step === ref.step)?.history;
     // Our claim may be there already, if the database's reply to it was lost.
     held = current?.claim?.holder === holder;
-    if (current?.attempt !== history.attempt) return [];
+    const terms = current?.attempt === history.attempt && termsAt(view);
+    if (!terms) return [];
     held = true;
     return [{ kind: 'claim', ...ref, attempt: history.attempt + 1, holder, ...terms }];
   });
   return held;
 }
 
-export interface Setback {
+export interface Setback extends Metered {
   error: Failure;
   startedAt: string;
-  usage?: Partial<Usage>;
+  model?: string;
+  /** The model to go on with, rather than block. */
+  fallback?: string;
   /** Set where another attempt cannot help, or would not be safe. */
   blocks?: BlockCause;
   retryAfterMs?: number;
@@ -42,15 +47,14 @@ export async function recordFailure(
   mission: LiveMission,
   { call: { ref }, history }: Attempt,
   retry: Retry,
-  { blocks, retryAfterMs, ...details }: Setback,
+  { blocks, retryAfterMs, fallback, ...details }: Setback,
 ): Promise<void> {
   const attempt = history.attempt + 1;
   const failures = history.failures + 1;
   const pauseMs = Math.max(backoffMs(retry, failures), Math.min(retryAfterMs || 0, LONGEST_RETRY_AFTER_MS));
-  const next =
-    blocks || failures >= retry.attempts
-      ? { blocks: blocks ?? 'retries_spent' }
-      : { retryAt: new Date(Date.now() + pauseMs).toISOString() };
+  const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
+  const lastResort = fallback ? { retryAt: inMs(0), fallback } : { blocks: blocks ?? 'retries_spent' };
+  const next = blocks || failures >= retry.attempts ? lastResort : { retryAt: inMs(pauseMs) };
 
   await mission.update(({ journal }) => {
     const current = journal.step(ref.step);

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
 import type { Manifest } from '../domain/manifest.ts';
+import type { Model } from '../domain/model.ts';
 import type { Policy } from '../domain/policy.ts';
 import type { ToolCode } from '../domain/tool.ts';
+import type { ModelSpec } from '../domain/turn.ts';
 import type { Log } from '../services/log.ts';
 import { type Database, isOutage } from '../services/store/database.ts';
 
@@ -10,6 +12,7 @@ import { type Database, isOutage } from '../services/store/database.ts';
 export interface Deployment {
   agent(manifest: Manifest): Agent | undefined;
   tool(manifest: Manifest, name: string): ToolCode | undefined;
+  model(name: string, spec: ModelSpec): Model | undefined;
 }
 
 export interface EngineSettings {
@@ -25,13 +28,14 @@ export interface Engine {
   log: Log;
   deployment: Deployment;
   policy: Policy;
+  redact(text: string): string;
   settings: EngineSettings;
   /** The worker is shutting down: finish the calls in flight, and start no other. */
   draining: AbortSignal;
   /** The worker has shut down. */
   stopped: AbortSignal;
   /** Calls in flight, by idempotency key, for a repeated activity to join. */
-  calls: Map<string, Promise<void>>;
+  calls: Map<string, Promise<unknown>>;
 }
 
 const FIRST_PAUSE_MS = 50;

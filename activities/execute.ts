@@ -3,11 +3,13 @@ import { keyOf } from '../domain/entry.ts';
 import { type Attempt, attempts } from './agenda.ts';
 import type { Engine } from './engine.ts';
 import type { LiveMission } from './live-mission.ts';
+import { NOT_YET } from './model-budget.ts';
+import { callModel } from './model-call.ts';
 import { callTool } from './tool-call.ts';
 
 const CLAIM_POLL_MS = 200;
 
-export function findAttempt(mission: LiveMission, step: string): Promise<Attempt | undefined> {
+function findAttempt(mission: LiveMission, step: string): Promise<Attempt | undefined> {
   return mission.inspect((view) => attempts(view).find(({ call }) => call.ref.step === step));
 }
 
@@ -22,13 +24,18 @@ export async function execute(
   while (!leaving()) {
     const attempt = await findAttempt(mission, step);
     if (!attempt || attempt.at > Date.now()) return;
-    const elsewhere = engine.calls.get(key) ?? (attempt.history.claim && sleep(CLAIM_POLL_MS));
+    const elsewhere = engine.calls.get(key) ?? (attempt.history.claim?.exclusiveMs ? sleep(CLAIM_POLL_MS) : undefined);
     if (!elsewhere) {
-      const call = callTool(engine, mission, attempt).finally(() => engine.calls.delete(key));
+      const call = make(engine, mission, attempt).finally(() => engine.calls.delete(key));
       engine.calls.set(key, call);
-      return call;
+      if ((await call) !== NOT_YET) return;
     }
     await elsewhere;
     await mission.catchUp();
   }
+}
+
+function make(engine: Engine, mission: LiveMission, { call, ...attempt }: Attempt) {
+  if (call.kind === 'tool') return callTool(engine, mission, { ...attempt, call });
+  return callModel(engine, mission, { ...attempt, call });
 }

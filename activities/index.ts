@@ -12,6 +12,8 @@ export interface Activities {
   advance(input: ActivityInput): Promise<Reply>;
   /** Stepwise: executes one tool call, records it, and advances. */
   invoke(input: ActivityInput, step: string): Promise<Reply>;
+  /** Stepwise: the same for one model call. */
+  turn(input: ActivityInput, step: string): Promise<Reply>;
   /** Blackbox: advances and executes until only waits remain. */
   drive(input: ActivityInput): Promise<Reply>;
 }
@@ -37,6 +39,7 @@ export function createActivities(engine: Engine): Activities {
         return mission.inspect(toReply);
       }),
     invoke: executeStep,
+    turn: executeStep,
     drive: (input) => runShift(engine, cache, input, 'drive', (shift) => drive(engine, cache, shift)),
   };
 }

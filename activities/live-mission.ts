@@ -70,7 +70,8 @@ export class LiveMission {
   }
 
   async #append(drafts: Draft[], expectedHead?: number): Promise<boolean> {
-    const slice = await persist(this.#engine, (db) => append(db, this.pins.id, drafts, expectedHead));
+    const clean = drafts.map((draft) => withoutSecrets(draft, this.#engine.redact));
+    const slice = await persist(this.#engine, (db) => append(db, this.pins.id, clean, expectedHead));
     const copy = this.#copy;
     if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) absorb(copy, slice);
     else await this.#catchUp();
@@ -97,9 +98,10 @@ export class LiveMission {
   async #replay(): Promise<View> {
     const copy = await this.#current();
     if (copy.journal.halted || !this.agent) return this.#view(copy);
-    const { id, started } = this.pins;
+    const { id, started, manifest } = this.pins;
     copy.runner ??= new Runner({
       agent: this.agent,
+      manifest,
       missionId: id,
       started,
       read: (filter) => persist(this.#engine, (db) => readEntries(db, id, filter)),
@@ -141,4 +143,11 @@ function absorb(copy: Copy, { entries, standing }: Slice): Copy {
   }
   copy.standing = standing;
   return copy;
+}
+
+/** Libraries put whatever they were given into their errors, keys included. */
+function withoutSecrets(draft: Draft, redact: Engine['redact']): Draft {
+  if (!('error' in draft) || !draft.error) return draft;
+  const { code, message, stack } = draft.error;
+  return { ...draft, error: { code, message: redact(message), stack: stack && redact(stack) } };
 }

@@ -30,5 +30,9 @@ export function toReply(view: View): Reply {
   if (journal.ended) return { head, steps: [], ended: journal.ended.status };
   if (journal.abandoned) return { head, steps: [], draining: true };
   const { soon, wakeAt } = schedule(view);
-  return { head, steps: soon.map(({ call }) => ({ id: call.ref.step, activity: 'invoke' })), wakeAt };
+  return {
+    head,
+    steps: soon.map(({ call }) => ({ id: call.ref.step, activity: call.kind === 'tool' ? 'invoke' : 'turn' })),
+    wakeAt,
+  };
 }

@@ -69,7 +69,7 @@ async function obstacle(engine: Engine, mission: LiveMission, view: View, name: 
     return { cause: 'version_missing', reason: `No worker has version ${version} of ${agent}. Deploy it to continue.` };
   }
   if (attempt === 1) return undefined;
-  const restarts = await persist(engine, (db) => countRestart(db, view.id, name, view.head));
+  const restarts = await persist(engine, (db) => countRestart(db, view.id, name, view.journal.progress));
   if (restarts < MAX_RESTARTS) return undefined;
   return { cause: 'crash_loop', reason: `Workers were lost ${restarts} times in a row at ${name}. See their logs.` };
 }

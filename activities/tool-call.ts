@@ -16,7 +16,7 @@ const MAX_RESULT_CHARS = 32_000_000;
 type Heard = { outcome: Outcome } | { thrown: unknown };
 
 /** The one place where a tool runs: admit, claim if need be, call, record. */
-export async function callTool(engine: Engine, mission: LiveMission, attempt: Attempt): Promise<void> {
+export async function callTool(engine: Engine, mission: LiveMission, attempt: Attempt<'tool'>): Promise<void> {
   const { id: missionId, started } = mission.pins;
   const { ref, input } = attempt.call;
   const admission = await admit(engine, mission.pins, attempt.call);
@@ -33,7 +33,7 @@ export async function callTool(engine: Engine, mission: LiveMission, attempt: At
 
   const timeoutMs = toMs(spec.timeout);
   const claimed = spec.effect === 'unsafe';
-  if (claimed && !(await claim(mission, attempt, { timeoutMs, usage: { toolCalls: 1 } }))) return;
+  if (claimed && !(await claim(mission, attempt, () => ({ exclusiveMs: timeoutMs, usage: { toolCalls: 1 } })))) return;
   const usage = claimed ? undefined : { toolCalls: 1 };
 
   const abort = new AbortController();

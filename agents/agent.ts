@@ -15,6 +15,10 @@ export interface AgentOptions<Input extends z.ZodType> {
   /** Default `stepwise`, which shows each call in Temporal UI. `blackbox` is faster for long loops. */
   execution?: Execution;
   input: Input;
+  /** For its turns, unless one gives its own. Pinned, so an edit reaches new missions only. */
+  instructions?: string;
+  /** The configured model for its turns. Naming one makes a worker refuse to start without it. */
+  model?: string;
   /** Everything that it may invoke: definitions, or the names of configured and built-in tools. */
   tools?: (Tool | string)[];
   /** Replaces the default limits that it names. A mission that reaches one blocks until an operator raises it. */
@@ -43,6 +47,7 @@ export interface Agent<Input extends z.ZodType = z.ZodType, Result = unknown> {
   readonly name: string;
   readonly version: string;
   readonly current: boolean;
+  readonly declared?: true;
   readonly settings: AgentSettings;
   readonly input: Input;
   readonly tools: readonly (Tool | string)[];

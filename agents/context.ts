@@ -3,6 +3,7 @@ import type { Entry, EntryKind, EntryOf } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
 import type { Caller } from '../domain/identity.ts';
 import type { Tool } from './tool.ts';
+import type { OutputOptions, Turn, TurnOptions } from './turn.ts';
 
 /** A step that was asked for. Await it for its result; a recorded error rejects with a `StepError`. */
 export interface Handle<Result> extends Promise<Result> {
@@ -22,6 +23,15 @@ export interface MissionInfo {
   labels: Record<string, string>;
 }
 
+/** The agent as its mission pinned it. */
+export interface AgentInfo {
+  name: string;
+  version: string;
+  tools: string[];
+  /** The names of the configured models. */
+  models: string[];
+}
+
 export interface CommitOptions {
   /** The names of the facts that this one was learned from. */
   from?: string[];
@@ -30,6 +40,12 @@ export interface CommitOptions {
 /** An agent's only way to the world. Whatever it returns is in the ledger, so a replay sees the same. */
 export interface Context {
   readonly mission: MissionInfo;
+  readonly agent: AgentInfo;
+
+  /** Asks a model to continue a conversation that lives in the ledger. Text is short for `{ prompt }`. */
+  turn<Output extends z.ZodType>(options: OutputOptions<Output> & { tools?: never }): Handle<Turn<z.output<Output>>>;
+  turn<Output extends z.ZodType>(options: OutputOptions<Output>): Handle<Turn<z.output<Output> | undefined>>;
+  turn(options: TurnOptions | string): Handle<Turn>;
 
   /** Calls one of the agent's tools. */
   invoke<Input extends z.ZodType, Output>(tool: Tool<Input, Output>, input: z.input<Input>): Handle<Output>;

@@ -1,12 +1,15 @@
 export { z } from 'zod';
 export type { Budget, Usage } from '../domain/budget.ts';
 export type { Entry, EntryKind, EntryOf } from '../domain/entry.ts';
-export { type Failure, RetryableError, StepError, ToolError } from '../domain/failure.ts';
+export { AgentError, type Failure, RetryableError, StepError, ToolError } from '../domain/failure.ts';
 export type { Caller } from '../domain/identity.ts';
 export type { Effect, ToolContext } from '../domain/tool.ts';
+export type { CallResult } from '../domain/turn.ts';
 export { type Agent, type AgentOptions, defineAgent, type Progress } from './agent.ts';
-export type { CommitOptions, Context, Handle, MissionInfo } from './context.ts';
+export type { AgentInfo, CommitOptions, Context, Handle, MissionInfo } from './context.ts';
 export { directoryGraph, directorySearch } from './directory-tools.ts';
 export { docsRead, docsSearch } from './document-tools.ts';
 export * from './planner/index.ts';
 export { defineTool, type Tool, type ToolOptions } from './tool.ts';
+export { Goal, type LoopResult, type LoopState, runCalls, toolLoop } from './tool-loop.ts';
+export type { OutputOptions, RequestedCall, Turn, TurnOptions } from './turn.ts';

@@ -14,6 +14,10 @@ function summary(entry: Entry): string | undefined {
       return `started   ${entry.agent}, version ${entry.version}`;
     case 'tool':
       return `tool      ${entry.name} ${preview(entry.input)}${entry.error ? ` failed: ${entry.error.message}` : ''}`;
+    case 'turn': {
+      const calls = entry.result?.calls.map((call) => call.name).join(', ');
+      return `turn      ${entry.error ? `failed: ${entry.error.message}` : calls ? `asks for ${calls}` : preview(entry.result?.text)}`;
+    }
     case 'fact':
       return `fact      ${entry.name} = ${preview(entry.result)}`;
     case 'failure':

@@ -1,11 +1,14 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { Entry } from '../domain/entry.ts';
+import type { TextEvent } from '../domain/turn.ts';
 import { ApiError, type Http, path } from './http.ts';
 
 export interface EventOptions {
   /** The `seq` of the last entry already seen. */
   after?: number;
   signal?: AbortSignal;
+  /** Gets model text as it is produced. */
+  onText?(event: TextEvent): void;
 }
 
 const RECONNECT_MS = 500;
@@ -22,7 +25,11 @@ export async function* followEvents(http: Http, id: string, options: EventOption
       if (status === 204 || !body) return;
       failed = 0;
       for await (const event of body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream())) {
-        const entry: Entry = JSON.parse(event.data);
+        const entry: Entry | TextEvent = JSON.parse(event.data);
+        if (!('seq' in entry)) {
+          options.onText?.(entry);
+          continue;
+        }
         after = entry.seq;
         yield entry;
         if (entry.kind === 'ended') return;

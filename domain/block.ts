@@ -14,37 +14,35 @@ const ANSWERS = {
 };
 export type BlockAnswer = z.infer<(typeof ANSWERS)[keyof typeof ANSWERS]>;
 
-/** Why a mission may need an operator, and what an operator may answer besides `giveUp`. */
-const CAUSES = {
-  retries_spent: ['retry', 'outcome'],
-  outcome_unknown: ['retry', 'outcome'],
-  tool_missing: ['retry', 'outcome'],
-  budget_spent: ['raiseBudget'],
-  divergence: ['retry'],
-  stalled: ['retry'],
-  runaway: ['retry'],
-  crash_loop: ['retry'],
-  version_missing: ['retry'],
-  ledger_behind: ['retry'],
-} as const;
-export type BlockCause = keyof typeof CAUSES;
+/** Why a mission may need an operator. */
+export type BlockCause =
+  | 'retries_spent'
+  | 'outcome_unknown'
+  | 'budget_spent'
+  | 'no_credit'
+  | 'model_unauthorized'
+  | 'model_missing'
+  | 'tool_missing'
+  | 'version_missing'
+  | 'divergence'
+  | 'stalled'
+  | 'runaway'
+  | 'crash_loop'
+  | 'ledger_behind';
 
 export interface Block extends Pick<WaitTerms, 'reason' | 'call' | 'error'> {
   cause: BlockCause;
 }
 
-export function answersTo(cause: BlockCause): z.ZodType<BlockAnswer> {
-  return z.discriminatedUnion('action', [ANSWERS.giveUp, ...CAUSES[cause].map((action) => ANSWERS[action])]);
+/** What an operator may answer. Only a tool's call has an outcome that a person could know. */
+export function answersTo({ label, call }: Pick<WaitTerms, 'label' | 'call'>): z.ZodType<BlockAnswer> {
+  const goOn = label === 'budget_spent' ? ANSWERS.raiseBudget : ANSWERS.retry;
+  return z.discriminatedUnion('action', [goOn, ANSWERS.giveUp, ...(call ? [ANSWERS.outcome] : [])]);
 }
 
-export function blockTerms({ cause, ...details }: Block): WaitTerms {
-  return {
-    kind: 'blocked',
-    label: cause,
-    owners: ['role:operator'],
-    schema: toJsonSchema(answersTo(cause)),
-    ...details,
-  };
+export function blockTerms({ cause: label, ...details }: Block): WaitTerms {
+  const schema = toJsonSchema(answersTo({ label, ...details }));
+  return { kind: 'blocked', label, owners: ['role:operator'], schema, ...details };
 }
 
 /** The operator's answer, once there is one. */

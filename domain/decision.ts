@@ -1,4 +1,4 @@
-import { answersTo, type BlockCause } from './block.ts';
+import { answersTo } from './block.ts';
 import { type Budget, raiseBudget } from './budget.ts';
 import type { Draft } from './entry.ts';
 import { type Caller, isAmong } from './identity.ts';
@@ -14,7 +14,7 @@ export function decide(wait: Wait, caller: Caller, request: DecisionRequest, bud
   if (request.decision !== 'answer') {
     throw Problem.invalid([{ field: 'decision', message: 'must be "answer" for a blocked mission' }]);
   }
-  const answer = answersTo(wait.label as BlockCause).safeParse(request.value);
+  const answer = answersTo(wait).safeParse(request.value);
   if (!answer.success) throw Problem.invalid(fieldErrors(answer.error, 'value'));
 
   const drafts: Draft[] = [{ kind: 'wait.decided', waitId: wait.id, by: caller.subject, ...request }];

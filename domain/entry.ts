@@ -3,6 +3,9 @@ import type { Budget, Usage } from './budget.ts';
 import type { Failure } from './failure.ts';
 import type { Caller } from './identity.ts';
 import type { Constraints, EndStatus, OpenStatus } from './mission.ts';
+import type { ModelReply } from './model.ts';
+import type { PromptSize } from './prompt.ts';
+import type { TurnInput, TurnResult } from './turn.ts';
 import type { Decision, SettledStatus, WaitTerms } from './wait.ts';
 
 /** The step that an entry belongs to, and a digest of what the agent asked of it. */
@@ -17,9 +20,19 @@ export interface Outcome {
   error?: Failure;
 }
 
-/** A mission's usage is the sum of this over its entries. */
+/** A mission's usage is the sum over its entries of `usage` and `reserved`, less `released`. */
 export interface Metered {
   usage?: Partial<Usage>;
+  reserved?: Partial<Usage>;
+  released?: Partial<Usage>;
+}
+
+/** What is known of a model call that was made. */
+export interface ModelCall extends Partial<Pick<ModelReply, 'model' | 'tokens' | 'native'>> {
+  attempt?: number;
+  size?: PromptSize;
+  startedAt?: string;
+  firstTextAt?: string;
 }
 
 interface Bodies {
@@ -39,16 +52,17 @@ interface Bodies {
 
   // Outcomes: each step has exactly one.
   tool: StepRef & Outcome & Metered & { input: unknown; startedAt?: string; statedBy?: string };
+  turn: StepRef & Metered & ModelCall & { input: TurnInput; result?: TurnResult; error?: Failure };
   fact: StepRef & Outcome & { from: string[] };
   value: StepRef & Outcome;
 
-  /** The right to make one call, taken before it. Once `timeoutMs` has passed, its holder is presumed lost. */
-  claim: StepRef & Metered & { attempt: number; holder: string; timeoutMs: number };
+  /** Made before a call. With `exclusiveMs`, nobody else may call, and after that long its holder is presumed lost. */
+  claim: StepRef & Metered & { attempt: number; holder: string; exclusiveMs?: number };
   /** A failed attempt. The next comes at `retryAt`, or else the step `blocks` the mission. */
   failure: StepRef &
-    Metered & { attempt: number; error: Failure; startedAt: string } & (
-      | { retryAt: string; blocks?: never }
-      | { blocks: BlockCause; retryAt?: never }
+    Metered & { attempt: number; error: Failure; startedAt: string; model?: string } & (
+      | { retryAt: string; fallback?: string; blocks?: never }
+      | { blocks: BlockCause; retryAt?: never; fallback?: never }
     );
 
   'wait.opened': { waitId: string; step?: string; terms: WaitTerms };
@@ -67,11 +81,11 @@ export type EntryOf<Kind extends EntryKind> = DraftOf<Kind> & { seq: number; at:
 export type Draft = DraftOf<EntryKind>;
 export type Entry = EntryOf<EntryKind>;
 
-export type OutcomeKind = 'tool' | 'fact' | 'value';
+export type OutcomeKind = 'tool' | 'turn' | 'fact' | 'value';
 export type WaitEntryKind = Extract<EntryKind, `wait.${string}`>;
 
 export function isOutcome<D extends Draft>(entry: D): entry is D & DraftOf<OutcomeKind> {
-  return entry.kind === 'tool' || entry.kind === 'fact' || entry.kind === 'value';
+  return entry.kind === 'tool' || entry.kind === 'turn' || entry.kind === 'fact' || entry.kind === 'value';
 }
 
 export function isWaitEntry<D extends Draft>(entry: D): entry is D & DraftOf<WaitEntryKind> {

@@ -20,6 +20,17 @@ export class ToolError extends Error {
   }
 }
 
+/** Thrown by an agent to fail its mission with a code of its own. */
+export class AgentError extends Error {
+  override readonly name = 'AgentError';
+  readonly code: string;
+
+  constructor(message: string, options: { code: string; cause?: unknown }) {
+    super(message, options);
+    this.code = options.code;
+  }
+}
+
 /** Thrown by a tool when nothing was done and a later try may work. `retryAfterMs` overrides a shorter backoff. */
 export class RetryableError extends Error {
   override readonly name = 'RetryableError';
@@ -46,6 +57,7 @@ export class StepError extends Error {
 }
 
 interface KnownErrors {
+  AgentError: AgentError;
   ToolError: ToolError;
   RetryableError: RetryableError;
   StepError: StepError;
@@ -58,7 +70,7 @@ export function isError<Name extends keyof KnownErrors>(error: unknown, name: Na
 
 /** Anything that can be thrown, as a failure. Errors of ours keep their code. */
 export function toFailure(thrown: unknown, code: string): Failure {
-  const own = isError(thrown, 'ToolError') || isError(thrown, 'StepError');
+  const own = isError(thrown, 'AgentError') || isError(thrown, 'ToolError') || isError(thrown, 'StepError');
   const stack = thrown instanceof Error && typeof thrown.stack === 'string' ? clip(thrown.stack, MAX_TEXT) : undefined;
   return { code: own ? thrown.code : code, message: clip(messageOf(thrown), MAX_TEXT), stack };
 }

@@ -15,6 +15,8 @@ export interface StepHistory {
   claim?: EntryOf<'claim'>;
   /** The latest attempt, if that failed. */
   failure?: EntryOf<'failure'>;
+  /** The model that a turn has moved on to. */
+  fallback?: string;
   /** What an operator says that the call did. */
   stated?: Outcome & { statedBy: string };
 }
@@ -31,6 +33,8 @@ export class Journal {
   /** Set once an operator gives up. Nothing new starts, and the mission fails with it. */
   abandoned: Failure | undefined;
   ended: EntryOf<'ended'> | undefined;
+  /** The last entry that was more than a claim. */
+  progress = 0;
   /** Entries in a row that involved neither a call nor a wait. */
   localStreak = 0;
 
@@ -59,6 +63,7 @@ export class Journal {
   apply(entry: Entry): void {
     const local = entry.kind === 'value' || entry.kind === 'fact' || entry.kind === 'checkpoint';
     this.localStreak = local ? this.localStreak + 1 : 0;
+    if (entry.kind !== 'claim') this.progress = entry.seq;
 
     if (entry.kind === 'checkpoint') {
       this.#checkpoint = entry.number;
@@ -71,16 +76,17 @@ export class Journal {
     else if (entry.kind === 'ended') this.ended = entry;
     else if (entry.kind === 'claim') {
       this.#amend(entry.step, { attempt: entry.attempt, claim: entry, failure: undefined });
-    } else if (entry.kind === 'failure') {
-      const failures = this.step(entry.step).failures + 1;
-      this.#amend(entry.step, {
-        attempt: entry.attempt,
-        failures,
-        queuedAt: entry.seq,
-        claim: undefined,
-        failure: entry,
-      });
+    } else if (entry.kind === 'failure') this.#onFailure(entry);
+    else if (entry.kind === 'budget') {
+      const starved = [...this.#steps].filter(([, { failure }]) => failure?.blocks === 'budget_spent');
+      for (const [id] of starved) this.#amend(id, { failures: 0, failure: undefined });
     }
+  }
+
+  #onFailure(failure: EntryOf<'failure'>): void {
+    const { step, attempt, seq, fallback } = failure;
+    const count = fallback ? { failures: 0, fallback } : { failures: this.step(step).failures + 1 };
+    this.#amend(step, { attempt, ...count, queuedAt: seq, claim: undefined, failure });
   }
 
   #onWait(wait: Wait, seq: number): void {
@@ -94,8 +100,8 @@ export class Journal {
     } else if (wait.step && answer.action === 'outcome') {
       const error = answer.error === undefined ? undefined : { code: 'tool_error', message: answer.error };
       this.#amend(wait.step, { stated: { result: answer.result, error, statedBy: answer.by } });
-    } else if (wait.step) {
-      this.#amend(wait.step, { failures: 0, queuedAt: seq, claim: undefined, failure: undefined });
+    } else if (wait.step && answer.action === 'retry') {
+      this.#steps.set(wait.step, { attempt: this.step(wait.step).attempt, failures: 0, queuedAt: seq });
     }
   }
 

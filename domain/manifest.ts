@@ -4,6 +4,7 @@ import { type Caller, hasRole, isAmong, Principal } from './identity.ts';
 import type { JsonSchema } from './schema.ts';
 import { Name, Slug } from './text.ts';
 import type { ToolSpec } from './tool.ts';
+import { type ModelSpec, missingPrice } from './turn.ts';
 
 export const Execution = z.enum(['stepwise', 'blackbox']);
 export type Execution = z.infer<typeof Execution>;
@@ -13,6 +14,8 @@ export const AgentSettings = z.object({
   version: Name,
   description: z.string().default(''),
   execution: Execution.default('stepwise'),
+  instructions: z.string().optional(),
+  model: Slug.optional(),
   budget: Budget.default({}).transform((budget): Budget => ({ ...DEFAULT_BUDGET, ...budget })),
   access: z
     .strictObject({ start: z.array(Principal).default(['role:member']), read: z.array(Principal).default([]) })
@@ -25,6 +28,9 @@ export interface Manifest extends AgentSettings {
   mode: 'script' | 'durable';
   input: JsonSchema;
   tools: ToolSpec[];
+  models: Record<string, ModelSpec>;
+  /** It has no code but the tool loop, and so runs on any worker. */
+  declared: boolean;
 }
 
 export const AgentSummary = z
@@ -50,4 +56,9 @@ export function summarize(manifest: Manifest, current: boolean): AgentSummary {
 
 export function mayStart(caller: Caller, manifest: Manifest): boolean {
   return hasRole(caller, 'admin') || isAmong(caller, manifest.access.start);
+}
+
+/** Why this agent cannot be held to this budget, if it cannot. */
+export function unenforceable({ model, models }: Manifest, budget: Budget): string | undefined {
+  return model && budget.costUsd !== undefined ? missingPrice(models, model) : undefined;
 }

@@ -67,6 +67,9 @@ export const Mission = z
     error: Failure.optional(),
     waits: z.array(Wait),
     usage: Usage,
+    estimated: Usage.describe(
+      'The part of `usage` that is reserved for calls in flight, or charged for calls of unknown size.',
+    ),
     budget: Budget,
     labels: z.record(z.string(), z.string()),
     traceId: z.string(),
@@ -82,6 +85,7 @@ export interface Standing {
   head: number;
   status: MissionStatus;
   usage: Usage;
+  estimated: Usage;
   budget: Budget;
 }
 

@@ -32,7 +32,7 @@ export interface ActivityInput {
 
 export interface PendingStep {
   id: string;
-  activity: 'invoke';
+  activity: 'invoke' | 'turn';
 }
 
 export interface Reply {

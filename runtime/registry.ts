@@ -1,12 +1,16 @@
 import type { Deployment } from '../activities/engine.ts';
 import { type Agent, isAgent } from '../agents/agent.ts';
+import { declaredAgent } from '../agents/declared.ts';
 import { isTool, type Tool } from '../agents/tool.ts';
 import { messageOf } from '../domain/failure.ts';
-import type { Manifest } from '../domain/manifest.ts';
+import { type Manifest, unenforceable } from '../domain/manifest.ts';
+import type { Model } from '../domain/model.ts';
 import { Problem } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
 import type { ToolCode, ToolSpec } from '../domain/tool.ts';
+import { type ModelSpec, noModel, READ_RESULT } from '../domain/turn.ts';
 import type { Published } from '../services/store/manifests.ts';
+import type { Models } from './models.ts';
 
 export interface BoundTool {
   spec: ToolSpec;
@@ -26,7 +30,10 @@ export class Registry implements Deployment {
   readonly #agents: Agent[];
   readonly #tools: Map<string, BoundTool>;
 
-  constructor(builtIn: BuiltIns, definitions: unknown[], configured: BoundTool[] = []) {
+  readonly #models: Models;
+
+  constructor(builtIn: BuiltIns, definitions: unknown[], configured: BoundTool[], models: Models) {
+    this.#models = models;
     const exported = [...new Set(definitions)];
     const agents = exported.filter(isAgent);
     const tools = [...exported.filter(isTool).flatMap((tool) => bind(tool) ?? []), ...configured];
@@ -43,12 +50,19 @@ export class Registry implements Deployment {
     }));
   }
 
-  agent({ name, version }: Manifest): Agent | undefined {
-    return this.#agents.find((agent) => agent.name === name && agent.version === version);
+  model(name: string, spec: ModelSpec): Model | undefined {
+    return this.#models.open(name, spec);
+  }
+
+  agent(manifest: Manifest): Agent | undefined {
+    const { name, version, declared } = manifest;
+    if (declared) return declaredAgent(manifest, []);
+    return this.#agents.find((agent) => agent.name === name && agent.version === version && !agent.declared);
   }
 
   tool(manifest: Manifest, name: string): ToolCode | undefined {
-    return this.#resolve(this.agent(manifest)?.tools.find((tool) => nameOf(tool) === name) ?? name)?.code;
+    const own = manifest.declared ? undefined : this.agent(manifest)?.tools.find((tool) => nameOf(tool) === name);
+    return this.#resolve(own ?? name)?.code;
   }
 
   #resolve(tool: Tool | string): BoundTool | undefined {
@@ -73,7 +87,9 @@ export class Registry implements Deployment {
         `The agent ${agent.name} names the tool ${nameOf(tool)}, but the tools are: ${known}.`,
       );
     });
-    return { ...agent.settings, mode: 'run' in agent.program ? 'script' : 'durable', input: inputSchema(agent), tools };
+    const { settings, declared = false, program } = agent;
+    const mode = 'run' in program ? 'script' : 'durable';
+    return checked({ ...settings, mode, declared, input: inputSchema(agent), tools, models: this.#models.specs });
   }
 
   #isCurrent(agent: Agent): boolean {
@@ -85,6 +101,16 @@ export class Registry implements Deployment {
       `The agent ${agent.name} has ${versions.length} versions: mark one with current: true.`,
     );
   }
+}
+
+function checked(manifest: Manifest): Manifest {
+  const { name, model, models, tools, budget } = manifest;
+  const refuse = (reason: string) => new Problem('invalid', `The agent ${name} cannot run. ${reason}`);
+  if (model && !Object.hasOwn(models, model)) throw refuse(noModel(model));
+  if (tools.some((tool) => tool.name === READ_RESULT.name)) throw refuse(`The tool name ${READ_RESULT.name} is taken.`);
+  const reason = unenforceable(manifest, budget);
+  if (reason) throw refuse(reason);
+  return manifest;
 }
 
 function bind({ spec, input, run }: Tool): BoundTool | undefined {

@@ -1,11 +1,14 @@
 import { type Engine, persist } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
+import { declaredAgent } from '../agents/declared.ts';
+import { redactor, secretsIn } from '../services/secrets.ts';
 import { publish } from '../services/store/manifests.ts';
 import { connectNatively, createPoller } from '../services/temporal/poller.ts';
 import { startSweep } from '../services/temporal/sweep.ts';
 import { builtIns } from './built-ins.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
+import { Models } from './models.ts';
 import { outsideTools } from './outside-tools.ts';
 import { Registry } from './registry.ts';
 import { openStores, waitFor } from './stores.ts';
@@ -13,6 +16,7 @@ import { type Running, Teardown } from './teardown.ts';
 
 export interface RunningWorker extends Running {
   agents: string[];
+  models: { name: string; api: string; model: string }[];
   /** Rejects if the worker dies. */
   done: Promise<void>;
 }
@@ -23,16 +27,22 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const { db, log, temporal, workflows } = teardown.add(await openStores(env, config));
     const [draining, stopped] = [new AbortController(), new AbortController()];
     const { cachedRuns, maxLocalSteps, patience, rolloutGrace, concurrency, sweepInterval } = config.engine;
+    const models = new Models(config.models, env);
+    const declared = Object.entries(config.agents).map(([name, { tools, ...rest }]) =>
+      declaredAgent({ name, ...rest }, tools),
+    );
     const registry = new Registry(
       builtIns(db, (query) => persist(engine, query)),
-      definitions,
+      [...definitions, ...declared],
       await outsideTools(config, { env, db, log, teardown }),
+      models,
     );
     const engine: Engine = {
       db,
       log,
       deployment: registry,
       policy: config.policy,
+      redact: redactor([...secretsIn(env), ...models.keys]),
       settings: { cachedRuns, maxLocalSteps, patienceMs: patience, rolloutGraceMs: rolloutGrace },
       draining: draining.signal,
       stopped: stopped.signal,
@@ -63,6 +73,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     teardown.add(startSweep(db, workflows, log, sweepInterval));
 
     const agents = registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
-    return { agents, done, stop: () => teardown.stop() };
+    const inUse = Object.entries(models.specs).map(([name, { api, model }]) => ({ name, api, model }));
+    return { agents, models: inUse, done, stop: () => teardown.stop() };
   });
 }

@@ -1,8 +1,10 @@
 import { type Logger, pino } from 'pino';
+import { redactor, secretsIn } from './secrets.ts';
 
 export type Log = Logger;
 
 /** JSON lines on standard error, which leaves standard output to a command's result. */
 export function createLog(level: string): Log {
-  return pino({ level, formatters: { level: (label) => ({ level: label }) } }, process.stderr);
+  const hooks = { streamWrite: redactor(secretsIn(process.env)) };
+  return pino({ level, hooks, formatters: { level: (label) => ({ level: label }) } }, process.stderr);
 }

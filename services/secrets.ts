@@ -16,6 +16,13 @@ export function redactor(secrets: Iterable<string>): (text: string) => string {
   return (text) => text.replace(pattern, MARK);
 }
 
+/** The values of the variables that are named like secrets. */
+export function secretsIn(env: Record<string, string | undefined>): string[] {
+  return Object.entries(env).flatMap(([name, value]) =>
+    value && /(KEY|SECRET|TOKEN|PASSWORD)$/i.test(name) ? value : [],
+  );
+}
+
 function partsOf(secret: string): string[] {
   const [, scheme, token] = /^(bearer|basic|token) +(\S+)$/i.exec(secret) ?? [];
   if (!token) return [secret];

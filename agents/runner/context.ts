@@ -3,10 +3,12 @@ import { setImmediate as macrotask } from 'node:timers/promises';
 import type { Entry, EntryKind, Outcome } from '../../domain/entry.ts';
 import { toFailure } from '../../domain/failure.ts';
 import { throughJson } from '../../domain/json.ts';
-import type { Context, Handle, MissionInfo } from '../context.ts';
+import type { TurnInput, TurnResult } from '../../domain/turn.ts';
+import type { Context, Handle } from '../context.ts';
 import type { Tool } from '../tool.ts';
+import { type TurnOptions, takeTurn } from '../turn.ts';
 import { scope } from './blame.ts';
-import type { Ask } from './request.ts';
+import { type Ask, combine } from './request.ts';
 
 export interface LedgerFilter {
   kind?: EntryKind;
@@ -20,15 +22,28 @@ export interface Primitives {
   fail(error: unknown): void;
 }
 
-export function createContext(mission: MissionInfo, { ask, read, fail }: Primitives): Context {
+export type Setting = Pick<Context, 'mission' | 'agent'>;
+
+export function createContext(setting: Setting, { ask, read, fail }: Primitives): Context {
   function step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Value> {
     let outcome: Promise<Outcome> | undefined;
     const once = () => (outcome ??= scope.run({ fail, memoized: true }, () => attempt(compute)));
     return ask(name, { kind: 'value', compute: once });
   }
 
+  function turn(options: TurnOptions | string) {
+    const steps: Handle<TurnResult>[] = [];
+    function askModel(input: TurnInput) {
+      const handle = ask<TurnResult>('turn', { kind: 'turn', input: throughJson(input) });
+      steps.push(handle);
+      return handle;
+    }
+    return combine(takeTurn(askModel, typeof options === 'string' ? { prompt: options } : options), steps);
+  }
+
   return {
-    mission,
+    ...setting,
+    turn: turn as Context['turn'],
     invoke: (tool: Tool | string, input: unknown) =>
       ask<never>(typeof tool === 'string' ? tool : tool.name, { kind: 'tool', input: throughJson(input ?? {}) }),
     commit: (name, value, { from = [] } = {}) => ask(name, { kind: 'fact', input: throughJson({ value, from }) }),

@@ -1,11 +1,13 @@
 import type { EntryOf, Outcome, OutcomeKind, StepRef } from '../../domain/entry.ts';
-import { StepError } from '../../domain/failure.ts';
+import { StepError, toFailure } from '../../domain/failure.ts';
 import { throughJson } from '../../domain/json.ts';
+import type { TurnInput } from '../../domain/turn.ts';
 import type { Handle } from '../context.ts';
 
 /** The runner's whole vocabulary. Each is settled by an entry of the same kind. */
 export type Ask =
   | { kind: 'tool'; input: unknown }
+  | { kind: 'turn'; input: TurnInput }
   | { kind: 'fact'; input: { value: unknown; from: string[] } }
   | { kind: 'value'; input?: never; compute(): Promise<Outcome> };
 
@@ -40,4 +42,15 @@ export function promise<Result>(id: string): Promised<Result> {
     else resolve(own.result as Result);
   }
   return { handle, settle };
+}
+
+/** One handle for work that may take several steps. It has the id of the first, and the position of the last. */
+export function combine<Result>(work: Promise<Result>, steps: Handle<unknown>[]): Handle<Result> {
+  const settle = (fields: object) =>
+    Object.assign(work, { state: 'settled', sequence: steps.at(-1)?.sequence }, fields);
+  work.then(
+    (result) => void settle({ outcome: 'succeeded', result }),
+    (error) => void settle({ outcome: 'failed', error: toFailure(error, 'agent_error') }),
+  );
+  return Object.assign(work, { id: steps[0]?.id, state: 'pending' }) as Handle<Result>;
 }

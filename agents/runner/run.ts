@@ -1,9 +1,9 @@
 import type { Entry, EntryOf, OutcomeKind } from '../../domain/entry.ts';
 import { type Failure, toFailure } from '../../domain/failure.ts';
 import { fingerprint, throughJson } from '../../domain/json.ts';
-import type { Context, Handle, MissionInfo } from '../context.ts';
+import type { Context, Handle } from '../context.ts';
 import { scope } from './blame.ts';
-import { createContext, type LedgerFilter } from './context.ts';
+import { createContext, type LedgerFilter, type Setting } from './context.ts';
 import { type Ask, type Promised, promise, type Request } from './request.ts';
 
 /** How agent code returned: with state for the next checkpoint, with the mission's result, or by throwing. */
@@ -46,9 +46,9 @@ export class Run {
     return this.#pending.get(step)?.request;
   }
 
-  start(mission: MissionInfo, code: (ctx: Context) => Promise<Ending>): void {
+  start(setting: Setting, code: (ctx: Context) => Promise<Ending>): void {
     const fail = (error: unknown) => this.#end({ error: toFailure(error, 'agent_error') });
-    const ctx = createContext(mission, { ask: this.#ask, read: this.#read, fail });
+    const ctx = createContext(setting, { ask: this.#ask, read: this.#read, fail });
     scope.run({ fail }, () => {
       // On a stack of its own, so that ending an endless loop in it ends nothing else.
       Promise.resolve(ctx)

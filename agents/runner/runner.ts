@@ -2,12 +2,15 @@ import { setImmediate as macrotask } from 'node:timers/promises';
 import type { Block } from '../../domain/block.ts';
 import { type Entry, type EntryOf, isOutcome, type StepRef } from '../../domain/entry.ts';
 import { throughJson } from '../../domain/json.ts';
+import type { Manifest } from '../../domain/manifest.ts';
 import type { Agent } from '../agent.ts';
+import type { Setting } from './context.ts';
 import { runProgram } from './program.ts';
 import { type Read, Run } from './run.ts';
 
 export interface RunnerOptions {
   agent: Agent;
+  manifest: Manifest;
   missionId: string;
   started: EntryOf<'started'>;
   /** Serves `ctx.ledger.read`. What it asks for is committed, so the answer never changes. */
@@ -45,14 +48,11 @@ export class Runner {
   }
 
   async #begin(entry: EntryOf<'started' | 'checkpoint'>): Promise<void> {
-    const { agent, missionId, started } = this.#options;
+    const { agent, started } = this.#options;
     const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
-    const { threadId, requester, labels } = started;
     await macrotask();
     this.run = new Run(checkpoint?.number ?? 0, entry.seq);
-    this.run.start(throughJson({ id: missionId, threadId, requester, labels }), (ctx) =>
-      runProgram(agent, ctx, started.input, checkpoint),
-    );
+    this.run.start(settingOf(this.#options), (ctx) => runProgram(agent, ctx, started.input, checkpoint));
     await this.#quiet(this.run);
   }
 
@@ -87,6 +87,15 @@ export class Runner {
     }
     return true;
   }
+}
+
+function settingOf({ missionId: id, started, manifest }: RunnerOptions): Setting {
+  const { threadId, requester, labels } = started;
+  const { name, version, tools, models } = manifest;
+  return {
+    mission: throughJson({ id, threadId, requester, labels }),
+    agent: { name, version, tools: tools.map((tool) => tool.name), models: Object.keys(models) },
+  };
 }
 
 function nextChange(run: Run, timeoutMs: number): Promise<void> {

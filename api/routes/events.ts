@@ -4,12 +4,15 @@ import { hasEnded } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { readPage } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
+import { readChunks } from '../../services/store/streams.ts';
 import { hangUpSignal } from '../hang-up.ts';
 import type { Services } from '../services.ts';
+import { TextEvents } from '../text-events.ts';
 import { type Api, IdParams, Seq } from '../types.ts';
 
 /** Below the idle timeout of common proxies. */
 const KEEP_ALIVE_MS = 15_000;
+const TEXT_POLL_MS = 50;
 
 export function eventRoutes(app: Api, services: Services): void {
   app.get(
@@ -20,20 +23,20 @@ export function eventRoutes(app: Api, services: Services): void {
         summary: "Follow a mission's ledger as server-sent events",
         description:
           'Each entry is an event named for its kind, with its `seq` as id. The stream closes after `ended`, and ' +
-          'a request for what follows `ended` gets 204.',
+          'a request for what follows `ended` gets 204. Model text comes as `text` and `reset` events, without ids.',
         params: IdParams,
         headers: z.looseObject({ 'last-event-id': Seq.optional() }),
       },
     },
     async ({ caller, params: { id }, headers }, reply) => {
       const after = headers['last-event-id'] ?? 0;
-      const { head, status } = await getStanding(services.db, caller, id);
+      const { head, status, estimated } = await getStanding(services.db, caller, id);
       if (hasEnded(status) && after >= head) return reply.code(204).send();
       if (after > head) throw Problem.invalid([{ field: 'last-event-id', message: `is past the last entry, ${head}` }]);
 
-      const stream = Readable.from(events(services, id, after, hangUpSignal(reply, services.closing)), {
-        highWaterMark: 1,
-      });
+      const text = new TextEvents({ resumed: after > 0, callsInFlight: estimated.modelCalls > 0 });
+      const hungUp = hangUpSignal(reply, services.closing);
+      const stream = Readable.from(events(services, id, after, text, hungUp), { highWaterMark: 1 });
       return reply
         .headers({ 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' })
         .send(stream);
@@ -41,17 +44,28 @@ export function eventRoutes(app: Api, services: Services): void {
   );
 }
 
-async function* events({ db, heads }: Services, id: string, after: number, hungUp: AbortSignal) {
+async function* events({ db, heads }: Services, id: string, after: number, text: TextEvents, hungUp: AbortSignal) {
   yield 'retry: 1000\n\n';
   let cursor = after;
+  let keepAliveAt = Date.now() + KEEP_ALIVE_MS;
   while (!hungUp.aborted) {
     const { entries, more } = await readPage(db, id, { after: cursor });
-    if (entries.length === 0) yield ': keep-alive\n\n';
     for (const entry of entries) {
-      yield `id: ${entry.seq}\nevent: ${entry.kind}\ndata: ${JSON.stringify(entry)}\n\n`;
+      for (const event of text.before(entry)) yield frame(event);
+      yield `id: ${entry.seq}\n${frame(entry)}`;
       if (entry.kind === 'ended') return;
       cursor = entry.seq;
     }
-    if (!more) await heads.moved(id, cursor, KEEP_ALIVE_MS, hungUp);
+    if (more) continue;
+    for (const event of text.from(text.expectsText ? await readChunks(db, id, text.cursors) : [])) yield frame(event);
+    await heads.moved(id, cursor, text.expectsText ? TEXT_POLL_MS : KEEP_ALIVE_MS, hungUp);
+    if (Date.now() >= keepAliveAt) {
+      keepAliveAt = Date.now() + KEEP_ALIVE_MS;
+      yield ': keep-alive\n\n';
+    }
   }
+}
+
+function frame(event: { kind: string }): string {
+  return `event: ${event.kind}\ndata: ${JSON.stringify(event)}\n\n`;
 }

@@ -20,8 +20,8 @@ export function devCommand(program: Command): void {
             await introduce(dev, options).catch((error) => note(`The sample could not run: ${error.message}`));
           }
           updateDevState(process.env, { introduced: true });
-          const { url, temporalUi, key, dataDir, agents } = dev;
-          print(options, { url, temporalUi, key, dataDir, agents }, () => banner(dev));
+          const { url, temporalUi, key, dataDir, agents, models } = dev;
+          print(options, { url, temporalUi, key, dataDir, agents, models }, () => banner(dev));
         },
       );
     },
@@ -39,13 +39,15 @@ async function introduce(dev: RunningDev, { json }: OutputOptions): Promise<void
   else print({}, undefined, () => answer);
 }
 
-function banner({ url, temporalUi, key, dataDir, agents }: RunningDev): string {
+function banner({ url, temporalUi, key, dataDir, agents, models }: RunningDev): string {
+  const inUse = models.map(({ name, api, model }) => `${model} (${api}) as ${name}`).join(', ');
   return `
 Godwit is ready. Ctrl-C stops it.
   API          ${url}  (reference at ${url}/docs)
   Temporal UI  ${temporalUi}
   Admin key    ${key}
   Agents       ${agents.join(', ')}
+  Model        ${inUse || 'none: set GODWIT_MODEL, with OPENAI_API_KEY or ANTHROPIC_API_KEY'}
   Data         ${dataDir}
 
 In another terminal:

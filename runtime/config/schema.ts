@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { Duration, toMs } from '../../domain/duration.ts';
+import { AgentSettings } from '../../domain/manifest.ts';
+import { ModelSettings } from '../../domain/model.ts';
 import { Policy } from '../../domain/policy.ts';
+import { Name, Slug } from '../../domain/text.ts';
 import { HttpTools, McpServers } from './tools.ts';
 
 const ms = (fallback: string, least: string) =>
@@ -27,8 +30,18 @@ const Engine = z.strictObject({
   maxLocalSteps: z.number().int().min(1).default(50_000),
 });
 
+const DeclaredAgent = z.strictObject({
+  ...AgentSettings.omit({ name: true }).shape,
+  // YAML reads 1.10 as 1.1, so only a whole number may go unquoted.
+  version: z.union([Name, z.int().transform(String)], { error: 'must be text: put it in quotes' }).default('1'),
+  instructions: z.string(),
+  tools: z.array(Slug).default([]),
+});
+
 export const Config = z.strictObject({
   modules: z.array(z.string().min(1)).default([]),
+  models: z.record(Slug, ModelSettings).default({}),
+  agents: z.record(Slug, DeclaredAgent).default({}),
   tools: HttpTools.default({}),
   mcp: McpServers.default({}),
   policy: Policy.prefault({}),
@@ -37,4 +50,4 @@ export const Config = z.strictObject({
 export type Config = z.infer<typeof Config>;
 
 /** What only a worker reads. The API skips these, and so needs none of the secrets that they name. */
-export const WORKER_SECTIONS: (keyof Config)[] = ['modules', 'tools', 'mcp'];
+export const WORKER_SECTIONS: (keyof Config)[] = ['modules', 'models', 'agents', 'tools', 'mcp'];

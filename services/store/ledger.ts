@@ -1,11 +1,11 @@
 import { sql } from 'kysely';
 import { METERS } from '../../domain/budget.ts';
-import { type Draft, type Entry, type EntryKind, isWaitEntry, uniqueKey } from '../../domain/entry.ts';
+import { type Draft, type Entry, type EntryKind, isWaitEntry, type Metered, uniqueKey } from '../../domain/entry.ts';
 import type { Standing } from '../../domain/mission.ts';
 import { storable } from '../../domain/text.ts';
 import { type Database, isDuplicate, transaction } from './database.ts';
 import { topicsOf } from './outbox.ts';
-import { METER_COLUMNS, STANDING } from './standing.ts';
+import { meterColumn, STANDING } from './standing.ts';
 import { indexWaits } from './wait-index.ts';
 
 /** Entries, and the mission's row as it stood with them. */
@@ -107,8 +107,16 @@ function rowChanges(drafts: Draft[]) {
     if (draft.kind === 'budget') changes.set('budget', sql`${JSON.stringify(draft.budget)}`);
   });
   for (const meter of METERS) {
-    const used = drafts.reduce((sum, draft) => sum + (('usage' in draft && draft.usage?.[meter]) || 0), 0);
-    if (used !== 0) changes.set(METER_COLUMNS[meter], sql`${sql.ref(METER_COLUMNS[meter])} + ${used}`);
+    const sum = (part: keyof Metered) =>
+      drafts.reduce((total, draft) => total + ((draft as Metered)[part]?.[meter] ?? 0), 0);
+    const estimated = sum('reserved') - sum('released');
+    for (const [total, change] of [
+      ['estimated', estimated],
+      ['usage', estimated + sum('usage')],
+    ] as const) {
+      const column = meterColumn(total, meter);
+      if (change !== 0) changes.set(column, sql`${sql.ref(column)} + ${change}`);
+    }
   }
   return Array.from(changes, ([column, value]) => sql`${sql.ref(column)} = ${value}`);
 }
@@ -144,6 +152,16 @@ export async function readEntries(db: Database, missionId: string, filter: Entry
     all.push(...entries);
     if (!more) return all;
   }
+}
+
+/** The outcomes of those of these steps that have one. */
+export async function readOutcomes(db: Database, missionId: string, steps: string[]): Promise<Entry[]> {
+  if (steps.length === 0) return [];
+  const { rows } = await sql<EntryRow>`
+    select seq, kind, at, body from entries where mission_id = ${missionId} and key = any(${steps.map(storable)})`.execute(
+    db,
+  );
+  return rows.map(toEntry);
 }
 
 /** Runs `work` while nobody else can append to the mission. */

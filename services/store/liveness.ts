@@ -30,7 +30,7 @@ export async function takeUnswept(db: Database, intervalMs: number, limit: numbe
   return rows.map((row) => row.id);
 }
 
-/** Notes that Temporal had to start an activity again, and returns how often it has with the ledger at this head. */
+/** Notes that Temporal had to start an activity again, and returns how often it has since progress at `head`. */
 export async function countRestart(db: Database, missionId: string, activity: string, head: number): Promise<number> {
   const { count } = await db
     .insertInto('restarts')

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { lowerBudget } from '../../domain/budget.ts';
 import type { Caller } from '../../domain/identity.ts';
-import { mayStart } from '../../domain/manifest.ts';
+import { mayStart, unenforceable } from '../../domain/manifest.ts';
 import type { Submission } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { violations } from '../../domain/schema.ts';
@@ -20,6 +20,8 @@ export async function submitMission(db: Database, requester: Caller, submission:
   const errors = violations(manifest.input, input, 'input');
   if (errors.length > 0) throw Problem.invalid(errors);
   const budget = lowerBudget(manifest.budget, submission.budget);
+  const message = unenforceable(manifest, budget);
+  if (message) throw Problem.invalid([{ field: 'budget.costUsd', message }]);
 
   const id = randomUUID();
   const pins = { agent: manifest.name, version: manifest.version, manifest: hash };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { sequence } from '../fixtures/world-agents.ts';
-import { EXECUTIONS, startStack } from '../support/stack.js';
+import { EXECUTIONS, historyText, startStack } from '../support/stack.js';
 import { gate, worldFor } from '../support/world.js';
 
 let stack;
@@ -24,12 +24,6 @@ const INTERFERENCES = {
   },
 };
 
-const payloadsIn = (histories) =>
-  JSON.stringify(histories, (_, value) => {
-    if (value?.metadata && typeof value.data === 'string') return Buffer.from(value.data, 'base64').toString();
-    return value;
-  });
-
 test('a long stepwise mission continues as new, with short histories and no step repeated', async (context) => {
   const { url, calls } = await worldFor(context);
   const mission = await stack.run('sequence-stepwise', { url, count: 20 });
@@ -49,8 +43,8 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       (event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? [],
     );
     expect(activities).toEqual(execution === 'stepwise' ? ['advance', 'invoke', 'invoke'] : ['drive']);
-    expect(payloadsIn(histories)).toContain('missionId');
-    expect(payloadsIn(histories)).not.toMatch(/MARKER|HTTP 418/);
+    expect(historyText(histories)).toContain('missionId');
+    expect(historyText(histories)).not.toMatch(/MARKER|HTTP 418/);
   });
 
   test.for(Object.keys(INTERFERENCES))('a running mission finishes after a %s from Temporal', async (how, context) => {

@@ -6,7 +6,14 @@ const STARTED = { seq: 1, kind: 'started', threadId: 't', requester: {}, labels:
 export async function replay(agent, ledger, patienceMs = 50) {
   const read = async ({ kind, after = 0, upTo }) =>
     throughJson(ledger.slice(after, upTo).filter((entry) => !kind || entry.kind === kind));
-  const runner = new Runner({ agent, missionId: 'm', started: ledger[0], read, patienceMs });
+  const runner = new Runner({
+    agent,
+    manifest: { tools: [], models: {} },
+    missionId: 'm',
+    started: ledger[0],
+    read,
+    patienceMs,
+  });
   await runner.deliver(throughJson(ledger));
   return runner;
 }

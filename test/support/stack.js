@@ -139,3 +139,9 @@ export async function stackFor({ onTestFinished }, options) {
 }
 
 export const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
+
+/** Temporal's history, or a part of it, as text in which its payloads can be read. */
+export function historyText(history) {
+  const decoded = (_, value) => (value?.metadata && value.data ? Buffer.from(value.data, 'base64').toString() : value);
+  return JSON.stringify(history, decoded);
+}

@@ -26,11 +26,16 @@ export const missions = [
     head integer not null default 0,
     checkpoint_seq integer not null default 0,
     budget text not null,
-    model_calls bigint not null default 0,
-    tool_calls bigint not null default 0,
-    input_tokens bigint not null default 0,
-    output_tokens bigint not null default 0,
-    cost_usd numeric(20, 9) not null default 0,
+    usage_model_calls bigint not null default 0,
+    usage_tool_calls bigint not null default 0,
+    usage_input_tokens bigint not null default 0,
+    usage_output_tokens bigint not null default 0,
+    usage_cost_usd numeric(20, 9) not null default 0,
+    estimated_model_calls bigint not null default 0,
+    estimated_tool_calls bigint not null default 0,
+    estimated_input_tokens bigint not null default 0,
+    estimated_output_tokens bigint not null default 0,
+    estimated_cost_usd numeric(20, 9) not null default 0,
     created_at timestamptz not null default now(),
     updated_at timestamptz not null default now(),
     swept_at timestamptz not null default now(),
@@ -80,6 +85,16 @@ export const missions = [
     due_at timestamptz not null default now()
   )`,
   'create index outbox_due on outbox (topic, due_at)',
+
+  // Streamed text, until its turn's entry supersedes it. Unlogged, since nothing is lost with it.
+  `create unlogged table chunks (
+    mission_id text not null references missions on delete cascade,
+    step text not null,
+    attempt integer not null,
+    place integer not null,
+    text text not null,
+    primary key (mission_id, step, attempt, place)
+  )`,
 
   `create table restarts (
     mission_id text not null references missions on delete cascade,

@@ -1,0 +1,49 @@
+import type { Model, ModelSettings } from '../domain/model.ts';
+import { Problem } from '../domain/problem.ts';
+import { type ModelSpec, withFallbacks } from '../domain/turn.ts';
+import { modelFromEnvironment } from '../services/models/from-environment.ts';
+import { createModel } from '../services/models/index.ts';
+import type { Environment } from './config/environment.ts';
+
+/** The configured models: what missions pin of them, and how to reach the ones that missions have pinned. */
+export class Models {
+  readonly specs: Record<string, ModelSpec>;
+  readonly #settings: Record<string, ModelSettings>;
+  readonly #opened = new WeakMap<ModelSpec, Model>();
+
+  constructor(configured: Record<string, ModelSettings>, env: Environment) {
+    const fromEnvironment = configured.default ? undefined : modelFromEnvironment(env);
+    this.#settings = { ...(fromEnvironment && { default: fromEnvironment }), ...configured };
+    this.specs = Object.fromEntries(
+      Object.entries(this.#settings).map(([name, { baseUrl: _url, apiKey: _key, headers: _headers, ...spec }]) => [
+        name,
+        spec,
+      ]),
+    );
+    for (const name of Object.keys(this.specs)) this.#checkFallbacks(name);
+  }
+
+  get keys(): string[] {
+    return Object.values(this.#settings).flatMap(({ apiKey }) => apiKey ?? []);
+  }
+
+  /** A pinned model is reached wherever it is still configured, or else at the address that its name now has. */
+  open(name: string, spec: ModelSpec): Model | undefined {
+    const named = this.#settings[name];
+    const candidates = [named, ...Object.values(this.#settings)].filter((each) => each?.api === spec.api);
+    const deployed = candidates.find((each) => each?.model === spec.model) ?? candidates.find((each) => each === named);
+    if (!deployed) return undefined;
+    const { baseUrl, apiKey, headers } = deployed;
+    const model = this.#opened.get(spec) ?? createModel({ ...spec, baseUrl, apiKey, headers });
+    this.#opened.set(spec, model);
+    return model;
+  }
+
+  #checkFallbacks(name: string): void {
+    const last = withFallbacks(this.specs, name).at(-1) ?? name;
+    const spec = this.specs[last];
+    if (spec && !spec.fallback) return;
+    const message = spec ? 'leads round in a circle' : `leads to "${last}", which is not a configured model`;
+    throw Problem.invalid([{ field: `models.${name}.fallback`, message }]);
+  }
+}

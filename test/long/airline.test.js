@@ -1,0 +1,3 @@
+import { replayAirlineRuns } from '../turns/airline.js';
+
+replayAirlineRuns((all) => all);
