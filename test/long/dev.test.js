@@ -1,0 +1,123 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { createClient } from 'godwit/client';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startPostgres } from '../../runtime/local/postgres.ts';
+import { ROOT } from '../../scripts/sources.js';
+import { descendantsOf, eventually, runInGroup, say, stillRunning, tempFolder } from '../local/stack.js';
+import { cleanEnv, spawnServer } from '../support/process.js';
+import { sharedData } from '../support/shared-data.js';
+
+const exec = promisify(execFile);
+const SAMPLE_ANSWER = /26 days of annual leave/;
+
+describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
+  // npm may need the developer's proxy and registry, but Godwit gets none of their settings.
+  const forNpm = Object.entries(process.env).filter(([name]) =>
+    /^(npm_config_(registry|cache|userconfig)|\w+_proxy|node_extra_ca_certs|(conda|mamba)\w+)$/i.test(name),
+  );
+  const env = cleanEnv({ ...Object.fromEntries(forNpm), PORT: '0' });
+  let clone;
+  let first;
+
+  beforeAll(async () => {
+    clone = mkdtempSync(join(tmpdir(), 'godwit-clone-'));
+    await exec('git', ['clone', '--quiet', ROOT, clone]);
+  });
+  afterAll(() => rmSync(clone, { recursive: true, force: true, maxRetries: 5 }));
+
+  const godwit = async (...args) => (await exec('npx', ['--no', 'godwit', ...args], { cwd: clone, env })).stdout;
+  const missions = async () => JSON.parse(await godwit('missions', '--json')).items.map(({ id }) => id);
+
+  async function npmStart() {
+    const npm = runInGroup('npm', ['start'], { cwd: clone, env, stdio: 'pipe' });
+    let output = '';
+    npm.child.stderr.on('data', (data) => {
+      output += data;
+    });
+    while (!output.includes('npx godwit run')) {
+      const line = await npm.nextLine();
+      if (line === undefined) throw new Error(`npm start ended:\n${output}`);
+      output += `${line}\n`;
+    }
+    const [url, ui, key] = ['API', 'Temporal UI', 'Admin key'].map((name) => output.match(`  ${name} +(\\S+)`)[1]);
+    const pids = [npm.child.pid, ...descendantsOf(npm.child.pid)];
+    const gone = () => eventually(() => expect(stillRunning(pids)).toEqual([]));
+    async function stop() {
+      npm.pressCtrlC();
+      await gone();
+    }
+    onTestFinished(() => stillRunning([npm.child.pid]).length > 0 && stop());
+    return { output, url, ui, key, pid: npm.child.pid, stop };
+  }
+
+  test('npm start answers the sample question, prints working URLs and a key, and Ctrl-C stops it all', async () => {
+    const { output, url, ui, key, stop } = await npmStart();
+    expect(output).toMatch(/started +inquiry.*tool +docs_search.*completed/s);
+    expect(output).toMatch(SAMPLE_ANSWER);
+    expect(output).toContain('[1] Annual leave (sample/policies/annual-leave.md)');
+    expect([(await fetch(`${url}/docs`)).status, (await fetch(ui)).status]).toEqual([200, 200]);
+    expect(await createClient({ url, key }).me()).toMatchObject({ subject: 'admin' });
+    expect(await godwit('sample', 'remove')).toMatch(/^Removed [1-9]\d* documents and [1-9]\d* directory entries/);
+    first = { key, missions: await missions() };
+    expect(first.missions).toHaveLength(1);
+
+    await stop();
+    for (const address of [url, ui]) await expect(fetch(address)).rejects.toThrow();
+    expect((await exec('git', ['status', '--porcelain'], { cwd: clone })).stdout).toBe('');
+  });
+
+  test('the data survives a restart, and a start after SIGKILL just works', async () => {
+    const second = await npmStart();
+    expect(second.output).not.toMatch(/Installing|Building|Asking/);
+    expect({ key: second.key, missions: await missions() }).toEqual(first);
+    expect([await godwit('docs', 'list'), await godwit('directory', 'search', '--json')]).toEqual([
+      'No documents.\n',
+      expect.stringContaining('"items":[]'),
+    ]);
+    await godwit('sample', 'add');
+    const id = (await godwit('run', 'inquiry', 'How many days of annual leave do I get?', '--detach')).trim();
+    process.kill(-second.pid, 'SIGKILL');
+
+    await npmStart();
+    expect(await godwit('missions', 'follow', id)).toMatch(SAMPLE_ANSWER);
+    await godwit('sample', 'remove');
+  });
+
+  test.skipIf(!sharedData('handbook'))("a real company's handbook is added, and answers with its policy", async () => {
+    await npmStart();
+    await godwit('docs', 'add', sharedData('handbook/docs'));
+    const answer = await godwit('run', 'inquiry', 'How much is the on-call stipend?');
+    expect(answer).toContain('$2000');
+    expect(answer).toContain('[1] On-call stipends (030-policies/on-call-stipend.md)');
+  });
+});
+
+test('on PGlite, dev runs the sample mission, and keeps it through a restart and a kill', async () => {
+  const dataDir = tempFolder();
+  await (await startPostgres({ dataDir, port: 0, say, engine: 'pglite' })).stop();
+  async function dev() {
+    const server = await spawnServer('dev', { GODWIT_DATA_DIR: dataDir, PORT: '0' }, dataDir);
+    onTestFinished(server.stop);
+    expect(server.stderr()).toContain('Starting PGlite');
+    const { missions } = createClient(server);
+    return { ...server, missions, results: async () => (await missions.list()).items.map(({ result }) => result) };
+  }
+  const answered = { answer: expect.stringMatching(SAMPLE_ANSWER) };
+
+  const first = await dev();
+  expect(await first.results()).toMatchObject([answered]);
+  expect(await first.stop()).toBe(0);
+
+  const second = await dev();
+  const [{ agent, input }] = (await second.missions.list()).items;
+  const { id } = await second.missions.submit({ agent, input });
+  await second.kill();
+
+  const third = await dev();
+  await third.missions.get(id, { wait: 120 });
+  expect(await third.results()).toMatchObject([answered, answered]);
+});
