@@ -1,27 +1,26 @@
-import type { Run } from '../agents/runner/run.ts';
-import type { Draft } from '../domain/entry.ts';
+import { type Draft, isOutcome } from '../domain/entry.ts';
 import type { OpenStatus } from '../domain/mission.ts';
 import { agenda, attempts } from './agenda.ts';
+import { serveAwaits } from './awaiting.ts';
 import { TIMED_OUT, within } from './deadline.ts';
-import type { Engine, EngineSettings } from './engine.ts';
+import type { Engine } from './engine.ts';
+import { finishRun } from './finish.ts';
 import type { LiveMission, View } from './live-mission.ts';
-import { blocking, withdrawal } from './waits.ts';
+import { blocking, passTime, withdrawal } from './waits.ts';
 
-interface Occasion extends EngineSettings {
-  /** No call of this mission is in flight. */
-  alone: boolean;
-}
-
-type Rule = (view: View, occasion: Occasion) => Draft[] | Promise<Draft[]>;
+/** `alone` says that no call of this mission is in flight. */
+type Rule = (view: View, engine: Engine, alone: boolean) => Draft[] | Promise<Draft[]>;
 
 /** In order of precedence. The first that has something to say is appended, and then all are asked again. */
 const RULES: Rule[] = [
   withdrawWaits,
   abandon,
   start,
+  passTime,
   blockOnFault,
   recordLocalSteps,
   settleCalls,
+  serveAwaits,
   finishRun,
   showStatus,
 ];
@@ -31,15 +30,20 @@ const MAX_BATCH = 500;
 
 /** Appends everything that follows from the ledger without a call to the world. */
 export async function advance(engine: Engine, mission: LiveMission, alone: boolean): Promise<void> {
-  const occasion = { ...engine.settings, alone };
   async function decide(view: View): Promise<Draft[]> {
     for (const rule of view.journal.ended ? [] : RULES) {
-      const drafts = await rule(view, occasion);
-      if (drafts.length > 0) return drafts.slice(0, MAX_BATCH);
+      const drafts = await rule(view, engine, alone);
+      if (drafts.length > 0) return withWithdrawals(view, drafts.slice(0, MAX_BATCH));
     }
     return [];
   }
   while (await mission.update(decide));
+}
+
+/** In the same commit, so that nobody can approve a step that will never run. */
+function withWithdrawals({ journal }: View, drafts: Draft[]): Draft[] {
+  const settled = new Set(drafts.filter(isOutcome).map(({ step }) => step));
+  return [...journal.openWaits.filter(({ step }) => step && settled.has(step)).map(withdrawal), ...drafts];
 }
 
 function withdrawWaits({ journal }: View): Draft[] {
@@ -47,7 +51,7 @@ function withdrawWaits({ journal }: View): Draft[] {
 }
 
 /** Calls in flight are heard out first, so that the ledger shows what they did. */
-function abandon({ journal }: View, { alone }: Occasion): Draft[] {
+function abandon({ journal }: View, _engine: Engine, alone: boolean): Draft[] {
   return journal.abandoned && alone ? [{ kind: 'ended', status: 'failed', error: journal.abandoned }] : [];
 }
 
@@ -55,14 +59,14 @@ function start({ status }: View): Draft[] {
   return status === 'queued' ? [{ kind: 'status', status: 'running' }] : [];
 }
 
-function blockOnFault({ fault, run, journal }: View, { maxLocalSteps }: Occasion): Draft[] {
+function blockOnFault({ fault, run, journal }: View, { settings: { maxLocalSteps } }: Engine): Draft[] {
   if (fault) return [blocking(fault)];
   if (!run || journal.localStreak < maxLocalSteps) return [];
   const reason = `The agent recorded ${journal.localStreak} entries in a row without a call or a wait.`;
   return [blocking({ cause: 'runaway', reason })];
 }
 
-async function recordLocalSteps({ run }: View, { patienceMs }: Occasion): Promise<Draft[]> {
+async function recordLocalSteps({ run }: View, { settings: { patienceMs } }: Engine): Promise<Draft[]> {
   const drafts: Draft[] = [];
   for (const request of run?.pending ?? []) {
     if (request.kind === 'fact') {
@@ -78,19 +82,12 @@ async function recordLocalSteps({ run }: View, { patienceMs }: Occasion): Promis
 }
 
 function settleCalls(view: View): Draft[] {
-  return agenda(view).flatMap(({ call, ...item }): Draft[] => {
-    if (item.next === 'settle') return [{ kind: call.kind, ...call.ref, input: call.input, ...item.outcome } as Draft];
+  return agenda(view).flatMap(({ call, history, ...item }): Draft[] => {
+    const edited = history.edit && { editedInput: history.edit.input };
+    if (item.next === 'settle')
+      return [{ kind: call.kind, ...call.ref, input: call.input, ...edited, ...item.outcome } as Draft];
     return item.next === 'block' ? [blocking(item.block, call.ref.step)] : [];
   });
-}
-
-function finishRun({ run }: View): Draft[] {
-  return run?.ending && run.pending.length === 0 ? [closing(run.ending, run.checkpoint)] : [];
-}
-
-function closing(ending: NonNullable<Run['ending']>, checkpoint: number): Draft {
-  if ('state' in ending) return { kind: 'checkpoint', number: checkpoint + 1, state: ending.state };
-  return { kind: 'ended', status: 'error' in ending ? 'failed' : 'completed', ...ending };
 }
 
 function showStatus(view: View): Draft[] {

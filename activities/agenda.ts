@@ -3,6 +3,7 @@ import type { Block, BlockCause } from '../domain/block.ts';
 import { room } from '../domain/budget.ts';
 import { keyOf, type Outcome } from '../domain/entry.ts';
 import type { StepHistory } from '../domain/journal.ts';
+import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
 import type { View } from './live-mission.ts';
 
 type CallKind = 'tool' | 'turn';
@@ -53,18 +54,21 @@ function causeOf({ claim, failure }: StepHistory, now: number): BlockCause | und
 }
 
 function nextFor(view: View, pending: Pending, cause: BlockCause | undefined, held: boolean): Next {
-  const { stated, failure } = pending.history;
+  const { stated, failure, verdict } = pending.history;
   if (stated) return { next: 'settle', outcome: stated };
+  if (verdict && verdict.status !== 'approved') return { next: 'settle', outcome: outcomeOf(verdict) };
   if (!cause && !held) return { next: 'attempt', at: failure?.retryAt ? Date.parse(failure.retryAt) : 0 };
   // Nobody is troubled about a race's loser, unless it may have had an effect that the ledger does not show.
-  if (view.run?.ending && cause !== 'outcome_unknown') {
-    const error = failure?.error ?? { code: 'withdrawn', message: 'The agent went on without this call.' };
-    return { next: 'settle', outcome: { error } };
-  }
+  if (view.run?.ending && cause !== 'outcome_unknown')
+    return { next: 'settle', outcome: { error: failure?.error ?? WITHDRAWN } };
   return held || !cause ? { next: 'hold' } : { next: 'block', block: blockOf(view, pending, cause) };
 }
 
-function blockOf({ id, budget }: View, { call, history: { failure, attempt } }: Pending, cause: BlockCause): Block {
+function blockOf(
+  { id, budget }: View,
+  { call, history: { failure, attempt, edit } }: Pending,
+  cause: BlockCause,
+): Block {
   const { name, step } = call.ref;
   const error = failure?.error;
   if (cause === 'budget_spent') {
@@ -78,7 +82,7 @@ function blockOf({ id, budget }: View, { call, history: { failure, attempt } }: 
     cause === 'outcome_unknown'
       ? `${name} was called, and whether it took effect is unknown: ${error?.message ?? 'its worker was lost.'}`
       : `${name} failed on attempt ${attempt}: ${error?.message}`;
-  return { cause, error, reason, call: { tool: name, input: call.input, idempotencyKey: keyOf(id, step) } };
+  return { cause, error, reason, call: { tool: name, input: (edit ?? call).input, idempotencyKey: keyOf(id, step) } };
 }
 
 /**

@@ -1,5 +1,4 @@
 import { Conversation, type ToolEntries } from '../domain/conversation.ts';
-import type { EntryOf } from '../domain/entry.ts';
 import type { TurnInput } from '../domain/turn.ts';
 import { readEntries, readOutcomes } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
@@ -31,8 +30,7 @@ export async function withConversation<Result>(
     return conversation;
   }
 
-  const entries = await persist(engine, (db) => readEntries(db, id, { kind: 'turn', after: upTo, upTo: askedAt }));
-  const turns = entries as EntryOf<'turn'>[];
+  const turns = await persist(engine, (db) => readEntries(db, id, { kind: 'turn', after: upTo, upTo: askedAt }));
   const results = [...turns.map((turn) => turn.input), input].flatMap((each) => each.results ?? []);
   const steps = results.flatMap((result) => ('step' in result ? result.step : []));
   const outcomes = await persist(engine, (db) => readOutcomes(db, id, steps));

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
+import type { Calendar } from '../domain/calendar.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { Model } from '../domain/model.ts';
 import type { Policy } from '../domain/policy.ts';
@@ -28,6 +29,7 @@ export interface Engine {
   log: Log;
   deployment: Deployment;
   policy: Policy;
+  calendars: Record<string, Calendar>;
   redact(text: string): string;
   settings: EngineSettings;
   /** The worker is shutting down: finish the calls in flight, and start no other. */

@@ -8,6 +8,7 @@ import type { Manifest } from '../domain/manifest.ts';
 import type { Standing } from '../domain/mission.ts';
 import { append, readEntries, readTail, type Slice } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
+import { prepare } from './prepare.ts';
 
 export interface Pins {
   id: string;
@@ -70,8 +71,8 @@ export class LiveMission {
   }
 
   async #append(drafts: Draft[], expectedHead?: number): Promise<boolean> {
-    const clean = drafts.map((draft) => withoutSecrets(draft, this.#engine.redact));
-    const slice = await persist(this.#engine, (db) => append(db, this.pins.id, clean, expectedHead));
+    const ready = await prepare(this.#engine, this.pins, drafts);
+    const slice = await persist(this.#engine, (db) => append(db, this.pins.id, ready, expectedHead));
     const copy = this.#copy;
     if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) absorb(copy, slice);
     else await this.#catchUp();
@@ -143,11 +144,4 @@ function absorb(copy: Copy, { entries, standing }: Slice): Copy {
   }
   copy.standing = standing;
   return copy;
-}
-
-/** Libraries put whatever they were given into their errors, keys included. */
-function withoutSecrets(draft: Draft, redact: Engine['redact']): Draft {
-  if (!('error' in draft) || !draft.error) return draft;
-  const { code, message, stack } = draft.error;
-  return { ...draft, error: { code, message: redact(message), stack: stack && redact(stack) } };
 }

@@ -1,3 +1,4 @@
+import { nextDue } from '../domain/wait.ts';
 import type { Reply } from '../domain/workflow.ts';
 import { type Attempt, attempts } from './agenda.ts';
 import type { View } from './live-mission.ts';
@@ -18,10 +19,11 @@ export interface Schedule {
 export function schedule(view: View): Schedule {
   const horizon = Date.now() + SHORT_BACKOFF_MS;
   const all = attempts(view);
-  const later = all.map(({ at }) => at).filter((at) => at > horizon);
+  const backoffs = all.map(({ at }) => at).filter((at) => at > horizon);
+  const wakeAt = [...backoffs, ...view.journal.openWaits.map(nextDue)].reduce((a, b) => Math.min(a, b), Infinity);
   return {
     soon: all.filter(({ at }) => at <= horizon).slice(0, MAX_PARALLEL_CALLS),
-    wakeAt: later.length > 0 ? later.reduce((a, b) => Math.min(a, b)) : undefined,
+    wakeAt: wakeAt < Infinity ? wakeAt : undefined,
   };
 }
 

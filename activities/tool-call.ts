@@ -3,11 +3,11 @@ import { keyOf, type Outcome } from '../domain/entry.ts';
 import { type Failure, isError, messageOf, toFailure } from '../domain/failure.ts';
 import type { ToolCode, ToolContext, ToolSpec } from '../domain/tool.ts';
 import { postWake } from '../services/store/outbox.ts';
-import { admit } from './admission.ts';
 import type { Attempt } from './agenda.ts';
 import { claim, recordFailure, type Setback } from './attempt.ts';
 import { TIMED_OUT, within } from './deadline.ts';
 import { type Engine, persist } from './engine.ts';
+import { clear } from './gate.ts';
 import type { LiveMission } from './live-mission.ts';
 
 const MAX_RESULT_CHARS = 32_000_000;
@@ -15,16 +15,13 @@ const MAX_RESULT_CHARS = 32_000_000;
 /** Either the tool's answer, good or bad, or what it threw instead of answering. */
 type Heard = { outcome: Outcome } | { thrown: unknown };
 
-/** The one place where a tool runs: admit, claim if need be, call, record. */
+/** The one place where a tool runs: clear it, claim it if need be, call, record. */
 export async function callTool(engine: Engine, mission: LiveMission, attempt: Attempt<'tool'>): Promise<void> {
-  const { id: missionId, started } = mission.pins;
+  const cleared = await clear(engine, mission, attempt);
+  if (!cleared) return;
+  const { spec, code, requester, consent } = cleared;
+  const missionId = mission.pins.id;
   const { ref, input } = attempt.call;
-  const admission = await admit(engine, mission.pins, attempt.call);
-  if ('error' in admission) {
-    await mission.record({ kind: 'tool', ...ref, input, error: admission.error });
-    return;
-  }
-  const { spec, code } = admission;
   const startedAt = new Date().toISOString();
   if (!code) {
     const error = { code: 'tool_missing', message: `This worker has no code for the tool ${spec.name}.` };
@@ -32,21 +29,24 @@ export async function callTool(engine: Engine, mission: LiveMission, attempt: At
   }
 
   const timeoutMs = toMs(spec.timeout);
-  const claimed = spec.effect === 'unsafe';
-  if (claimed && !(await claim(mission, attempt, () => ({ exclusiveMs: timeoutMs, usage: { toolCalls: 1 } })))) return;
+  const exclusiveMs = spec.effect === 'unsafe' ? timeoutMs : undefined;
+  const claimed = Boolean(exclusiveMs ?? consent.approvedBy);
+  // An attempt that takes over from a lost worker is not charged again.
+  const terms = { exclusiveMs, usage: attempt.history.claim ? undefined : { toolCalls: 1 } };
+  if (claimed && !(await claim(mission, attempt, () => terms))) return;
   const usage = claimed ? undefined : { toolCalls: 1 };
 
   const abort = new AbortController();
-  const running = run(code, admission.input, {
+  const running = run(code, cleared.input, {
     idempotencyKey: keyOf(missionId, ref.step),
     missionId,
-    requester: structuredClone(started.requester),
+    requester,
     attempt: attempt.history.attempt + 1,
     signal: abort.signal,
   });
   const heard = await within(timeoutMs, running);
   if (heard !== TIMED_OUT && 'outcome' in heard) {
-    await mission.record({ kind: 'tool', ...ref, input, ...heard.outcome, startedAt, usage });
+    await mission.record({ kind: 'tool', ...ref, input, ...consent, ...heard.outcome, startedAt, usage });
     return;
   }
 
@@ -60,7 +60,7 @@ export async function callTool(engine: Engine, mission: LiveMission, attempt: At
   running
     .then(async (late) => {
       if (!('outcome' in late) || late.outcome.error) return;
-      const recorded = await mission.record({ kind: 'tool', ...ref, input, ...late.outcome, startedAt });
+      const recorded = await mission.record({ kind: 'tool', ...ref, input, ...consent, ...late.outcome, startedAt });
       if (recorded) await persist(engine, (db) => postWake(db, missionId));
     })
     .catch((err) => engine.log.error({ err, missionId, step: ref.step }, 'a late result could not be recorded'));

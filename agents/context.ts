@@ -2,6 +2,16 @@ import type { z } from 'zod';
 import type { Entry, EntryKind, EntryOf } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
 import type { Caller } from '../domain/identity.ts';
+import type { ThreadContext } from '../domain/thread.ts';
+import type {
+  Approval,
+  AwaitAnswer,
+  AwaitApproval,
+  AwaitEvent,
+  AwaitMessage,
+  AwaitTime,
+  ThreadMessage,
+} from './await.ts';
 import type { Tool } from './tool.ts';
 import type { OutputOptions, Turn, TurnOptions } from './turn.ts';
 
@@ -21,6 +31,8 @@ export interface MissionInfo {
   threadId: string;
   requester: Caller;
   labels: Record<string, string>;
+  /** What came before this mission, as it was when the mission was submitted. */
+  thread: ThreadContext;
 }
 
 /** The agent as its mission pinned it. */
@@ -50,6 +62,18 @@ export interface Context {
   /** Calls one of the agent's tools. */
   invoke<Input extends z.ZodType, Output>(tool: Tool<Input, Output>, input: z.input<Input>): Handle<Output>;
   invoke<Output = unknown>(tool: string, input: unknown): Handle<Output>;
+
+  /** Waits, holding no process. A rejection or an expiry is a `StepError`, with the code `rejected` or `expired`. */
+  await(options: AwaitApproval): Handle<Approval>;
+  await<Schema extends z.ZodType = z.ZodUnknown>(
+    options: AwaitAnswer<Schema> | AwaitEvent<Schema>,
+  ): Handle<z.output<Schema>>;
+  await(options: AwaitMessage): Handle<ThreadMessage[]>;
+  await(options: AwaitTime): Handle<void>;
+  sleep(until: string | Date): Handle<void>;
+
+  /** The follow-ups that came before the agent's latest step, and that it has not been given yet. */
+  messages(): Promise<ThreadMessage[]>;
 
   /** Records a named fact. */
   commit<Value>(name: string, value: Value, options?: CommitOptions): Handle<Value>;

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { AgentError } from '../domain/failure.ts';
 import { type CallResult, READ_RESULT } from '../domain/turn.ts';
 import type { Durable } from './agent.ts';
+import type { ThreadMessage } from './await.ts';
+import { briefing, followUps } from './briefing.ts';
 import type { Context } from './context.ts';
 import type { RequestedCall } from './turn.ts';
 
@@ -10,6 +12,8 @@ export const Goal = z.object({ goal: z.string().min(1).describe('What the agent 
 export interface LoopState {
   /** Absent before the first turn. */
   results?: CallResult[];
+  /** Follow-ups that came while the model was giving what would have been its answer. */
+  unread?: ThreadMessage[];
   /** Rounds in a row in which the model got nothing done. */
   wasted: number;
 }
@@ -19,8 +23,8 @@ export type LoopResult = { answer: string; truncated?: true };
 
 const MAX_WASTED_ROUNDS = 5;
 
-/** Errors that mean the model asked wrongly, rather than that the tool had bad news. */
-const MISTAKES = ['invalid_input', 'unknown_tool', 'forbidden'];
+/** Errors that mean the call was never made, rather than that the tool had bad news. */
+const MISTAKES = ['invalid_input', 'unknown_tool', 'forbidden', 'rejected', 'expired'];
 
 const Reading = z.object({ id: z.string(), offset: z.number().int().min(0) });
 
@@ -29,10 +33,14 @@ export const toolLoop: Durable<z.infer<typeof Goal>, LoopState, LoopResult> = {
   init: () => ({ wasted: 0 }),
 
   async step(ctx, state, { goal }) {
-    const said = state.results ? { results: state.results } : { prompt: goal };
-    const { text, calls, finish } = await ctx.turn({ ...said, tools: ctx.agent.tools });
+    const prompt = state.results
+      ? followUps(ctx, [...(state.unread ?? []), ...(await ctx.messages())])
+      : briefing(ctx, goal);
+    const { text, calls, finish } = await ctx.turn({ prompt, results: state.results, tools: ctx.agent.tools });
     if (finish === 'refused') throw new AgentError(`The model refused. ${text}`.trim(), { code: 'model_refused' });
     if (calls.length === 0 && text.trim()) {
+      const unread = await ctx.messages();
+      if (unread.length > 0) return { state: { results: [], unread, wasted: 0 } };
       return { result: finish === 'length' ? { answer: text, truncated: true } : { answer: text } };
     }
 

@@ -1,7 +1,20 @@
 import type { z } from 'zod';
+import type { Caller } from '../domain/identity.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
-import { type Effect, type Retry, type ToolContext, ToolSpec } from '../domain/tool.ts';
+import { type Effect, type Retry, type ToolCode, type ToolContext, ToolSpec } from '../domain/tool.ts';
+import type { ApprovalOptions, Owners } from './await.ts';
+
+type Computed<Input, Value> = (input: Input, context: { requester: Caller }) => Value | Promise<Value>;
+
+/** The functions run where the tool does, so they may do I/O, and are retried as it is. They see the input again after an edit. */
+export interface ToolApproval<Input> extends Omit<ApprovalOptions, 'reason' | 'deadline'> {
+  from: Owners | Computed<Input, Owners>;
+  /** Only a call for which this is false goes without approval. */
+  when?: Computed<Input, boolean>;
+  reason?: string | Computed<Input, string>;
+  deadline?: string | Date | Computed<Input, string | Date>;
+}
 
 export interface ToolOptions<Input extends z.ZodType> {
   name: string;
@@ -14,6 +27,8 @@ export interface ToolOptions<Input extends z.ZodType> {
   retry?: Partial<Retry>;
   /** Default 60s. Too short gives up on healthy calls; too long delays the news that an `unsafe` call was cut off. */
   timeout?: string;
+  /** No call is made until people have approved its exact input. */
+  approval?: ToolApproval<z.output<Input>>;
 }
 
 export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown> {
@@ -21,6 +36,7 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown> {
   readonly name: string;
   readonly spec: ToolSpec;
   readonly input: Input;
+  readonly gate?: ToolCode['gate'];
   /** Absent where the tool is only declared, and the worker supplies the code by name. */
   run?(input: z.output<Input>, context: ToolContext): Output | Promise<Output>;
 }
@@ -36,9 +52,29 @@ export function defineTool<Input extends z.ZodType, Output>(
 /** The types and rules of a tool whose code is bound elsewhere, as the built-in ones are. */
 export function declareTool<Input extends z.ZodType, Output>(options: ToolOptions<Input>): Tool<Input, Output> {
   if (!options.input?._zod) throw new TypeError(`Tool "${options.name}": input: must be a zod schema`);
-  const spec = ToolSpec.safeParse({ ...options, input: toJsonSchema(options.input) });
+  if (options.approval && !options.approval.from)
+    throw new TypeError(`Tool "${options.name}": approval.from: is required`);
+  const { approval, gate } = options.approval ? split(options.approval) : {};
+  const spec = ToolSpec.safeParse({ ...options, input: toJsonSchema(options.input), approval });
   if (!spec.success) throw new TypeError(`Tool "${options.name}": ${describeErrors(fieldErrors(spec.error))}`);
-  return { kind: 'godwit.tool', name: options.name, spec: spec.data, input: options.input };
+  return { kind: 'godwit.tool', name: options.name, spec: spec.data, input: options.input, gate };
+}
+
+/** What is written out is pinned. What is computed stays with the code. */
+function split<Input>({ when, ...rule }: ToolApproval<Input>): { approval?: object; gate?: ToolCode['gate'] } {
+  const plain = (value: unknown) => (value instanceof Date ? value.toISOString() : value);
+  const parts = Object.entries(rule);
+  const written = parts.filter(([, part]) => typeof part !== 'function');
+  return {
+    approval: Object.fromEntries(written.map(([name, part]) => [name, plain(part)])),
+    async gate(input, context) {
+      if ((await when?.(input, context)) === false) return false;
+      const computed: Record<string, unknown> = {};
+      for (const [name, part] of parts)
+        if (typeof part === 'function') computed[name] = plain(await part(input, context));
+      return computed;
+    },
+  };
 }
 
 export function isTool(value: unknown): value is Tool {

@@ -8,12 +8,14 @@ import { acceptJsonOnly } from './json-body.ts';
 import { describeRoutes } from './openapi.ts';
 import { sendProblem, validate } from './problems.ts';
 import { agentRoutes } from './routes/agents.ts';
+import { deliveryRoutes } from './routes/deliveries.ts';
 import { directoryRoutes } from './routes/directory.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { eventRoutes } from './routes/events.ts';
 import { healthRoutes } from './routes/health.ts';
 import { keyRoutes } from './routes/keys.ts';
 import { ledgerRoutes } from './routes/ledger.ts';
+import { messageRoutes } from './routes/messages.ts';
 import { missionRoutes } from './routes/missions.ts';
 import { waitRoutes } from './routes/waits.ts';
 import type { Services } from './services.ts';
@@ -24,6 +26,8 @@ const V1 = [
   ledgerRoutes,
   eventRoutes,
   waitRoutes,
+  messageRoutes,
+  deliveryRoutes,
   agentRoutes,
   documentRoutes,
   directoryRoutes,

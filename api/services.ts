@@ -1,3 +1,4 @@
+import type { Channels } from '../domain/thread.ts';
 import type { Documents } from '../services/docsvc/index.ts';
 import type { Directory } from '../services/intsvc/index.ts';
 import type { Log } from '../services/log.ts';
@@ -12,6 +13,7 @@ export interface Services {
   heads: Heads;
   documents: Documents;
   directory: Directory;
+  channels: Channels;
   temporal: TemporalSettings;
   adminKey: string | undefined;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */

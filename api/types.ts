@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { FastifyBaseLogger, FastifyInstance, RawServerDefault } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
-import type { Caller } from '../domain/identity.ts';
+import type { SignedIn } from '../domain/identity.ts';
 import { Name } from '../domain/text.ts';
 
 /** The Fastify instance that each file of routes adds to. Requests and replies are typed from their zod schemas. */
@@ -17,7 +17,7 @@ export type Api = FastifyInstance<
 declare module 'fastify' {
   interface FastifyRequest {
     /** Set on every route under /v1. */
-    caller: Caller;
+    caller: SignedIn;
   }
 }
 

@@ -26,3 +26,8 @@ export function labels(argument: string, earlier: Record<string, string> = {}): 
   if (key === undefined || value === undefined) throw new InvalidArgumentError('It must read KEY:VALUE.');
   return { ...earlier, [key]: value };
 }
+
+/** What looks like JSON must be JSON. Anything else is text. */
+export function jsonOrText(argument: string): unknown {
+  return /^\s*(["{[@]|(true|false|null|-?(0|[1-9]\d*)(\.\d+)?)\s*$)/.test(argument) ? json(argument) : argument;
+}

@@ -2,6 +2,12 @@ import type { Entry, Mission, Wait } from '../client/index.ts';
 
 const PREVIEW_LENGTH = 90;
 
+const NEXT: Partial<Record<Wait['kind'], string>> = {
+  approval: 'approve ID   (or: reject)',
+  answer: 'answer ID VALUE',
+  blocked: `answer ID '{"action":"..."}'`,
+};
+
 /** One line for each entry that a person following a mission cares about. */
 export function describeEntry(entry: Entry): string | undefined {
   const text = summary(entry);
@@ -26,6 +32,8 @@ function summary(entry: Entry): string | undefined {
       return `wait      ${entry.terms.label}: ${entry.terms.reason}`;
     case 'wait.decided':
       return `decision  ${entry.decision}, by ${entry.by}`;
+    case 'wait.settled':
+      return `wait      ${entry.status}`;
     case 'ended':
       return entry.status;
     default:
@@ -40,8 +48,23 @@ export function describeOutcome({ id, status, result, error, waits }: Mission): 
   return [`Mission ${id} is ${status}.`, ...details].join('\n');
 }
 
-export function describeWait({ id, label, reason, owners, status }: Wait): string {
-  return `Wait ${id} (${label}) is ${status}, for ${owners.join(', ')}: ${reason}`;
+export function describeWait(wait: Wait): string {
+  const { id, label, reason, owners, status, call, data, schema, deadline, revision, quorum = 1, decisions } = wait;
+  const open = status === 'open';
+  const details = {
+    Call: call && `${call.tool} ${JSON.stringify(call.input)}`,
+    Data: data !== undefined && JSON.stringify(data),
+    Schema: open && !call && wait.kind !== 'blocked' && schema && JSON.stringify(schema),
+    Revision: revision > 1 && revision,
+    Quorum: quorum > 1 && quorum,
+    Decided: decisions
+      .map((each) => `${each.decision} by ${each.by}${revision > 1 ? ` (revision ${each.revision})` : ''}`)
+      .join(', '),
+    Deadline: open && deadline,
+    Next: open && NEXT[wait.kind] && `godwit waits ${NEXT[wait.kind]?.replace('ID', id)}`,
+  };
+  const lines = Object.entries(details).flatMap(([name, value]) => (value ? `  ${name.padEnd(9)} ${value}` : []));
+  return [`Wait ${id} (${label}) is ${status}, for ${owners.join(', ') || 'nobody'}: ${reason}`, ...lines].join('\n');
 }
 
 interface Answer {

@@ -2,10 +2,12 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { ApiError, ConnectionError } from '../client/index.ts';
+import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
 import { directoryCommands } from './commands/directory.ts';
 import { docsCommands } from './commands/docs.ts';
 import { keysCommands } from './commands/keys.ts';
+import { messagesCommands } from './commands/messages.ts';
 import { missionsCommands } from './commands/missions.ts';
 import { runCommand } from './commands/run.ts';
 import { sampleCommands } from './commands/sample.ts';
@@ -21,6 +23,8 @@ for (const add of [
   runCommand,
   missionsCommands,
   waitsCommands,
+  messagesCommands,
+  deliveriesCommands,
   docsCommands,
   directoryCommands,
   keysCommands,

@@ -4,6 +4,8 @@ import type { ProblemDocument } from '../domain/problem.ts';
 export interface ClientOptions {
   url: string;
   key: string;
+  /** With a channel's key: the id, address or alias of the person to act for. */
+  onBehalfOf?: string;
 }
 
 export interface RequestOptions {
@@ -69,6 +71,7 @@ export class Http {
       for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item));
     }
     const headers = new Headers();
+    if (this.#options.onBehalfOf) headers.set('on-behalf-of', encodeURIComponent(this.#options.onBehalfOf));
     if (file || body !== undefined) headers.set('content-type', file?.contentType ?? 'application/json');
     for (const [name, value] of Object.entries({ authorization: `Bearer ${this.#options.key}`, ...options.headers })) {
       if (!value) continue;

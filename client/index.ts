@@ -1,16 +1,21 @@
 import type { Caller } from '../domain/identity.ts';
 import type { AgentSummary } from '../domain/manifest.ts';
 import type { Page } from '../domain/page.ts';
+import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
 import { type ClientOptions, Http } from './http.ts';
 import { keysClient } from './keys.ts';
+import { messagesClient } from './messages.ts';
 import { missionsClient } from './missions.ts';
 import { waitsClient } from './waits.ts';
 
 export type { Entry } from '../domain/entry.ts';
 export type { Mission, MissionStatus, Submission } from '../domain/mission.ts';
+export type { Notification } from '../domain/notification.ts';
+export type { Delivery } from '../domain/notification-delivery.ts';
 export type { Page } from '../domain/page.ts';
+export type { Message, MessageReply, MessageRequest } from '../domain/thread.ts';
 export type { DecisionRequest, Wait } from '../domain/wait.ts';
 export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
 
@@ -21,6 +26,8 @@ export function createClient(options: ClientOptions) {
     agents: { list: () => http.json<Page<AgentSummary>>('GET', '/v1/agents') },
     missions: missionsClient(http),
     waits: waitsClient(http),
+    messages: messagesClient(http),
+    deliveries: deliveriesClient(http),
     documents: documentsClient(http),
     directory: directoryClient(http),
     keys: keysClient(http),

@@ -30,6 +30,13 @@ export function missionsClient(http: Http) {
 
     checkpoints: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/checkpoints`, page),
 
+    /** Sends an outside event. It is kept if nothing awaits it yet. */
+    send: (id: string, name: string, value: unknown = null, options?: Once) =>
+      http.json<{ missionId: string; name: string }>('POST', path`/v1/missions/${id}/events/${name}`, {
+        body: value,
+        headers: once(options),
+      }),
+
     /** Every entry, once and in order, up to `ended`. It reconnects by itself. */
     events: (id: string, options?: EventOptions) => followEvents(http, id, options),
   };

@@ -1,5 +1,5 @@
 import type { Page } from '../domain/page.ts';
-import type { DecisionRequest, Wait, WaitFilter } from '../domain/wait.ts';
+import type { DecisionRequest, Reassignment, Wait, WaitFilter } from '../domain/wait.ts';
 import { type Http, type Once, once, type PageOptions, path } from './http.ts';
 
 export function waitsClient(http: Http) {
@@ -8,6 +8,9 @@ export function waitsClient(http: Http) {
       http.json<Page<Wait>>('GET', '/v1/waits', { query: { ...filter } }),
 
     get: (id: string) => http.json<Wait>('GET', path`/v1/waits/${id}`),
+
+    reassign: (id: string, reassignment: Reassignment, options?: Once) =>
+      http.json<Wait>('POST', path`/v1/waits/${id}/reassign`, { body: reassignment, headers: once(options) }),
 
     decide: (id: string, decision: DecisionRequest, options?: Once) =>
       http.json<Wait>('POST', path`/v1/waits/${id}/decision`, { body: decision, headers: once(options) }),

@@ -2,11 +2,14 @@ import { z } from 'zod';
 import { Budget } from './budget.ts';
 import { toJsonSchema } from './schema.ts';
 import type { Wait, WaitTerms } from './wait.ts';
+import { Owners } from './wait-rule.ts';
 
 const ANSWERS = {
   retry: z.strictObject({ action: z.literal('retry') }),
   giveUp: z.strictObject({ action: z.literal('giveUp') }),
   raiseBudget: z.strictObject({ action: z.literal('raiseBudget'), budget: Budget }),
+  /** Names who is to be asked instead. */
+  assign: z.strictObject({ action: z.literal('assign'), owners: Owners }),
   /** States what the call did: its `result`, or an `error` for the agent to see. */
   outcome: z
     .strictObject({ action: z.literal('outcome'), result: z.unknown().optional(), error: z.string().optional() })
@@ -24,6 +27,8 @@ export type BlockCause =
   | 'model_missing'
   | 'tool_missing'
   | 'version_missing'
+  | 'owner_unknown'
+  | 'calendar_missing'
   | 'divergence'
   | 'stalled'
   | 'runaway'
@@ -37,12 +42,13 @@ export interface Block extends Pick<WaitTerms, 'reason' | 'call' | 'error'> {
 /** What an operator may answer. Only a tool's call has an outcome that a person could know. */
 export function answersTo({ label, call }: Pick<WaitTerms, 'label' | 'call'>): z.ZodType<BlockAnswer> {
   const goOn = label === 'budget_spent' ? ANSWERS.raiseBudget : ANSWERS.retry;
-  return z.discriminatedUnion('action', [goOn, ANSWERS.giveUp, ...(call ? [ANSWERS.outcome] : [])]);
+  const others = [...(call ? [ANSWERS.outcome] : []), ...(label === 'owner_unknown' ? [ANSWERS.assign] : [])];
+  return z.discriminatedUnion('action', [goOn, ANSWERS.giveUp, ...others]);
 }
 
 export function blockTerms({ cause: label, ...details }: Block): WaitTerms {
   const schema = toJsonSchema(answersTo({ label, ...details }));
-  return { kind: 'blocked', label, owners: ['role:operator'], schema, ...details };
+  return { kind: 'blocked', label, owners: ['role:operator'], deadline: null, schema, ...details };
 }
 
 /** The operator's answer, once there is one. */

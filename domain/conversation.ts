@@ -6,8 +6,8 @@ import { type CallResult, READ_RESULT, RESULT_LIMIT, type TurnInput } from './tu
 /** The tool entries that results refer to, by step. */
 export type ToolEntries = ReadonlyMap<string, EntryOf<'tool'>>;
 
-/** How much of the first prompt survives compaction word for word. */
-const KEPT_PROMPT_CHARS = 4000;
+/** How much is repeated word for word of the first prompt after compaction, and of an edited input. */
+const KEPT_CHARS = 4000;
 
 /** What a model is shown of one conversation: the fold of its turns. Earlier messages change only by compaction. */
 export class Conversation {
@@ -27,7 +27,7 @@ export class Conversation {
       this.last = undefined;
       return;
     }
-    this.#opening ??= input.prompt && clip(input.prompt, KEPT_PROMPT_CHARS);
+    this.#opening ??= input.prompt && clip(input.prompt, KEPT_CHARS);
     this.messages.push(...this.additions(input, tools), {
       role: 'assistant',
       text: result.text,
@@ -65,7 +65,8 @@ export class Conversation {
   }
 }
 
-function textOf({ result, error }: EntryOf<'tool'>): string {
-  if (error) return error.message;
-  return typeof result === 'string' ? result : JSON.stringify(result ?? null);
+function textOf({ result, error, editedInput }: EntryOf<'tool'>): string {
+  const outcome = error?.message ?? (typeof result === 'string' ? result : JSON.stringify(result ?? null));
+  if (editedInput === undefined) return outcome;
+  return `[An approver changed the input of this call to ${clip(JSON.stringify(editedInput), KEPT_CHARS)}.]\n${outcome}`;
 }

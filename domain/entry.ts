@@ -1,12 +1,13 @@
 import type { BlockCause } from './block.ts';
 import type { Budget, Usage } from './budget.ts';
 import type { Failure } from './failure.ts';
-import type { Caller } from './identity.ts';
+import type { Actor, Caller } from './identity.ts';
 import type { Constraints, EndStatus, OpenStatus } from './mission.ts';
 import type { ModelReply } from './model.ts';
 import type { PromptSize } from './prompt.ts';
+import type { ThreadContext } from './thread.ts';
 import type { TurnInput, TurnResult } from './turn.ts';
-import type { Decision, SettledStatus, WaitTerms } from './wait.ts';
+import type { Decision, SettledStatus, WaitSummary, WaitTerms } from './wait.ts';
 
 /** The step that an entry belongs to, and a digest of what the agent asked of it. */
 export interface StepRef {
@@ -42,6 +43,10 @@ interface Bodies {
     manifest: string;
     threadId: string;
     requester: Caller;
+    keyRoles: string[];
+    /** Where the request came from, if it came as a message. */
+    channel?: string;
+    thread?: ThreadContext;
     labels: Record<string, string>;
     budget: Budget;
     constraints: Constraints;
@@ -51,10 +56,14 @@ interface Bodies {
   budget: { budget: Budget; by: string };
 
   // Outcomes: each step has exactly one.
-  tool: StepRef & Outcome & Metered & { input: unknown; startedAt?: string; statedBy?: string };
+  tool: StepRef &
+    Outcome &
+    Metered & { input: unknown; editedInput?: unknown; approvedBy?: string[]; startedAt?: string; statedBy?: string };
   turn: StepRef & Metered & ModelCall & { input: TurnInput; result?: TurnResult; error?: Failure };
   fact: StepRef & Outcome & { from: string[] };
   value: StepRef & Outcome;
+  /** `event` is the position of an event that came early, and that this step has taken. */
+  awaited: StepRef & Outcome & { event?: number };
 
   /** Made before a call. With `exclusiveMs`, nobody else may call, and after that long its holder is presumed lost. */
   claim: StepRef & Metered & { attempt: number; holder: string; exclusiveMs?: number };
@@ -65,11 +74,21 @@ interface Bodies {
       | { blocks: BlockCause; retryAt?: never; fallback?: never }
     );
 
-  'wait.opened': { waitId: string; step?: string; terms: WaitTerms };
+  /** `from` is the owners as they were named. */
+  'wait.opened': { waitId: string; from?: string[]; terms: WaitTerms; summary?: WaitSummary } & Partial<StepRef>;
   'wait.decided': { waitId: string } & Decision;
+  'wait.reminded': { waitId: string; nextAt: string };
+  'wait.escalated': { waitId: string; added: string[]; owners: string[] };
+  'wait.reassigned': { waitId: string; owners: string[]; reason: string } & Actor;
   'wait.settled': { waitId: string; status: SettledStatus };
 
-  checkpoint: { number: number; state: unknown };
+  /** An event that nothing awaited yet. */
+  event: { name: string; value: unknown; principals: string[] } & Actor;
+  /** `reply` is what the sender was told at the time. */
+  message: { text: string; channel?: string; reply?: string } & Actor;
+
+  /** `readTo` is the position up to which the agent has been given its messages. */
+  checkpoint: { number: number; state: unknown; readTo?: number };
   ended: { status: EndStatus } & Outcome;
 }
 
@@ -81,11 +100,12 @@ export type EntryOf<Kind extends EntryKind> = DraftOf<Kind> & { seq: number; at:
 export type Draft = DraftOf<EntryKind>;
 export type Entry = EntryOf<EntryKind>;
 
-export type OutcomeKind = 'tool' | 'turn' | 'fact' | 'value';
+const OUTCOME_KINDS = ['tool', 'turn', 'fact', 'value', 'awaited'] as const;
+export type OutcomeKind = (typeof OUTCOME_KINDS)[number];
 export type WaitEntryKind = Extract<EntryKind, `wait.${string}`>;
 
 export function isOutcome<D extends Draft>(entry: D): entry is D & DraftOf<OutcomeKind> {
-  return entry.kind === 'tool' || entry.kind === 'turn' || entry.kind === 'fact' || entry.kind === 'value';
+  return OUTCOME_KINDS.some((kind) => kind === entry.kind);
 }
 
 export function isWaitEntry<D extends Draft>(entry: D): entry is D & DraftOf<WaitEntryKind> {

@@ -6,8 +6,28 @@ export const BUILT_IN_ROLES = ['admin', 'operator', 'member', 'channel'];
 export const DEFAULT_TENANT = 'default';
 
 /** Someone acting in a tenant: the sender of a request, or the requester of a mission. */
-export const Caller = z.object({ tenant: Name, subject: Name, roles: z.array(Name) }).meta({ id: 'Caller' });
+export const Caller = z
+  .object({
+    tenant: Name,
+    subject: Name,
+    roles: z.array(Name),
+    via: Name.optional().describe('The channel that acts for them.'),
+  })
+  .meta({ id: 'Caller' });
 export type Caller = z.infer<typeof Caller>;
+
+/** `keyRoles` are those that do not come from the directory. A mission pins only these, and reads the others when used. */
+export type SignedIn = Caller & { keyRoles: string[] };
+
+/** Who did something, as an entry records it. */
+export interface Actor {
+  by: string;
+  via?: string;
+}
+
+export function actorOf({ subject, via }: Caller): Actor {
+  return { by: subject, via };
+}
 
 /** One person or everyone with a role. */
 export const Principal = Name.regex(/^(user|role):./, 'must read user:ID or role:NAME');

@@ -1,6 +1,7 @@
 import { blockAnswer } from './block.ts';
-import { type Entry, type EntryOf, isOutcome, isWaitEntry, type Outcome } from './entry.ts';
+import { type Entry, type EntryOf, isOutcome, isWaitEntry, type Outcome, type WaitEntryKind } from './entry.ts';
 import type { Failure } from './failure.ts';
+import { outcomeOf } from './verdict.ts';
 import { foldWait, type Wait } from './wait.ts';
 
 /** What the ledger says about a step that has no outcome yet. */
@@ -17,6 +18,14 @@ export interface StepHistory {
   failure?: EntryOf<'failure'>;
   /** The model that a turn has moved on to. */
   fallback?: string;
+  /** Its own latest wait, once that is settled. */
+  verdict?: Wait;
+  /** The owners that its latest wait was asked of, as they were named. */
+  askedOf?: string[];
+  /** What an approver changed its input to. */
+  edit?: { input: unknown };
+  /** Whom an operator says to ask, since the named owners cannot be. */
+  assigned?: string[];
   /** What an operator says that the call did. */
   stated?: Outcome & { statedBy: string };
 }
@@ -30,7 +39,7 @@ export class Journal {
   readonly #waits = new Map<string, Wait>();
   readonly #settled = new Set<string>();
   #checkpoint = 0;
-  /** Set once an operator gives up. Nothing new starts, and the mission fails with it. */
+  /** Set once an operator gives up, or a wait that may not expire does. Nothing new starts, and the mission fails with it. */
   abandoned: Failure | undefined;
   ended: EntryOf<'ended'> | undefined;
   /** The last entry that was more than a claim. */
@@ -72,7 +81,7 @@ export class Journal {
     } else if (isOutcome(entry)) {
       this.#steps.delete(entry.step);
       this.#settled.add(entry.step);
-    } else if (isWaitEntry(entry)) this.#onWait(foldWait(this.#waits, this.#missionId, entry), entry.seq);
+    } else if (isWaitEntry(entry)) this.#onWait(entry);
     else if (entry.kind === 'ended') this.ended = entry;
     else if (entry.kind === 'claim') {
       this.#amend(entry.step, { attempt: entry.attempt, claim: entry, failure: undefined });
@@ -89,19 +98,32 @@ export class Journal {
     this.#amend(step, { attempt, ...count, queuedAt: seq, claim: undefined, failure });
   }
 
-  #onWait(wait: Wait, seq: number): void {
-    if (wait.status === 'open') return;
-    this.#waits.delete(wait.id);
+  #onWait(entry: EntryOf<WaitEntryKind>): void {
+    const wait = foldWait(this.#waits, this.#missionId, entry);
+    if (wait.status !== 'open') this.#waits.delete(wait.id);
+    if (wait.kind === 'blocked') this.#onBlock(wait, entry.seq);
+    else if (!wait.step || this.isSettled(wait.step)) return;
+    else if (entry.kind === 'wait.opened') this.#amend(wait.step, { verdict: undefined, askedOf: entry.from });
+    else if (entry.kind === 'wait.decided' && 'input' in entry)
+      this.#amend(wait.step, { edit: { input: entry.input } });
+    else if (entry.kind === 'wait.settled') {
+      this.#amend(wait.step, { verdict: wait });
+      if (wait.status === 'expired' && wait.onTimeout === 'fail') this.abandoned ??= outcomeOf(wait).error;
+    }
+  }
+
+  #onBlock(wait: Wait, seq: number): void {
+    const { step, label, reason, error } = wait;
     const answer = blockAnswer(wait);
-    if (!answer) return;
-    if (answer.action === 'giveUp') {
-      const message = `${answer.by} gave up. ${wait.reason}`;
-      this.abandoned ??= { code: wait.label, message, stack: wait.error?.stack };
-    } else if (wait.step && answer.action === 'outcome') {
-      const error = answer.error === undefined ? undefined : { code: 'tool_error', message: answer.error };
-      this.#amend(wait.step, { stated: { result: answer.result, error, statedBy: answer.by } });
-    } else if (wait.step && answer.action === 'retry') {
-      this.#steps.set(wait.step, { attempt: this.step(wait.step).attempt, failures: 0, queuedAt: seq });
+    if (answer?.action === 'giveUp') {
+      this.abandoned ??= { code: label, message: `${answer.by} gave up. ${reason}`, stack: error?.stack };
+    } else if (step && answer?.action === 'outcome') {
+      const stated = answer.error === undefined ? undefined : { code: 'tool_error', message: answer.error };
+      this.#amend(step, { stated: { result: answer.result, error: stated, statedBy: answer.by } });
+    } else if (step && answer?.action === 'assign') {
+      this.#amend(step, { assigned: answer.owners });
+    } else if (step && answer?.action === 'retry') {
+      this.#amend(step, { failures: 0, queuedAt: seq, claim: undefined, failure: undefined, fallback: undefined });
     }
   }
 

@@ -27,6 +27,8 @@ const Labels = z
 export const Constraints = z.strictObject({
   /** Narrows the agent's tools for this mission. */
   allowedTools: z.array(Slug).optional(),
+  /** Holds the result back until someone named by `policy.review` approves it. */
+  requireReview: z.boolean().optional(),
 });
 export type Constraints = z.infer<typeof Constraints>;
 
@@ -43,12 +45,14 @@ export const Submission = z
   .meta({ id: 'Submission' });
 export type Submission = z.infer<typeof Submission>;
 
+const Label = z.string().includes(':', 'must read key:value');
+
 export const MissionFilter = z.object({
   status: MissionStatus.optional(),
   agent: Slug.optional(),
   threadId: Name.optional(),
   label: z
-    .union([z.string(), z.array(z.string())])
+    .union([Label, z.array(Label)], 'must read key:value')
     .optional()
     .describe('`key:value`; repeat it to require several'),
 });

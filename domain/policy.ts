@@ -2,12 +2,15 @@ import { z } from 'zod';
 import { type Caller, hasRole } from './identity.ts';
 import type { Constraints } from './mission.ts';
 import { Name, Slug } from './text.ts';
+import { ApprovalRule, Owners } from './wait-rule.ts';
 
 /** A tool that is not listed is open to every agent that declares it. Policy is never pinned: a change acts at once. */
 export const Policy = z.strictObject({
   tools: z
     .record(Slug, z.strictObject({ agents: z.array(Slug).optional(), roles: z.array(Name).optional() }))
     .default({}),
+  /** Who reviews a result under `constraints.requireReview`, and by when. */
+  review: ApprovalRule.extend({ from: Owners.default(['role:operator']) }).prefault({}),
 });
 export type Policy = z.infer<typeof Policy>;
 

@@ -8,6 +8,8 @@ export const PROBLEM_STATUS = {
   not_found: 404,
   conflict: 409,
   wait_settled: 409,
+  wait_revised: 409,
+  mission_ended: 409,
   too_large: 413,
   unsupported_media_type: 415,
   invalid: 422,

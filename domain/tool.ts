@@ -3,6 +3,7 @@ import { Duration, toMs } from './duration.ts';
 import type { Caller } from './identity.ts';
 import { JsonSchema } from './schema.ts';
 import { Slug } from './text.ts';
+import { ApprovalRule } from './wait-rule.ts';
 
 /** What may be done when a call is cut off: `read` and `idempotent` are retried, `unsafe` never is. */
 export const Effect = z.enum(['read', 'idempotent', 'unsafe']);
@@ -31,16 +32,26 @@ export const ToolRules = z.object({
   effect: Effect.default('unsafe'),
   retry: Retry.prefault({}),
   timeout: Timeout.default('60s'),
+  approval: ApprovalRule.required({ from: true }).optional(),
 });
 
 /** The part of a tool that a mission pins. Its code, address and secrets are always the deployed ones. */
-export const ToolSpec = z.object({ name: Slug, description: z.string(), input: JsonSchema, ...ToolRules.shape });
+export const ToolSpec = z.object({
+  name: Slug,
+  description: z.string(),
+  input: JsonSchema,
+  ...ToolRules.shape,
+  /** Without `from`, the tool's code computes it. */
+  approval: ApprovalRule.optional(),
+});
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
 /** A tool's code, as a worker has it. */
 export interface ToolCode {
   /** Checks more than the pinned JSON Schema can, and fills in defaults. */
   input?: z.ZodType;
+  /** The computed parts of its approval rule, or false if this input needs no approval. */
+  gate?(input: never, context: { requester: Caller }): Promise<object | false>;
   run(input: never, context: ToolContext): unknown;
 }
 
@@ -50,7 +61,7 @@ export interface ToolContext {
   idempotencyKey: string;
   missionId: string;
   requester: Caller;
-  /** 1, plus the failed attempts on record. */
+  /** 1, plus the earlier attempts on record. */
   attempt: number;
   /** Fires at the tool's timeout. */
   signal: AbortSignal;

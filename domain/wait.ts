@@ -2,33 +2,60 @@ import { z } from 'zod';
 import type { EntryOf, WaitEntryKind } from './entry.ts';
 import { Failure } from './failure.ts';
 import { Name } from './text.ts';
+import { Owners } from './wait-rule.ts';
 
 export const WaitStatus = z.enum(['open', 'approved', 'rejected', 'answered', 'expired', 'withdrawn']);
 export type WaitStatus = z.infer<typeof WaitStatus>;
 export type SettledStatus = Exclude<WaitStatus, 'open'>;
 
-/** What a wait is opened with. */
+/** What a wait is opened with. Owners are `user:ID` or `role:NAME`, and times are absolute. */
 export const WaitTerms = z.object({
-  kind: z.enum(['blocked']),
+  kind: z.enum(['approval', 'answer', 'event', 'message', 'time', 'blocked']),
   label: z.string(),
   reason: z.string(),
   owners: z.array(z.string()),
-  schema: z.record(z.string(), z.unknown()).optional(),
-  call: z.object({ tool: z.string(), input: z.unknown(), idempotencyKey: z.string() }).optional(),
+  requester: z.string().optional(),
+  deadline: z.string().nullable(),
+  onTimeout: z.enum(['reject', 'fail']).optional(),
+  quorum: z.number().optional(),
+  allowRequester: z.boolean().optional(),
+  remind: z
+    .object({ at: z.string(), every: z.string(), calendar: z.string().optional() })
+    .optional()
+    .describe('The next reminder.'),
+  escalate: z
+    .object({ at: z.string(), to: z.array(z.string()) })
+    .optional()
+    .describe('Until it has happened.'),
+  schema: z.record(z.string(), z.unknown()).optional().describe('Of the answer, or of an edit to the call.'),
+  call: z.object({ tool: z.string(), input: z.unknown(), idempotencyKey: z.string().optional() }).optional(),
+  data: z.unknown().optional().describe('What the owners are shown.'),
+  anySender: z
+    .boolean()
+    .optional()
+    .describe('An event is taken from whoever may see the mission, not only from owners.'),
   error: Failure.optional(),
 });
 export type WaitTerms = z.infer<typeof WaitTerms>;
 
+const Comment = z.string().max(10_000);
+
 export const DecisionRequest = z
   .strictObject({
     decision: z.enum(['approve', 'reject', 'answer']),
-    value: z.unknown().optional(),
-    comment: z.string().max(10_000).optional(),
+    input: z.unknown().optional().describe('With `approve`: the whole input to call the tool with instead.'),
+    value: z.unknown().optional().describe('With `answer`.'),
+    comment: Comment.optional(),
+    revision: z.number().int().min(1).optional().describe('The revision that was looked at. Default 1.'),
   })
   .meta({ id: 'DecisionRequest' });
 export type DecisionRequest = z.infer<typeof DecisionRequest>;
 
-const Decision = DecisionRequest.extend({ by: z.string() });
+export const Reassignment = z.strictObject({ owners: Owners, reason: Comment.min(1) }).meta({ id: 'Reassignment' });
+export type Reassignment = z.input<typeof Reassignment>;
+
+/** One with an `input` is an edit, and counts towards the revision that it began. */
+const Decision = DecisionRequest.extend({ revision: z.number(), by: z.string(), via: z.string().optional() });
 export type Decision = z.infer<typeof Decision>;
 
 export const Wait = WaitTerms.extend({
@@ -37,7 +64,6 @@ export const Wait = WaitTerms.extend({
   step: z.string().optional(),
   status: WaitStatus,
   revision: z.number(),
-  deadline: z.string().nullable(),
   decisions: z.array(Decision.extend({ at: z.string() })),
   createdAt: z.string(),
   settledAt: z.string().optional(),
@@ -51,6 +77,16 @@ export const WaitFilter = z.object({
 });
 export type WaitFilter = z.infer<typeof WaitFilter>;
 
+/** Where a mission stood when a wait opened. */
+export interface WaitSummary {
+  standing: string;
+  /** The latest facts. A large value is left in its own entry. */
+  learned: { name: string; seq: number; at: string; value?: unknown }[];
+  /** The latest tool calls. */
+  did: { tool: string; seq: number; at: string; error?: string }[];
+  versions: { agent: string; version: string; manifest: string; models: Record<string, string> };
+}
+
 /** A wait is the fold of its entries. This applies one to `waits`, and returns the wait as it now stands. */
 export function foldWait(waits: Map<string, Wait>, missionId: string, entry: EntryOf<WaitEntryKind>): Wait {
   const wait = entry.kind === 'wait.opened' ? opened(missionId, entry) : waits.get(entry.waitId);
@@ -60,9 +96,37 @@ export function foldWait(waits: Map<string, Wait>, missionId: string, entry: Ent
   return next;
 }
 
+/** Those whose approval of the current revision stands. */
+export function approvers({ decisions, revision }: Wait): string[] {
+  return decisions.filter((each) => each.decision === 'approve' && each.revision === revision).map(({ by }) => by);
+}
+
+/** When time alone will next change an open wait, in milliseconds since the epoch. */
+export function nextDue({ deadline, remind, escalate }: Wait): number {
+  return Math.min(...[deadline, remind?.at, escalate?.at].map((time) => (time ? Date.parse(time) : Infinity)));
+}
+
+export function isPastDeadline({ deadline }: Wait, now: number): boolean {
+  return deadline !== null && Date.parse(deadline) <= now;
+}
+
+/** One sentence: who is awaited, until when, and why. */
+export function describeTerms({ kind, label, owners, deadline, reason }: WaitTerms): string {
+  const who = owners.join(' or ');
+  const until = deadline ? ` until ${deadline}` : '';
+  const awaited = {
+    approval: `approval of ${label} by ${who}`,
+    answer: `an answer from ${who}`,
+    event: `the event ${label}`,
+    message: `a message from ${who}`,
+    time: 'time to pass',
+    blocked: `an operator (${label})`,
+  }[kind];
+  return `Waiting for ${awaited}${until}: ${reason}`;
+}
+
 function opened(missionId: string, { waitId, step, terms, at }: EntryOf<'wait.opened'>): Wait {
-  const state = { status: 'open' as const, revision: 1, deadline: null, decisions: [], createdAt: at };
-  return { id: waitId, missionId, step, ...state, ...terms };
+  return { id: waitId, missionId, step, status: 'open', revision: 1, decisions: [], createdAt: at, ...terms };
 }
 
 function change(wait: Wait, entry: EntryOf<WaitEntryKind>): Partial<Wait> {
@@ -71,9 +135,16 @@ function change(wait: Wait, entry: EntryOf<WaitEntryKind>): Partial<Wait> {
       return {};
     case 'wait.decided': {
       const { kind: _kind, seq: _seq, waitId: _waitId, ...decision } = entry;
-      return { decisions: [...wait.decisions, decision] };
+      const call = wait.call && 'input' in decision ? { ...wait.call, input: decision.input } : wait.call;
+      return { decisions: [...wait.decisions, decision], revision: decision.revision, call };
     }
+    case 'wait.reminded':
+      return { remind: wait.remind && entry.nextAt ? { ...wait.remind, at: entry.nextAt } : undefined };
+    case 'wait.escalated':
+      return { owners: entry.owners, escalate: undefined };
+    case 'wait.reassigned':
+      return { owners: entry.owners };
     case 'wait.settled':
-      return { status: entry.status, settledAt: entry.at };
+      return { status: entry.status, settledAt: entry.at, remind: undefined, escalate: undefined };
   }
 }

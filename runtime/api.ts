@@ -28,6 +28,7 @@ export async function startApi(
     ...{ db, log, temporal, heads },
     documents: new Documents(db),
     directory: new Directory(db),
+    channels: config.channels,
     adminKey: key,
     committed: () => relay.nudge(),
     closing: closing.signal,

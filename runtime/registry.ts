@@ -113,8 +113,8 @@ function checked(manifest: Manifest): Manifest {
   return manifest;
 }
 
-function bind({ spec, input, run }: Tool): BoundTool | undefined {
-  return run && { spec, code: { input, run } };
+function bind({ spec, input, gate, run }: Tool): BoundTool | undefined {
+  return run && { spec, code: { input, gate, run } };
 }
 
 function nameOf(tool: Tool | string): string {

@@ -1,6 +1,7 @@
 import { type Engine, persist } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
 import { declaredAgent } from '../agents/declared.ts';
+import { startNotifications } from '../services/notifications/index.ts';
 import { redactor, secretsIn } from '../services/secrets.ts';
 import { publish } from '../services/store/manifests.ts';
 import { connectNatively, createPoller } from '../services/temporal/poller.ts';
@@ -42,6 +43,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       log,
       deployment: registry,
       policy: config.policy,
+      calendars: config.calendars,
       redact: redactor([...secretsIn(env), ...models.keys]),
       settings: { cachedRuns, maxLocalSteps, patienceMs: patience, rolloutGraceMs: rolloutGrace },
       draining: draining.signal,
@@ -71,6 +73,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       },
     });
     teardown.add(startSweep(db, workflows, log, sweepInterval));
+    teardown.add(startNotifications(db, log, config, env));
 
     const agents = registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
     const inUse = Object.entries(models.specs).map(([name, { api, model }]) => ({ name, api, model }));

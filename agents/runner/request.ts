@@ -2,12 +2,14 @@ import type { EntryOf, Outcome, OutcomeKind, StepRef } from '../../domain/entry.
 import { StepError, toFailure } from '../../domain/failure.ts';
 import { throughJson } from '../../domain/json.ts';
 import type { TurnInput } from '../../domain/turn.ts';
+import type { WaitAsk } from '../../domain/wait-rule.ts';
 import type { Handle } from '../context.ts';
 
 /** The runner's whole vocabulary. Each is settled by an entry of the same kind. */
 export type Ask =
   | { kind: 'tool'; input: unknown }
   | { kind: 'turn'; input: TurnInput }
+  | { kind: 'awaited'; input: WaitAsk }
   | { kind: 'fact'; input: { value: unknown; from: string[] } }
   | { kind: 'value'; input?: never; compute(): Promise<Outcome> };
 

@@ -21,6 +21,8 @@ export class Run {
   readonly checkpoint: number;
   readonly reads: Read[] = [];
   ending: Ending | undefined;
+  /** The ledger position up to which the agent has been given its messages. */
+  readTo: number;
   /** Called whenever the agent asks for something or returns. */
   onChange = () => {};
 
@@ -28,9 +30,11 @@ export class Run {
   readonly #occurrences = new Map<string, number>();
   #seen: number;
 
-  constructor(checkpoint: number, seq: number) {
-    this.checkpoint = checkpoint;
-    this.#seen = seq;
+  constructor(from: EntryOf<'started' | 'checkpoint'>) {
+    const { number = 0, readTo = 0 } = from.kind === 'checkpoint' ? from : {};
+    this.checkpoint = number;
+    this.readTo = readTo;
+    this.#seen = from.seq;
   }
 
   /** In the order asked. */
@@ -48,7 +52,13 @@ export class Run {
 
   start(setting: Setting, code: (ctx: Context) => Promise<Ending>): void {
     const fail = (error: unknown) => this.#end({ error: toFailure(error, 'agent_error') });
-    const ctx = createContext(setting, { ask: this.#ask, read: this.#read, fail });
+    const ctx = createContext(setting, {
+      ask: this.#ask,
+      read: this.#read,
+      readTo: () => this.readTo,
+      unread: this.#unread,
+      fail,
+    });
     scope.run({ fail }, () => {
       // On a stack of its own, so that ending an endless loop in it ends nothing else.
       Promise.resolve(ctx)
@@ -76,7 +86,7 @@ export class Run {
     const step = `${this.checkpoint}:${name}:${occurrence}`;
     const promised = promise<Result>(step);
     if (!this.ending) {
-      const ref = { step, name, fingerprint: fingerprint([ask.kind, ask.input]) };
+      const ref = { step, name, fingerprint: fingerprint([ask.kind, name, ask.input]) };
       this.#pending.set(step, { ...promised, request: { ...ask, ref, askedAt: this.#seen } });
       this.onChange();
     }
@@ -91,6 +101,12 @@ export class Run {
       this.reads.push({ filter: { kind, after, upTo: this.#seen }, resolve: deliver });
       this.onChange();
     });
+  };
+
+  readonly #unread = (): Promise<Entry[]> => {
+    const after = this.readTo;
+    if (!this.ending) this.readTo = this.#seen;
+    return this.#read({ kind: 'message', after });
   };
 
   /** The first error stands. It may follow a return: Node reports a floating rejection after the microtasks. */

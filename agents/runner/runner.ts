@@ -39,7 +39,7 @@ export class Runner {
     for (const entry of entries.slice(Math.max(latest, 0))) {
       if (this.fault) return;
       if (entry.kind === 'started' || entry.kind === 'checkpoint') await this.#begin(entry);
-      else if (this.run && 'fingerprint' in entry) await this.#follow(this.run, entry);
+      else if (this.run && isAboutStep(entry)) await this.#follow(this.run, entry);
     }
     const { run } = this;
     if (!run || this.fault || (await this.#until(run, () => !run.idle))) return;
@@ -51,7 +51,7 @@ export class Runner {
     const { agent, started } = this.#options;
     const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
     await macrotask();
-    this.run = new Run(checkpoint?.number ?? 0, entry.seq);
+    this.run = new Run(entry);
     this.run.start(settingOf(this.#options), (ctx) => runProgram(agent, ctx, started.input, checkpoint));
     await this.#quiet(this.run);
   }
@@ -89,11 +89,15 @@ export class Runner {
   }
 }
 
+function isAboutStep(entry: Entry): entry is Entry & StepRef {
+  return 'fingerprint' in entry;
+}
+
 function settingOf({ missionId: id, started, manifest }: RunnerOptions): Setting {
-  const { threadId, requester, labels } = started;
+  const { threadId, requester, labels, thread = { earlier: [], open: [] } } = started;
   const { name, version, tools, models } = manifest;
   return {
-    mission: throughJson({ id, threadId, requester, labels }),
+    mission: throughJson({ id, threadId, requester, labels, thread }),
     agent: { name, version, tools: tools.map((tool) => tool.name), models: Object.keys(models) },
   };
 }

@@ -9,7 +9,7 @@ import { type Api, IdParams, Seq } from '../types.ts';
 const Entry = z.looseObject({ seq: z.number(), kind: z.string(), at: z.string() }).meta({ id: 'Entry' });
 
 export function ledgerRoutes(app: Api, { db }: Services): void {
-  function list(path: string, summary: string, kind?: EntryKind) {
+  function list(path: string, summary: string, kind?: EntryKind[]) {
     const querystring = PageQuery.extend({ cursor: Seq.optional() });
     app.get(
       `/missions/:id/${path}`,
@@ -23,5 +23,8 @@ export function ledgerRoutes(app: Api, { db }: Services): void {
   }
 
   list('ledger', "List a mission's entries, oldest first");
-  list('checkpoints', "List a mission's checkpoints, oldest first", 'checkpoint');
+  list('checkpoints', "List a mission's checkpoints and the summaries of its waits, oldest first", [
+    'checkpoint',
+    'wait.opened',
+  ]);
 }

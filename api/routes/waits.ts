@@ -1,6 +1,9 @@
+import { z } from 'zod';
 import { PageQuery, pageOf } from '../../domain/page.ts';
-import { DecisionRequest, Wait, WaitFilter } from '../../domain/wait.ts';
-import { decideWait, getWait, listWaits } from '../../services/store/waits.ts';
+import { Name } from '../../domain/text.ts';
+import { DecisionRequest, Reassignment, Wait, WaitFilter } from '../../domain/wait.ts';
+import { decideWait, reassignWait, sendEvent } from '../../services/store/decisions.ts';
+import { getWait, listWaits, readWaits } from '../../services/store/waits.ts';
 import { commit, IdempotencyHeaders } from '../idempotency.ts';
 import type { Services } from '../services.ts';
 import { type Api, IdParams } from '../types.ts';
@@ -45,6 +48,51 @@ export function waitRoutes(app: Api, services: Services): void {
       const { caller, params, body } = request;
       await commit(services, request, (tx) => decideWait(tx, caller, params.id, body));
       return getWait(db, caller, params.id);
+    },
+  );
+
+  app.post(
+    '/waits/:id/reassign',
+    {
+      schema: {
+        tags,
+        summary: 'Give an open wait other owners',
+        params: IdParams,
+        headers: IdempotencyHeaders,
+        body: Reassignment,
+        response: { 200: Wait },
+      },
+    },
+    async (request) => {
+      const { caller, params, body } = request;
+      await commit(services, request, (tx) => reassignWait(tx, caller, params.id, body));
+      // The caller may have handed away their own right to see it.
+      const [wait] = await readWaits(db, [params]);
+      return wait;
+    },
+  );
+
+  app.post(
+    '/missions/:id/events/:name',
+    {
+      schema: {
+        tags,
+        summary: 'Send a mission an outside event',
+        description: 'It answers the oldest wait for an event of this name, or is kept for the next.',
+        params: IdParams.extend({ name: Name }),
+        headers: IdempotencyHeaders,
+        body: z.unknown(),
+        response: { 202: z.object({ missionId: z.string(), name: z.string() }) },
+      },
+    },
+    async (request, reply) => {
+      const {
+        caller,
+        params: { id, name },
+        body,
+      } = request;
+      await commit(services, request, (tx) => sendEvent(tx, caller, id, name, body ?? null));
+      return reply.code(202).send({ missionId: id, name });
     },
   );
 }

@@ -1,9 +1,12 @@
 import { z } from 'zod';
+import { Calendar } from '../../domain/calendar.ts';
 import { Duration, toMs } from '../../domain/duration.ts';
 import { AgentSettings } from '../../domain/manifest.ts';
 import { ModelSettings } from '../../domain/model.ts';
 import { Policy } from '../../domain/policy.ts';
 import { Name, Slug } from '../../domain/text.ts';
+import { Channels } from '../../domain/thread.ts';
+import { Mail, Webhooks } from './notifications.ts';
 import { HttpTools, McpServers } from './tools.ts';
 
 const ms = (fallback: string, least: string) =>
@@ -44,10 +47,14 @@ export const Config = z.strictObject({
   agents: z.record(Slug, DeclaredAgent).default({}),
   tools: HttpTools.default({}),
   mcp: McpServers.default({}),
+  channels: Channels.default({}),
+  calendars: z.record(Name, Calendar).default({}),
+  webhooks: Webhooks.default([]),
+  mail: Mail.optional(),
   policy: Policy.prefault({}),
   engine: Engine.prefault({}),
 });
 export type Config = z.infer<typeof Config>;
 
 /** What only a worker reads. The API skips these, and so needs none of the secrets that they name. */
-export const WORKER_SECTIONS: (keyof Config)[] = ['modules', 'models', 'agents', 'tools', 'mcp'];
+export const WORKER_SECTIONS: (keyof Config)[] = ['modules', 'models', 'agents', 'tools', 'mcp', 'webhooks', 'mail'];

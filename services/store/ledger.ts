@@ -14,13 +14,13 @@ export interface Slice {
   standing: Standing;
 }
 
-export interface EntryFilter {
+export interface EntryFilter<Kind extends EntryKind = EntryKind> {
   after?: number;
   upTo?: number;
-  kind?: EntryKind;
+  kind?: Kind | Kind[];
 }
 
-interface EntryRow {
+export interface EntryRow {
   seq: number;
   kind: EntryKind;
   at: Date;
@@ -139,18 +139,18 @@ export async function readPage(db: Database, missionId: string, filter: EntryFil
       case when sum(octet_length(body)) over (order by seq) - octet_length(body) < ${PAGE_BYTES} then body end as body
     from entries
     where mission_id = ${missionId} and seq > ${after}
-      ${upTo === undefined ? sql`` : sql`and seq <= ${upTo}`} ${kind ? sql`and kind = ${kind}` : sql``}
+      ${upTo === undefined ? sql`` : sql`and seq <= ${upTo}`} ${kind ? sql`and kind = any(${[kind].flat()})` : sql``}
     order by seq limit ${limit + 1}`.execute(db);
   const entries = rows.slice(0, limit).flatMap(({ body, ...row }) => (body === null ? [] : toEntry({ ...row, body })));
   return { entries, more: rows.length > entries.length };
 }
 
-export async function readEntries(db: Database, missionId: string, filter: EntryFilter): Promise<Entry[]> {
+export async function readEntries<Kind extends EntryKind>(db: Database, missionId: string, filter: EntryFilter<Kind>) {
   const all: Entry[] = [];
   for (;;) {
     const { entries, more } = await readPage(db, missionId, { ...filter, after: all.at(-1)?.seq ?? filter.after });
     all.push(...entries);
-    if (!more) return all;
+    if (!more) return all as Extract<Entry, { kind: Kind }>[];
   }
 }
 

@@ -4,6 +4,8 @@ import { missions } from './migrations/001-missions.ts';
 import { documents } from './migrations/002-documents.ts';
 import { directory } from './migrations/003-directory.ts';
 import { toolListings } from './migrations/004-tool-listings.ts';
+import { threads } from './migrations/005-threads.ts';
+import { deliveries } from './migrations/006-deliveries.ts';
 
 /** Each is a list of statements. Once released, one is never edited: add another. */
 const MIGRATIONS: Record<string, string[]> = {
@@ -11,6 +13,8 @@ const MIGRATIONS: Record<string, string[]> = {
   '002-documents': documents,
   '003-directory': directory,
   '004-tool-listings': toolListings,
+  '005-threads': threads,
+  '006-deliveries': deliveries,
 };
 
 /** Applies what is missing, all or nothing, and returns its names. Safe to run from several processes at once. */

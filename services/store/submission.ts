@@ -1,17 +1,31 @@
 import { randomUUID } from 'node:crypto';
 import { lowerBudget } from '../../domain/budget.ts';
-import type { Caller } from '../../domain/identity.ts';
+import type { SignedIn } from '../../domain/identity.ts';
 import { mayStart, unenforceable } from '../../domain/manifest.ts';
 import type { Submission } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { violations } from '../../domain/schema.ts';
 import { storable } from '../../domain/text.ts';
+import type { ThreadContext } from '../../domain/thread.ts';
 import { type Database, transaction } from './database.ts';
 import { append } from './ledger.ts';
 import { listPublished } from './manifests.ts';
+import { readEarlier } from './threads.ts';
+
+/** What is known of a submission that came as a message. */
+interface Origin {
+  channel?: string;
+  open?: ThreadContext['open'];
+}
 
 /** Accepts a mission and returns its id. From the commit on it cannot be lost: the outbox starts its workflow. */
-export async function submitMission(db: Database, requester: Caller, submission: Submission): Promise<string> {
+export async function submitMission(
+  db: Database,
+  caller: SignedIn,
+  submission: Submission,
+  { channel, open = [] }: Origin = {},
+): Promise<string> {
+  const { keyRoles, ...requester } = caller;
   const { input = {}, threadId = randomUUID(), labels = {}, constraints = {} } = submission;
   const { hash, manifest } = await chooseVersion(db, submission);
   if (!mayStart(requester, manifest)) {
@@ -22,6 +36,9 @@ export async function submitMission(db: Database, requester: Caller, submission:
   const budget = lowerBudget(manifest.budget, submission.budget);
   const message = unenforceable(manifest, budget);
   if (message) throw Problem.invalid([{ field: 'budget.costUsd', message }]);
+
+  const earlier = submission.threadId ? await readEarlier(db, caller, threadId) : [];
+  const thread = earlier.length + open.length > 0 ? { earlier, open } : undefined;
 
   const id = randomUUID();
   const pins = { agent: manifest.name, version: manifest.version, manifest: hash };
@@ -41,12 +58,14 @@ export async function submitMission(db: Database, requester: Caller, submission:
         budget: JSON.stringify(budget),
       })
       .execute();
-    await append(tx, id, [{ kind: 'started', ...pins, threadId, requester, labels, budget, constraints, input }]);
+    await append(tx, id, [
+      { kind: 'started', ...pins, threadId, requester, keyRoles, channel, thread, labels, budget, constraints, input },
+    ]);
   });
   return id;
 }
 
-async function chooseVersion(db: Database, { agent, version }: Submission) {
+export async function chooseVersion(db: Database, { agent, version }: Submission) {
   const versions = await listPublished(db, agent);
   const chosen = versions.find(({ manifest, current }) => (version ? manifest.version === version : current));
   if (chosen) return chosen;

@@ -44,6 +44,7 @@ export interface Tables {
     tenant: string;
     status: WaitStatus;
     cause: string | null;
+    fingerprint: string | null;
     owners: string[];
   };
   outbox: {

@@ -10,8 +10,18 @@ export async function indexWaits(tx: Database, missionId: string, drafts: DraftO
       const cause = kind === 'blocked' ? label : null;
       await tx
         .insertInto('waits')
-        .values({ id: draft.waitId, mission_id: missionId, tenant, status: 'open', cause, owners })
+        .values({
+          id: draft.waitId,
+          mission_id: missionId,
+          tenant,
+          status: 'open',
+          cause,
+          owners,
+          fingerprint: draft.fingerprint,
+        })
         .execute();
+    } else if ('owners' in draft) {
+      await tx.updateTable('waits').set({ owners: draft.owners }).where('id', '=', draft.waitId).execute();
     } else if (draft.kind === 'wait.settled') {
       await tx.updateTable('waits').set({ status: draft.status }).where('id', '=', draft.waitId).execute();
     }

@@ -1,11 +1,10 @@
-import { decide } from '../../domain/decision.ts';
 import type { EntryOf, WaitEntryKind } from '../../domain/entry.ts';
 import type { Caller } from '../../domain/identity.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
-import { type DecisionRequest, foldWait, type Wait, type WaitFilter } from '../../domain/wait.ts';
+import { foldWait, type Wait, type WaitFilter } from '../../domain/wait.ts';
 import type { Database } from './database.ts';
-import { append, toEntry, withMissionLocked } from './ledger.ts';
+import { toEntry } from './ledger.ts';
 import { before, missionVisibleTo, waitOwnedBy } from './visibility.ts';
 
 export async function getWait(db: Database, caller: Caller, id: string): Promise<Wait> {
@@ -34,16 +33,13 @@ export async function openWaitsOf(db: Database, missionIds: string[]): Promise<W
   return readWaits(db, await open.orderBy('position').execute());
 }
 
-/** Commits a decision. No worker takes part, and the outbox tells the workflow. */
-export async function decideWait(db: Database, caller: Caller, id: string, request: DecisionRequest): Promise<void> {
-  const { missionId } = await getWait(db, caller, id);
-  await withMissionLocked(db, missionId, async (tx, { status, budget }) => {
-    const drafts = decide(await getWait(tx, caller, id), caller, request, budget);
-    const blocked = (await openWaitsOf(tx, [missionId])).some((wait) => wait.id !== id && wait.kind === 'blocked');
-    // At once, so that whoever now waits for the mission to stop moving is not told of the stop that was just ended.
-    if (status !== 'running' && !blocked) drafts.push({ kind: 'status', status: 'running' });
-    await append(tx, missionId, drafts);
-  });
+/** The wait in which this very call was rejected earlier in the mission, if it was. */
+export async function findRejection(db: Database, missionId: string, fingerprint: string): Promise<Wait | undefined> {
+  const rejected = db
+    .selectFrom('waits')
+    .select('id')
+    .where((eb) => eb.and({ mission_id: missionId, status: 'rejected', fingerprint }));
+  return (await readWaits(db, await rejected.limit(1).execute()))[0];
 }
 
 function visibleWaits(db: Database, caller: Caller) {
@@ -55,7 +51,8 @@ function visibleWaits(db: Database, caller: Caller) {
     .where((eb) => eb.or([waitOwnedBy(caller), missionVisibleTo(caller)]));
 }
 
-async function readWaits(db: Database, rows: { id: string }[]): Promise<Wait[]> {
+/** In the order given. It checks nobody's rights. */
+export async function readWaits(db: Database, rows: { id: string }[]): Promise<Wait[]> {
   if (rows.length === 0) return [];
   const ids = rows.map((row) => row.id);
   const entries = await db

@@ -69,6 +69,7 @@ export const missions = [
     tenant text not null,
     status text not null,
     cause text,
+    fingerprint text,
     owners text[] not null
   )`,
   'create index waits_by_mission on waits (mission_id)',
@@ -121,4 +122,5 @@ export const missions = [
     hash text not null unique,
     created_at timestamptz not null default now()
   )`,
+  'create index keys_by_subject on keys (tenant, subject)',
 ];

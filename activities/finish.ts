@@ -1,0 +1,33 @@
+import type { Draft } from '../domain/entry.ts';
+import { outcomeOf } from '../domain/verdict.ts';
+import type { Engine } from './engine.ts';
+import type { View } from './live-mission.ts';
+import { opening } from './waits.ts';
+
+/** Appends the checkpoint or the end, once agent code has returned and every step that it asked for is recorded. */
+export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
+  const { run } = view;
+  if (!run?.ending || run.pending.length > 0) return [];
+  const { ending, checkpoint, readTo } = run;
+  if ('state' in ending)
+    return [{ kind: 'checkpoint', number: checkpoint + 1, state: ending.state, readTo: readTo || undefined }];
+  if ('error' in ending) return [{ kind: 'ended', status: 'failed', ...ending }];
+  if (view.started.constraints.requireReview) return review(view, engine, `${checkpoint}:review`, ending.result);
+  return [{ kind: 'ended', status: 'completed', ...ending }];
+}
+
+/** The mission ends with the result that the reviewer saw, whatever a replay might return since. */
+async function review(view: View, engine: Engine, step: string, data: unknown): Promise<Draft[]> {
+  const { verdict } = view.journal.step(step);
+  if (verdict) {
+    const { error } = outcomeOf(verdict);
+    return [
+      error ? { kind: 'ended', status: 'failed', error } : { kind: 'ended', status: 'completed', result: verdict.data },
+    ];
+  }
+  if (view.journal.openWaits.length > 0) return [];
+  const reason = `${view.started.requester.subject} asked for the result of ${view.manifest.name} to be reviewed.`;
+  return [
+    await opening(engine, view, { kind: 'approval', label: 'review', reason, data, ...engine.policy.review }, { step }),
+  ];
+}

@@ -1,0 +1,85 @@
+import { toMs } from '../domain/duration.ts';
+import type { Draft, DraftOf } from '../domain/entry.ts';
+import { type Failure, toFailure } from '../domain/failure.ts';
+import { fingerprint } from '../domain/json.ts';
+import { describeErrors, fieldErrors } from '../domain/problem.ts';
+import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
+import { approvers } from '../domain/wait.ts';
+import { ApprovalRule, type WaitAsk } from '../domain/wait-rule.ts';
+import { findRejection } from '../services/store/waits.ts';
+import { type Admitted, admit } from './admission.ts';
+import { type Attempt, attempts } from './agenda.ts';
+import { recordFailure } from './attempt.ts';
+import { TIMED_OUT, within } from './deadline.ts';
+import { type Engine, persist } from './engine.ts';
+import type { LiveMission, View } from './live-mission.ts';
+import { opening } from './waits.ts';
+
+/** A call that may be made, and what its entry must say of who allowed it. */
+export type Cleared = Admitted & { consent: Pick<DraftOf<'tool'>, 'approvedBy' | 'editedInput'> };
+
+/**
+ * Admits a call, with the very input that was approved where its tool has a gate. Undefined means that it may not be
+ * made now, and that the ledger says why: its wait was opened, or its refusal recorded.
+ */
+export async function clear(
+  engine: Engine,
+  mission: LiveMission,
+  attempt: Attempt<'tool'>,
+): Promise<Cleared | undefined> {
+  const { ref, input: asked } = attempt.call;
+  const { verdict, edit, askedOf } = attempt.history;
+  const input = edit ? edit.input : asked;
+  const edited = edit && { editedInput: input };
+  const refusal = (error?: Failure): Draft => ({ kind: 'tool', ...ref, input: asked, ...edited, error });
+
+  const admitted = await admit(engine, mission.pins, ref.name, input);
+  if ('error' in admitted) return void (await mission.record(refusal(admitted.error)));
+  const { spec, requester } = admitted;
+
+  let rule: ApprovalRule | undefined;
+  try {
+    rule = verdict && !edit ? undefined : await ruleFor(admitted);
+  } catch (thrown) {
+    const setback = { error: toFailure(thrown, 'approval_error'), startedAt: new Date().toISOString() };
+    return void (await recordFailure(mission, attempt, spec.retry, setback));
+  }
+  // An edit may have turned the call into one that other people must approve.
+  if (!rule || (verdict && fingerprint(rule.from) === fingerprint(askedOf))) {
+    return { ...admitted, consent: { ...edited, approvedBy: verdict && approvers(verdict) } };
+  }
+
+  const reason = rule.reason ?? `${requester.subject} asks, through ${mission.pins.manifest.name}: ${spec.description}`;
+  const ask: WaitAsk = {
+    ...rule,
+    kind: 'approval',
+    label: spec.name,
+    reason,
+    schema: spec.input,
+    call: { tool: spec.name, input },
+  };
+  await mission.update(async (view) => {
+    if (!isStill(view, attempt)) return [];
+    if (view.run?.ending) return [refusal(WITHDRAWN)];
+    const rejected = await persist(engine, (db) => findRejection(db, view.id, ref.fingerprint));
+    return [rejected ? refusal(outcomeOf(rejected).error) : await opening(engine, view, ask, ref)];
+  });
+  return undefined;
+}
+
+/** The pinned rule, with the parts that the tool's code computes for this input. None if the call needs no approval. */
+async function ruleFor({ spec, code, input, requester }: Admitted): Promise<ApprovalRule | undefined> {
+  if (!spec.approval) return undefined;
+  const computed = code?.gate && (await within(toMs(spec.timeout), code.gate(input as never, { requester })));
+  if (computed === false) return undefined;
+  if (computed === TIMED_OUT) throw new Error(`The approval rule gave no answer within ${spec.timeout}.`);
+  const rule = ApprovalRule.required({ from: true }).safeParse({ ...spec.approval, ...computed });
+  if (rule.error) throw new TypeError(describeErrors(fieldErrors(rule.error, 'approval')));
+  return rule.data;
+}
+
+function isStill(view: View, { call, history }: Attempt): boolean {
+  return attempts(view).some(
+    (now) => now.call.ref.step === call.ref.step && now.history.verdict?.id === history.verdict?.id,
+  );
+}

@@ -1,0 +1,27 @@
+import type { Draft } from '../domain/entry.ts';
+import { describeTerms } from '../domain/wait.ts';
+import { recall } from '../services/store/summary.ts';
+import { type Engine, persist } from './engine.ts';
+import type { Pins } from './live-mission.ts';
+
+/** What holds for every entry that a worker appends: errors carry no secret, and a wait carries its summary. */
+export async function prepare(engine: Engine, { id, started, manifest }: Pins, drafts: Draft[]): Promise<Draft[]> {
+  const clean = drafts.map((draft) => withoutSecrets(draft, engine.redact));
+  if (!clean.some(({ kind }) => kind === 'wait.opened')) return clean;
+
+  const past = await persist(engine, (db) => recall(db, id));
+  const models = Object.fromEntries(Object.entries(manifest.models).map(([name, { model }]) => [name, model]));
+  const versions = { agent: started.agent, version: started.version, manifest: started.manifest, models };
+  return clean.map((draft) =>
+    draft.kind === 'wait.opened'
+      ? { ...draft, summary: { standing: describeTerms(draft.terms), ...past, versions } }
+      : draft,
+  );
+}
+
+/** Libraries put whatever they were given into their errors, keys included. */
+function withoutSecrets(draft: Draft, redact: Engine['redact']): Draft {
+  if (!('error' in draft) || !draft.error) return draft;
+  const { code, message, stack } = draft.error;
+  return { ...draft, error: { code, message: redact(message), stack: stack && redact(stack) } };
+}
