@@ -1,7 +1,7 @@
 import type { Log } from './log.ts';
 import { Loop } from './loop.ts';
 import type { Database } from './store/database.ts';
-import { leasePosts, type Post, postpone, removePost, type Topic } from './store/outbox.ts';
+import { discardPosts, leasePosts, type Post, postpone, removePost, type Topic } from './store/outbox.ts';
 
 export interface Courier {
   topic: Topic;
@@ -10,16 +10,21 @@ export interface Courier {
   /** Called at least once a post, so the receiver must take a repeat. */
   deliver(post: Post): Promise<void>;
   retryInMs(post: Post): number;
+  /** Called when some posts have left the outbox. */
+  relayed?(): void;
 }
 
 const BATCH = 50;
 const POLL_MS = 500;
+const DISCARD_BATCH = 10_000;
+const DISCARD_INTERVAL_MS = 2000;
 
 /** Empties one topic of the outbox. Any number of relays may run; nudge one after a commit to spare the poll. */
 export function startRelay(db: Database, log: Log, courier: Courier): Loop {
   return new Loop(`relaying the outbox (${courier.topic})`, POLL_MS, log, async () => {
     const posts = await leasePosts(db, courier.topic, BATCH, courier.leaseMs);
     const outcomes = await Promise.allSettled(posts.map(relay));
+    if (posts.length > 0) courier.relayed?.();
     const failed = outcomes.find((outcome) => outcome.status === 'rejected');
     if (failed) throw failed.reason;
     return posts.length === BATCH;
@@ -34,4 +39,10 @@ export function startRelay(db: Database, log: Log, courier: Courier): Loop {
     }
     await removePost(db, post.id);
   }
+}
+
+/** Empties a topic that nobody is to hear of. */
+export function startDiscarding(db: Database, log: Log, topic: Topic): Loop {
+  const discard = async () => (await discardPosts(db, topic, DISCARD_BATCH)) === DISCARD_BATCH;
+  return new Loop(`emptying the outbox (${topic})`, DISCARD_INTERVAL_MS, log, discard);
 }

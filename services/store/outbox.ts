@@ -1,8 +1,10 @@
 import { sql } from 'kysely';
 import type { Draft, EntryKind } from '../../domain/entry.ts';
+import { isAnnounced } from '../../domain/notification.ts';
 import type { Database } from './database.ts';
 
-export type Topic = 'wake';
+/** `wake` is for the mission's workflow, and `notify` for webhooks and mail. */
+export type Topic = 'wake' | 'notify';
 
 /** An entry that someone outside the database has yet to hear of. */
 export interface Post {
@@ -17,7 +19,8 @@ export interface Post {
 
 /** Who must hear of an entry. */
 export function topicsOf(draft: Draft): Topic[] {
-  return draft.kind === 'started' || draft.kind === 'wait.settled' ? ['wake'] : [];
+  const topics: Topic[] = draft.kind === 'started' || draft.kind === 'wait.settled' ? ['wake'] : [];
+  return isAnnounced(draft) ? [...topics, 'notify'] : topics;
 }
 
 /** Has the mission's workflow read the ledger again. */
@@ -44,6 +47,14 @@ export async function removePost(db: Database, id: string): Promise<void> {
   await db.deleteFrom('outbox').where('id', '=', id).execute();
 }
 
+/** Removes up to `limit` posts unread, and returns how many. */
+export async function discardPosts(db: Database, topic: Topic, limit: number): Promise<number> {
+  const { numAffectedRows } = await sql`
+    delete from outbox
+    where id in (select id from outbox where topic = ${topic} limit ${limit} for update skip locked)`.execute(db);
+  return Number(numAffectedRows);
+}
+
 export async function postpone(db: Database, id: string, delayMs: number): Promise<void> {
   await db
     .updateTable('outbox')
@@ -52,6 +63,6 @@ export async function postpone(db: Database, id: string, delayMs: number): Promi
     .execute();
 }
 
-function fromNow(ms: number) {
+export function fromNow(ms: number) {
   return sql<Date>`now() + ${ms} * interval '1 millisecond'`;
 }

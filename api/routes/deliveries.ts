@@ -1,0 +1,43 @@
+import { Delivery, DeliveryFilter } from '../../domain/notification-delivery.ts';
+import { PageQuery, pageOf } from '../../domain/page.ts';
+import { getDelivery, listDeliveries, retryDelivery } from '../../services/store/deliveries.ts';
+import { commit, IdempotencyHeaders } from '../idempotency.ts';
+import type { Services } from '../services.ts';
+import { type Api, IdParams } from '../types.ts';
+
+const tags = ['Deliveries'];
+
+export function deliveryRoutes(app: Api, services: Services): void {
+  const { db } = services;
+
+  app.get(
+    '/deliveries',
+    {
+      schema: {
+        tags,
+        summary: 'List deliveries of webhooks and mail, newest first',
+        querystring: DeliveryFilter.extend(PageQuery.shape),
+        response: { 200: pageOf(Delivery) },
+      },
+    },
+    ({ caller, query }) => listDeliveries(db, caller, query),
+  );
+
+  app.post(
+    '/deliveries/:id/retry',
+    {
+      schema: {
+        tags,
+        summary: 'Have a failed or pending delivery tried now',
+        params: IdParams,
+        headers: IdempotencyHeaders,
+        response: { 202: Delivery },
+      },
+    },
+    async (request, reply) => {
+      const { caller, params } = request;
+      await commit(services, request, (tx) => retryDelivery(tx, caller, params.id));
+      return reply.code(202).send(await getDelivery(db, caller, params.id));
+    },
+  );
+}

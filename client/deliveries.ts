@@ -1,0 +1,13 @@
+import type { Delivery, DeliveryFilter } from '../domain/notification-delivery.ts';
+import type { Page } from '../domain/page.ts';
+import { type Http, type Once, once, type PageOptions, path } from './http.ts';
+
+export function deliveriesClient(http: Http) {
+  return {
+    list: (filter: DeliveryFilter & PageOptions = {}) =>
+      http.json<Page<Delivery>>('GET', '/v1/deliveries', { query: { ...filter } }),
+
+    retry: (id: string, options?: Once) =>
+      http.json<Delivery>('POST', path`/v1/deliveries/${id}/retry`, { headers: once(options) }),
+  };
+}

@@ -1,0 +1,64 @@
+import { toMs } from '../../domain/duration.ts';
+import type { Log } from '../log.ts';
+import { Loop } from '../loop.ts';
+import { type Courier, startDiscarding, startRelay } from '../relay.ts';
+import type { Database } from '../store/database.ts';
+import { addDeliveries, failUnrouted, pruneDeliveries } from '../store/deliveries.ts';
+import { type MailSettings, mailRoute } from './mail.ts';
+import { readNotifications } from './moment.ts';
+import type { Route } from './route.ts';
+import { startSender } from './sender.ts';
+import { type WebhookSettings, webhookRoute } from './webhook.ts';
+
+const TIDY_INTERVAL_MS = toMs('10m');
+const KEEP_DONE_MS = toMs('7d');
+const KEEP_FAILED_MS = toMs('30d');
+/** During a rollout, only some workers know a route. */
+const UNROUTED_GRACE_MS = toMs('10m');
+
+/** A worker's part in telling webhooks and people of what missions do. */
+export function startNotifications(
+  db: Database,
+  log: Log,
+  { webhooks, mail }: { webhooks: WebhookSettings[]; mail?: MailSettings },
+  env: Record<string, string | undefined>,
+): { stop(): Promise<void> } {
+  const routes = [...webhooks.map((webhook) => webhookRoute(webhook, env)), ...(mail ? [mailRoute(db, mail)] : [])];
+  const senders = routes.map((route) => startSender(db, log, route));
+  const nudge = () => {
+    for (const sender of senders) sender.nudge();
+  };
+  const running = [
+    routes.length > 0 ? startRelay(db, log, fanOut(db, routes, nudge)) : startDiscarding(db, log, 'notify'),
+    new Loop('tidying deliveries', TIDY_INTERVAL_MS, log, () => tidy(db, routes)),
+    ...senders,
+  ];
+  return { stop: async () => void (await Promise.all(running.map((each) => each.stop()))) };
+}
+
+/** Turns each post into its deliveries. It reaches nothing but the database. */
+function fanOut(db: Database, routes: Route[], relayed: () => void): Courier {
+  return {
+    topic: 'notify',
+    leaseMs: 5000,
+    retryInMs: ({ attempts }) => Math.min(1000 * attempts, 60_000),
+    relayed,
+    async deliver({ missionId, seq }) {
+      for (const notification of await readNotifications(db, missionId, seq)) {
+        for (const route of routes) {
+          if ((route.settings.tenant ?? notification.tenant) !== notification.tenant) continue;
+          await addDeliveries(db, notification, route.name, await route.recipients(notification));
+        }
+      }
+    },
+  };
+}
+
+async function tidy(db: Database, routes: Route[]): Promise<boolean> {
+  const names = routes.map(({ name }) => name);
+  await failUnrouted(db, names, UNROUTED_GRACE_MS);
+  return (
+    (await pruneDeliveries(db, ['delivered', 'skipped'], KEEP_DONE_MS)) ||
+    pruneDeliveries(db, ['failed'], KEEP_FAILED_MS)
+  );
+}

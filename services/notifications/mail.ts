@@ -1,0 +1,143 @@
+import { createTransport } from 'nodemailer';
+import addressparser from 'nodemailer/lib/addressparser';
+import type { Person } from '../../domain/directory.ts';
+import { messageOf } from '../../domain/failure.ts';
+import { fingerprint } from '../../domain/json.ts';
+import type { MissionStatus } from '../../domain/mission.ts';
+import { isAskedOf, type Notification, subjectOf } from '../../domain/notification.ts';
+import { MAIL_ROUTE } from '../../domain/notification-delivery.ts';
+import { letterOf, line } from '../../domain/notification-mail.ts';
+import { isPastDeadline, type Wait } from '../../domain/wait.ts';
+import { Directory } from '../intsvc/index.ts';
+import { redactor } from '../secrets.ts';
+import type { Database } from '../store/database.ts';
+import { readWaits } from '../store/waits.ts';
+import { Refusal, type Route, type RouteSettings } from './route.ts';
+
+export interface MailSettings extends RouteSettings {
+  url: string;
+  user?: string;
+  password?: string;
+  starttls?: 'required' | 'optional' | 'off';
+  from: string;
+  statuses: MissionStatus[];
+}
+
+export function mailRoute(db: Database, settings: MailSettings): Route {
+  const directory = new Directory(db);
+  const transport = transportFor(settings);
+  const domain = domainOf(settings.from);
+
+  return {
+    name: MAIL_ROUTE,
+    settings,
+    // Mail servers limit the connections of one client.
+    concurrency: 3,
+    redact: redactor([settings.password ?? '']),
+
+    async recipients({ type, tenant, recipient = '', status, wait }) {
+      if (wait) return type === 'wait.settled' || !asksPeople(wait) ? [] : ownersOf(tenant, wait);
+      // A requester who is not in the directory is most often a program, and misses nothing.
+      const wanted = status && settings.statuses.includes(status) && (await directory.findPerson(tenant, recipient));
+      return wanted ? [`user:${recipient}`] : [];
+    },
+
+    async send(notification, { id, recipient = '' }, signal) {
+      const { tenant, threadId, at, wait } = notification;
+      if (wait && !(await isStillAsked(tenant, wait, recipient))) return 'skipped';
+      const to = await addressesOf(notification, recipient);
+      const requester = await requesterOf(notification);
+      const thread = `<thread_${fingerprint([tenant, threadId])}@${domain}>`;
+      await transport
+        .sendMail({
+          ...letterOf(notification, requester),
+          from: settings.from,
+          to,
+          date: new Date(at),
+          messageId: `<${id}@${domain}>`,
+          inReplyTo: thread,
+          references: thread,
+          headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'All' },
+          signal,
+        })
+        .catch((error) => {
+          throw isPermanent(error) ? new Refusal(messageOf(error)) : error;
+        });
+      return 'delivered';
+    },
+  };
+
+  /** Each person once. A role that nobody can answer for stands for itself, so that its delivery is seen to fail. */
+  async function ownersOf(tenant: string, wait: Wait): Promise<string[]> {
+    const found = await Promise.all(
+      wait.owners.map(async (owner) => {
+        if (subjectOf(owner)) return [owner];
+        const people = await peopleOf(tenant, owner);
+        const others = people.filter(({ id }) => isAskedOf({ ...wait, decisions: [] }, id));
+        return others.length > 0 ? others.map(({ id }) => `user:${id}`) : [owner];
+      }),
+    );
+    return [...new Set(found.flat())].filter((owner) => isAskedOf(wait, subjectOf(owner) ?? ''));
+  }
+
+  /** A mail may go out hours after its entry. */
+  async function isStillAsked(tenant: string, then: Wait, recipient: string): Promise<boolean> {
+    const [wait] = await readWaits(db, [then]);
+    if (wait?.status !== 'open' || isPastDeadline(wait, Date.now())) return false;
+    const subject = subjectOf(recipient);
+    if (!subject) return wait.owners.includes(recipient);
+    const { roles = [] } = (await directory.findPerson(tenant, subject)) ?? {};
+    const principals = [recipient, ...roles.map((role) => `role:${role}`)];
+    return isAskedOf(wait, subject) && principals.some((principal) => wait.owners.includes(principal));
+  }
+
+  async function addressesOf({ tenant, wait }: Notification, recipient: string) {
+    const people = (await peopleOf(tenant, recipient)).filter(({ id }) => !wait || isAskedOf(wait, id));
+    const addresses = people.flatMap(({ name, email }) => (email ? { name: line(name), address: email } : []));
+    if (addresses.length > 0) return addresses;
+    throw new Refusal(
+      subjectOf(recipient)
+        ? `The directory has no mail address for ${recipient}.`
+        : `The directory has nobody with ${recipient} and a mail address who could decide this.`,
+    );
+  }
+
+  async function peopleOf(tenant: string, principal: string): Promise<Person[]> {
+    const subject = subjectOf(principal);
+    if (!subject) return directory.peopleWithRole(tenant, principal.slice('role:'.length));
+    const person = await directory.findPerson(tenant, subject);
+    return person ? [person] : [];
+  }
+
+  async function requesterOf({ tenant, missionId }: Notification): Promise<string> {
+    const mission = db.selectFrom('missions').select('requester').where('id', '=', missionId);
+    const { requester } = await mission.executeTakeFirstOrThrow();
+    const person = await directory.findPerson(tenant, requester);
+    return person && person.name !== requester ? `${person.name} (${requester})` : requester;
+  }
+}
+
+/** Of `from`, if that is exactly one address. */
+export function domainOf(from: string): string | undefined {
+  const [sender, ...others] = addressparser(from);
+  return others.length === 0 ? /^[^@\s]+@([^@\s]+)$/.exec(sender?.address ?? '')?.[1] : undefined;
+}
+
+/** Time, and an event that anyone may send, are not awaited from the owners. */
+function asksPeople({ kind, anySender }: Wait): boolean {
+  return kind !== 'time' && !anySender;
+}
+
+function transportFor({ url, user, password, starttls = user ? 'required' : 'optional' }: MailSettings) {
+  return createTransport({
+    url,
+    auth: user ? { user, pass: password } : undefined,
+    requireTLS: starttls === 'required',
+    ignoreTLS: starttls === 'off',
+  });
+}
+
+/** A 5xx reply, or an address that could not even be put to the server. */
+function isPermanent({ responseCode, code }: { responseCode?: number; code?: string }): boolean {
+  return responseCode ? responseCode >= 500 : code === 'EENVELOPE';
+}

@@ -1,0 +1,75 @@
+import { toMs } from '../../domain/duration.ts';
+import { isError, messageOf } from '../../domain/failure.ts';
+import type { Delivery } from '../../domain/notification-delivery.ts';
+import { clip } from '../../domain/text.ts';
+import { backoffMs } from '../../domain/tool.ts';
+import type { Log } from '../log.ts';
+import { Loop } from '../loop.ts';
+import type { Database } from '../store/database.ts';
+import { type Attempt, leaseDeliveries, recordAttempt, releaseDelivery } from '../store/deliveries.ts';
+import { readNotifications } from './moment.ts';
+import { Refusal, type Route } from './route.ts';
+
+const POLL_MS = 500;
+/** What a lease allows, beyond the route's timeout, for reading the ledger and recording the try. */
+const LEASE_MARGIN_MS = 3000;
+/** How long a stopping worker hears out its tries. One that is cut off may reach its receiver twice. */
+const STOP_GRACE_MS = 2000;
+const MAX_RETRY_AFTER_MS = toMs('1d');
+const MAX_ERROR_CHARS = 1000;
+
+/** Sends the deliveries of one route. Each route has its own, so that a dead receiver holds up no other. */
+export function startSender(db: Database, log: Log, route: Route) {
+  const { retry, timeout } = route.settings;
+  const inFlight = new Map<Promise<void>, AbortController>();
+
+  const loop = new Loop(`delivering to ${route.name}`, POLL_MS, log, async () => {
+    const room = route.concurrency - inFlight.size;
+    if (room === 0) return;
+    for (const delivery of await leaseDeliveries(db, route.name, room, toMs(timeout) + LEASE_MARGIN_MS)) {
+      const cutOff = new AbortController();
+      const trying: Promise<void> = deliver(delivery, cutOff)
+        .catch((err) => log.warn({ err, delivery: delivery.id }, 'a try was not recorded, and will be repeated'))
+        .finally(() => {
+          inFlight.delete(trying);
+          loop.nudge();
+        });
+      inFlight.set(trying, cutOff);
+    }
+  });
+
+  return {
+    nudge: () => loop.nudge(),
+    async stop() {
+      await loop.stop();
+      const timer = setTimeout(() => {
+        for (const cutOff of inFlight.values()) cutOff.abort('stopping');
+      }, STOP_GRACE_MS);
+      await Promise.all(inFlight.keys());
+      clearTimeout(timer);
+    },
+  };
+
+  async function deliver(delivery: Delivery, cutOff: AbortController): Promise<void> {
+    const { id, missionId, seq, type } = delivery;
+    const notification = (await readNotifications(db, missionId, seq)).find((each) => each.type === type);
+    if (!notification) return recordAttempt(db, id, { status: 'skipped' });
+
+    const timer = setTimeout(() => cutOff.abort(), toMs(timeout));
+    const attempt = await route.send(notification, delivery, cutOff.signal).then(
+      (status): Attempt => ({ status }),
+      (error) => afterFailure(delivery, cutOff.signal.aborted ? new Error(`No answer came in ${timeout}.`) : error),
+    );
+    clearTimeout(timer);
+    if (attempt.error && cutOff.signal.reason === 'stopping') return releaseDelivery(db, id);
+    await recordAttempt(db, id, attempt);
+    if (attempt.status === 'failed') log.warn({ delivery: id, missionId, route: route.name }, 'a delivery has failed');
+  }
+
+  function afterFailure({ attempts }: Delivery, thrown: unknown): Attempt {
+    const error = clip(route.redact(messageOf(thrown)), MAX_ERROR_CHARS);
+    if (thrown instanceof Refusal || attempts + 1 >= retry.attempts) return { status: 'failed', error };
+    const askedMs = Math.min((isError(thrown, 'RetryableError') && thrown.retryAfterMs) || 0, MAX_RETRY_AFTER_MS);
+    return { status: 'pending', error, retryInMs: Math.max(backoffMs(retry, attempts + 1), askedMs) };
+  }
+}
