@@ -50,10 +50,15 @@ export function replyToAnswer(wait: Wait, value: unknown, mission: Candidate, au
   return [...heading(mission), taken, ...standing].join('\n');
 }
 
-/** `labels` come from `labelOf`. */
-export function askWhich(labels: string[]): string {
+/** `labels` come from `labelOf`, and `held` counts the messages that the choice will place. */
+export function askWhich(labels: string[], held: number): string {
   const lines = labels.map((label, index) => `${index + 1}. ${label}`);
-  return ['Which of these do you mean?', ...lines, 'Reply with its number, or "new" if it is none of them.'].join('\n');
+  const also = held > 1 ? ` ${held} messages of yours are held, and all will go there.` : '';
+  return [
+    `Which of these do you mean?${also}`,
+    ...lines,
+    'Reply with its number, or "new" if it is none of them.',
+  ].join('\n');
 }
 
 export function labelOf({ agent, request }: Pick<Candidate, 'agent' | 'request'>): string {
@@ -77,7 +82,7 @@ function describeWait(wait: Wait, { sender, names, now }: Audience): string {
 
 function adviseOn(wait: Wait, { sender, now }: Audience): string | undefined {
   if (!isAmong(sender, wait.owners) || isPastDeadline(wait, now)) return undefined;
-  if (wait.kind === 'answer') return `Please answer with ${describeWanted(wait.schema)}.`;
+  if (wait.kind === 'answer') return `Please answer ${quote(wait.label)} with ${describeWanted(wait.schema)}.`;
   const decide = (verb: string) =>
     `A message cannot decide this. Use "godwit waits ${verb} ${wait.id}", or POST /v1/waits/${wait.id}/decision.`;
   if (wait.kind === 'blocked') return decide('answer');

@@ -1,0 +1,48 @@
+import { PageQuery, pageOf } from '../../domain/page.ts';
+import { Message, MessageReply, MessageRequest } from '../../domain/thread.ts';
+import { receiveMessage } from '../../services/store/messages.ts';
+import { readReceipt } from '../../services/store/messages-receipt.ts';
+import { listMessages } from '../../services/store/threads.ts';
+import { commit, IdempotencyHeaders } from '../idempotency.ts';
+import type { Services } from '../services.ts';
+import { type Api, IdParams } from '../types.ts';
+
+const tags = ['Threads'];
+
+export function messageRoutes(app: Api, services: Services): void {
+  const { db, channels } = services;
+
+  app.post(
+    '/messages',
+    {
+      schema: {
+        tags,
+        summary: 'Send a message',
+        description: 'A follow-up reaches the mission that it is about, and gets a reply. A new subject starts one.',
+        headers: IdempotencyHeaders,
+        body: MessageRequest,
+        response: { 202: MessageReply },
+      },
+    },
+    async (request, reply) => {
+      const { caller, body } = request;
+      const receipt = await commit(services, request, (tx) => receiveMessage(tx, caller, body, channels));
+      reply.code(202);
+      return readReceipt(db, caller, receipt);
+    },
+  );
+
+  app.get(
+    '/threads/:id/messages',
+    {
+      schema: {
+        tags,
+        summary: "List a thread's messages, oldest first",
+        params: IdParams,
+        querystring: PageQuery,
+        response: { 200: pageOf(Message) },
+      },
+    },
+    ({ caller, params, query }) => listMessages(db, caller, params.id, query),
+  );
+}

@@ -1,0 +1,14 @@
+import type { Page } from '../domain/page.ts';
+import type { Message, MessageReply, MessageRequest } from '../domain/thread.ts';
+import { type Http, type Once, once, type PageOptions, path } from './http.ts';
+
+export function messagesClient(http: Http) {
+  return {
+    send: (message: MessageRequest, options?: Once) =>
+      http.json<MessageReply>('POST', '/v1/messages', { body: message, headers: once(options) }),
+
+    /** Both sides of a thread, oldest first. */
+    list: (threadId: string, page: PageOptions = {}) =>
+      http.json<Page<Message>>('GET', path`/v1/threads/${threadId}/messages`, { query: { ...page } }),
+  };
+}

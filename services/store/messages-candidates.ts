@@ -1,0 +1,95 @@
+import { type SqlBool, sql } from 'kysely';
+import type { DraftOf } from '../../domain/entry.ts';
+import { type Caller, hasRole, isAmong } from '../../domain/identity.ts';
+import type { Audience } from '../../domain/reply.ts';
+import type { Candidate } from '../../domain/routing.ts';
+import { outcomeText, textOf } from '../../domain/thread.ts';
+import type { Wait } from '../../domain/wait.ts';
+import { Directory } from '../intsvc/index.ts';
+import type { Database } from './database.ts';
+import { missionVisibleTo, waitOwnedBy } from './visibility.ts';
+import { openWaitsOf } from './waits.ts';
+
+const MAX_OPEN = 50;
+const MAX_ENDED = 10;
+/** How long after its end a mission can be found without its thread's id. */
+const RECENT = sql`interval '7 days'`;
+
+/** The missions that a message could be about: those on its thread if it names one, or else the sender's. */
+export async function findCandidates(db: Database, sender: Caller, threadId?: string): Promise<Candidate[]> {
+  const missions = db.selectFrom('missions').select('missions.id').where('missions.tenant', '=', sender.tenant);
+  const inScope = threadId ? missions.where('thread_id', '=', threadId) : missions;
+  const seen = threadId ? inScope.where(missionVisibleTo(sender)) : inScope.where('requester', '=', sender.subject);
+
+  const open = await seen.where('ended_at', 'is', null).orderBy('position', 'desc').limit(MAX_OPEN).execute();
+  const awaiting = await inScope
+    .innerJoin('waits', 'waits.mission_id', 'missions.id')
+    .where('waits.status', '=', 'open')
+    .where(waitOwnedBy(sender))
+    // Every block is every operator's, and would crowd out what was put to this one.
+    .$if(!threadId, (select) => select.where('waits.cause', 'is', null))
+    .orderBy('waits.position', 'desc')
+    .limit(MAX_OPEN)
+    .execute();
+  const ended = await seen
+    .where(threadId ? sql<SqlBool>`ended_at is not null` : sql<SqlBool>`ended_at > now() - ${RECENT}`)
+    .orderBy('ended_at', 'desc')
+    .limit(MAX_ENDED)
+    .execute();
+  return readCandidates(db, sender, [...new Set([...open, ...awaiting, ...ended].map(({ id }) => id))]);
+}
+
+/** In the order given, less any that the sender can neither see nor owns an open wait of. */
+export async function readCandidates(db: Database, sender: Caller, ids: string[]): Promise<Candidate[]> {
+  if (ids.length === 0) return [];
+  const rows = await db
+    .selectFrom('missions')
+    .select(['id', 'thread_id', 'agent', 'status', 'requester', 'ended_at', missionVisibleTo(sender).as('visible')])
+    .select([
+      sql<string>`(select body from entries where mission_id = id and seq = 1)`.as('started'),
+      sql<string | null>`(select body from entries where mission_id = id and seq = head and kind = 'ended')`.as(
+        'ended',
+      ),
+    ])
+    .where('tenant', '=', sender.tenant)
+    .where('id', 'in', ids)
+    .orderBy(sql`array_position(${ids}::text[], id)`)
+    .execute();
+  const allWaits = await openWaitsOf(db, ids);
+
+  return rows.flatMap(({ id: missionId, thread_id: threadId, agent, status, ...row }): Candidate[] => {
+    const mission = { missionId, threadId, agent, status };
+    const waits = allWaits.filter((wait) => wait.missionId === missionId);
+    if (!row.visible) {
+      const owned = waits.filter((wait) => isAmong(sender, wait.owners));
+      return owned[0]
+        ? [{ ...mission, status: 'waiting', relation: 'owner', request: askedIn(owned[0]), waits: owned }]
+        : [];
+    }
+    const { input }: DraftOf<'started'> = JSON.parse(row.started);
+    const other = hasRole(sender, 'operator', 'admin') ? 'operator' : 'reader';
+    const relation = row.requester === sender.subject ? 'requester' : other;
+    const ended =
+      row.ended && row.ended_at
+        ? { at: row.ended_at.toISOString(), outcome: outcomeText(JSON.parse(row.ended)) }
+        : undefined;
+    return [{ ...mission, relation, request: textOf(input), waits, ended }];
+  });
+}
+
+/** What stands in for the request, for someone who sees only a wait. */
+export function askedIn({ call, reason }: Wait): string {
+  return call ? `${call.tool} ${textOf(call.input)}` : reason;
+}
+
+export async function audienceFor(db: Database, sender: Caller, missions: Candidate[]): Promise<Audience> {
+  const owners = new Set(missions.flatMap(({ waits }) => waits.flatMap((wait) => wait.owners)));
+  const directory = new Directory(db);
+  const names = new Map<string, string>();
+  for (const owner of owners) {
+    const person =
+      owner.startsWith('user:') && (await directory.findPerson(sender.tenant, owner.slice('user:'.length)));
+    if (person) names.set(person.id, person.name);
+  }
+  return { sender, names, now: Date.now() };
+}

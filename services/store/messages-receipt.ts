@@ -1,0 +1,56 @@
+import type { Caller } from '../../domain/identity.ts';
+import { Problem } from '../../domain/problem.ts';
+import { askWhich, labelOf } from '../../domain/reply.ts';
+import type { Candidate } from '../../domain/routing.ts';
+import type { MessageReply } from '../../domain/thread.ts';
+import type { Database } from './database.ts';
+import { readEntries } from './ledger.ts';
+import { askedIn, readCandidates } from './messages-candidates.ts';
+import { getAside } from './messages-kept.ts';
+import { readWaits } from './waits.ts';
+
+/** A mission to choose. `waitId` is given where the sender sees only that wait. */
+type Choice = Pick<Candidate, 'missionId' | 'threadId' | 'agent'> & { waitId?: string };
+
+/** What became of a message, as ids: it is kept for the idempotency key, where no content may be. */
+export type Receipt =
+  | { outcome: 'held'; choices: Choice[]; count: number }
+  | {
+      outcome: Exclude<MessageReply['outcome'], 'held'>;
+      missionId: string;
+      threadId: string;
+      seq?: number;
+      aside?: string;
+    };
+
+export function heldAmong(missions: Candidate[], count: number): Receipt {
+  const choices = missions.map(({ missionId, threadId, agent, relation, waits }) => ({
+    ...{ missionId, threadId, agent },
+    waitId: relation === 'owner' ? waits[0]?.id : undefined,
+  }));
+  return { outcome: 'held', choices, count };
+}
+
+/** The reply as it was first given, however the mission has moved since. */
+export async function readReceipt(db: Database, sender: Caller, receipt: Receipt): Promise<MessageReply> {
+  if (receipt.outcome === 'held') {
+    const labels: string[] = [];
+    for (const choice of receipt.choices)
+      labels.push(labelOf({ ...choice, request: await requestOf(db, sender, choice) }));
+    const choices = receipt.choices.map(({ missionId, threadId }) => ({ missionId, threadId }));
+    return { outcome: 'held', threadId: null, missionId: null, reply: askWhich(labels, receipt.count), choices };
+  }
+  const { seq, aside, ...placed } = receipt;
+  if (aside) return { ...placed, reply: (await getAside(db, aside))?.reply };
+  if (!seq) return placed;
+  const [entry] = await readEntries(db, placed.missionId, { kind: 'message', after: seq - 1, upTo: seq });
+  return { ...placed, reply: entry?.reply };
+}
+
+async function requestOf(db: Database, sender: Caller, { missionId, waitId }: Choice): Promise<string> {
+  const [request] = waitId
+    ? (await readWaits(db, [{ id: waitId }])).map(askedIn)
+    : (await readCandidates(db, sender, [missionId])).map((mission) => mission.request);
+  if (request === undefined) throw new Problem('not_found', `There is no mission ${missionId}.`);
+  return request;
+}

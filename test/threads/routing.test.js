@@ -1,0 +1,172 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { findAnswer, readChoice, route } from '../../domain/routing.ts';
+import { describeWanted, readAnswer } from '../../domain/text-answer.ts';
+
+const now = Date.parse('2026-03-02T10:00:00Z');
+const sender = { tenant: 'default', subject: 'ann', roles: ['member', 'finance'] };
+
+const mission = (id, request, more) => ({
+  ...{ missionId: id, threadId: `thread-${id}`, relation: 'requester', agent: 'support', status: 'waiting' },
+  ...{ request, waits: [], ...more },
+});
+const wait = (kind, reason, more) => ({ kind, label: kind, reason, owners: ['user:ann'], deadline: null, ...more });
+const ended = (open, agoMs = 3_600_000) => ({
+  ...open,
+  status: 'completed',
+  ended: { at: new Date(now - agoMs).toISOString(), outcome: 'Done.' },
+});
+
+const refund = mission('refund', 'Please refund order A-1, it arrived broken. It cost 500 euros.');
+const laptop = mission('laptop', 'I need a new laptop');
+
+function routed(text, missions, more) {
+  const found = route({ text, ...more }, { sender, missions, now });
+  if (found.to === 'ask') return found.choices.map(({ missionId }) => missionId);
+  return found.to === 'mission' ? found.mission.missionId : `new ${found.threadId ?? 'thread'}`;
+}
+
+describe('with one mission open', () => {
+  test.each([
+    ...['Any news?', 'any update', 'Status?', 'hello?', '??', 'Is it done yet?', 'How’s it going?', 'ping'],
+    ...["Hi, I'm getting worried, has there been any progress?", 'Where is my money?', 'When will the refund arrive?'],
+    ...['What is taking so long?', 'Who has to approve the refund?', 'Any news on a1?', 'What about A-1?'],
+    ...['ok', 'Thanks!', '👍', 'yes, approve it', 'My manager said it is fine, go ahead', 'no'],
+    ...['make it 50 instead', 'Cancel that', 'Can you send it to my other card?', 'Sorry, I meant order A-2'],
+    ...[
+      'I forgot to mention the box was wet',
+      'Refund order A-1',
+      'please refund my order',
+      'The parcel arrived broken',
+    ],
+  ])('"%s" is a follow-up', (text) => expect(routed(text, [refund])).toBe('refund'));
+
+  test.each([
+    ...['Please refund order A-2, it arrived broken.', 'Refund order 4471', 'Any news on ticket 88?'],
+    ...['How many days of annual leave do I get?', 'What is the refund policy?', 'Who approves travel expenses?'],
+    ...['Thanks! Where is the Oslo office?', 'Is it possible to carry over leave?', 'Who is my manager?'],
+    ...['What is the status of the billing service?', 'My laptop is broken, please replace it', 'Order me a monitor'],
+    ...[
+      'Book a room for this Friday',
+      'Ask IT for a headset',
+      'New request: refund order A-1',
+      'Wie viele Urlaubstage habe ich?',
+    ],
+  ])('"%s" is a new subject', (text) => expect(routed(text, [refund])).toBe('new thread'));
+
+  test('any text sent again is a follow-up, unless the caller says that it is new', () => {
+    const property = fc.property(fc.string({ unit: 'grapheme', minLength: 1 }), (text) => {
+      const missions = [laptop, mission('same', text)];
+      expect([routed(text, missions), routed(text, missions, { newSubject: true })]).toEqual(['same', 'new thread']);
+    });
+    fc.assert(property, { seed: 4, numRuns: 300 });
+  });
+
+  test('an input of several fields is found by its values', () => {
+    const missions = [mission('json', '{"order":"17","amount":40}')];
+    expect(['Refund order 17', 'Refund order 18'].map((text) => routed(text, missions))).toEqual([
+      'json',
+      'new thread',
+    ]);
+  });
+});
+
+describe('with several open', () => {
+  const other = mission('other', 'Refund order B-7');
+  test.each([
+    ['Any news?', ['refund', 'other', 'laptop']],
+    ['yes, go ahead', ['refund', 'other', 'laptop']],
+    ['Any news on the refund?', ['refund', 'other']],
+    ['Any news on my laptop?', 'laptop'],
+    ['the laptop one', 'laptop'],
+    ['B-7', 'other'],
+    ['Refund order C-3', 'new thread'],
+  ])('"%s" goes to %j', (text, expected) => expect(routed(text, [laptop, other, refund])).toEqual(expected));
+
+  test('a choice is a bare number, an ordinal or "new"', () => {
+    const texts = ['2', '#2.', 'the second one', '2nd please', 'Neither', '2 laptops', 'thanks', '500'];
+    expect(texts.map(readChoice)).toEqual([2, 2, 2, 2, 'new', undefined, undefined, undefined]);
+  });
+});
+
+describe('after a mission has ended', () => {
+  test.each([
+    ['Any news?', [ended(refund)], 'refund'],
+    ['Any news?', [laptop, ended(refund)], 'laptop'],
+    ['Any news on the refund?', [laptop, ended(refund)], 'refund'],
+    ['Make it 50 instead', [ended(refund)], 'new thread-refund'],
+    ['I need a new laptop', [ended(laptop, 1000)], 'laptop'],
+    ['I need a new laptop', [ended(laptop)], 'new thread-laptop'],
+    ['Who is on call?', [ended(laptop)], 'new thread'],
+  ])('"%s", case %#', (text, missions, expected) => expect(routed(text, missions)).toBe(expected));
+
+  test('its thread gives the outcome to an enquiry, and a new mission to anything else', () => {
+    const texts = ['Any news?', 'yes', 'Any news on order B-7?', 'When will the office reopen?'];
+    const routes = texts.map((text) => routed(text, [ended(refund)], { threadId: 't' }));
+    expect(routes).toEqual(['refund', 'new t', 'new t', 'new t']);
+  });
+});
+
+describe('questions and approvals', () => {
+  const asking = (schema) => ({ ...laptop, waits: [wait('answer', 'Which size?', { schema })] });
+  const answered = (text, schema) => findAnswer(text, asking(schema), { sender, now })?.value;
+
+  test('an answer goes to the mission that asked', () => {
+    expect(routed('14 inches', [refund, asking({ type: 'number' })])).toBe('laptop');
+    expect(routed('purple', [refund, asking({ enum: ['small', 'large'] })])).toBe('laptop');
+    expect(routed('Whichever the design team has', [refund, asking()])).toBe('laptop');
+    expect(routed('Book 3 days of annual leave', [asking({ type: 'number' })])).toBe('new thread');
+  });
+
+  test.each([
+    'Any news?',
+    'still waiting',
+    'Who is on call today?',
+    'I need a new laptop',
+    'thanks',
+    'Can you explain?',
+  ])('"%s" is not an answer, even where any text would fit', (text) => expect(answered(text)).toBeUndefined());
+
+  test("someone else's mission takes an approver's consent, but not their own requests", () => {
+    const approval = wait('approval', 'Refund a laptop', { owners: ['role:finance'], requester: 'bob' });
+    const theirs = mission('theirs', 'Refund a laptop', { relation: 'owner', waits: [approval] });
+    expect(routed('approve it', [refund, theirs])).toBe('theirs');
+    expect(routed('Any news?', [refund, theirs])).toBe('refund');
+    expect(routed('Refund a laptop', [theirs])).toBe('new thread');
+    const toRole = { ...theirs, waits: [wait('answer', 'Which cost centre?', { owners: ['role:finance'] })] };
+    expect(routed('Book a room', [toRole])).toBe('new thread');
+  });
+
+  const number = { type: 'number', maximum: 5000 };
+  const size = { enum: ['small', 'large', 'extra large'] };
+  const wrapped = { type: 'object', required: ['days'], properties: { days: { type: 'integer' } } };
+  const pair = { type: 'object', required: ['a', 'b'] };
+  test.each([
+    [
+      number,
+      { '€1,200.50': 1200.5, 'about 40 euros': 40, '-3': -3 },
+      ['1,5', '5k', '2 thousand', '4 or 5', 'not 4', '9000', 'A-1'],
+    ],
+    [{ type: 'boolean' }, { 'Yes please!': true, nope: false }, ['yes but later', 'no idea', 'maybe']],
+    [
+      size,
+      { LARGE: 'large', 'Extra-large.': 'extra large', 'the small one': 'small' },
+      ['not small', 'small or large'],
+    ],
+    [{ type: 'string', format: 'email' }, { 'Use ann@example.com.': 'ann@example.com' }, ['my usual']],
+    [{ type: 'string' }, { ' 42 ': '42', 'C:\\new': 'C:\\new' }, ['hello']],
+    [wrapped, { '3 days': { days: 3 }, '{"days":4}': { days: 4 } }, ['2.5']],
+    [pair, { '{"a":1,"b":2}': { a: 1, b: 2 } }, ['1 and 2']],
+  ])('text is read against %j', (schema, read, unclear) => {
+    for (const [text, value] of Object.entries(read)) expect(readAnswer(text, schema), text).toEqual({ value });
+    for (const text of unclear) expect(readAnswer(text, schema), text).toBeUndefined();
+  });
+
+  test('what is wanted is said in words', () => {
+    expect([number, size, wrapped].map((schema) => describeWanted(schema))).toEqual([
+      'a number, at most 5000',
+      'one of: small, large, extra large',
+      'a whole number',
+    ]);
+  });
+});
