@@ -14,7 +14,9 @@ export default defineConfig({
   },
   test: {
     // These suites mostly wait on other processes, so more workers than cores pay off.
-    maxWorkers: 3,
+    maxWorkers: 4,
+    // Loading the whole product again for each file would take a third of the run.
+    isolate: false,
     projects: [
       {
         extends: true,

@@ -59,7 +59,7 @@ function nextFor(view: View, pending: Pending, cause: BlockCause | undefined, he
   if (verdict && verdict.status !== 'approved') return { next: 'settle', outcome: outcomeOf(verdict) };
   if (!cause && !held) return { next: 'attempt', at: failure?.retryAt ? Date.parse(failure.retryAt) : 0 };
   // Nobody is troubled about a race's loser, unless it may have had an effect that the ledger does not show.
-  if (view.run?.ending && cause !== 'outcome_unknown')
+  if (view.run?.hasLeft(pending.call) && cause !== 'outcome_unknown')
     return { next: 'settle', outcome: { error: failure?.error ?? WITHDRAWN } };
   return held || !cause ? { next: 'hold' } : { next: 'block', block: blockOf(view, pending, cause) };
 }
@@ -101,8 +101,9 @@ function beyondBudget({ budget, usage }: View, calls: Pending[]): Set<Pending> {
 function withOneBudgetBlock({ journal }: View, items: Item[]): Item[] {
   const asks = (item: Item) => item.next === 'block' && item.block.cause === 'budget_spent';
   const premature =
-    items.some((item) => item.next === 'attempt') ||
-    journal.openWaits.some((wait) => wait.kind === 'blocked' && wait.label === 'budget_spent');
+    items.some(({ next }) => next === 'attempt' || next === 'settle') ||
+    // A call that awaits approval holds its place, and gives it up if it is rejected.
+    journal.openWaits.some(({ kind, label, call }) => (kind === 'blocked' ? label === 'budget_spent' : call));
   const chosen = premature ? undefined : items.find(asks);
   return items.map((item) => (asks(item) && item !== chosen ? { ...item, next: 'hold' } : item));
 }

@@ -1,7 +1,9 @@
 import type { RequestOf } from '../agents/runner/request.ts';
+import { DEFAULT_CALENDAR, timeAfter } from '../domain/calendar.ts';
 import type { Draft, EntryKind, Outcome } from '../domain/entry.ts';
 import { violations } from '../domain/schema.ts';
 import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
+import type { Wait } from '../domain/wait.ts';
 import type { WaitAsk } from '../domain/wait-rule.ts';
 import { resolveOwners } from '../services/identity.ts';
 import { readEntries } from '../services/store/ledger.ts';
@@ -9,20 +11,52 @@ import { type Engine, persist } from './engine.ts';
 import type { View } from './live-mission.ts';
 import { opening } from './waits.ts';
 
-/** Takes each `ctx.await` one move further: opens its wait, or records how that was settled. */
+/**
+ * Takes one `ctx.await` a move further: records how its wait was settled, or opens it. Only one, since the agent's
+ * response may make losers of the others, and so that two cannot take the same event.
+ */
 export async function serveAwaits(view: View, engine: Engine): Promise<Draft[]> {
   const { run, journal } = view;
-  const held = new Set(journal.openWaits.map((wait) => wait.step));
   const requests = (run?.pending ?? []).filter((request) => request.kind === 'awaited');
+  const losers = requests.filter((request) => run?.hasLeft(request));
+  if (losers[0]) {
+    const { ref } = losers[0];
+    return [{ kind: 'awaited', ...ref, error: WITHDRAWN }, ...handedBack(journal.step(ref.step).verdict)];
+  }
 
-  const outcomes = requests.flatMap(({ ref }): Draft[] => {
-    const { verdict } = journal.step(ref.step);
-    if (verdict) return [{ kind: 'awaited', ...ref, ...outcomeOf(verdict) }];
-    return run?.ending ? [{ kind: 'awaited', ...ref, error: WITHDRAWN }] : [];
-  });
-  // One at a time, so that two cannot take the same event.
+  // In the order that things happened, however late a worker has come to see them.
+  const [first] = requests
+    .flatMap(({ ref }) => {
+      const { verdict } = journal.step(ref.step);
+      return verdict ? { ref, verdict } : [];
+    })
+    .sort((a, b) => closedAt(a.verdict) - closedAt(b.verdict));
+  if (first) return [{ kind: 'awaited', ...first.ref, ...outcomeOf(first.verdict) }];
+
+  const held = new Set(journal.openWaits.map((wait) => wait.step));
   const next = requests.find(({ ref }) => !held.has(ref.step));
-  return outcomes.length > 0 || !next ? outcomes : [await open(engine, view, next)];
+  return next ? [await open(engine, view, next)] : [];
+}
+
+function closedAt({ status, deadline, settledAt }: Wait): number {
+  return Date.parse((status === 'expired' ? deadline : settledAt) ?? '');
+}
+
+/** An event that answered a wait which the agent has left behind is kept for the next. */
+function handedBack(wait: Wait | undefined): Draft[] {
+  const answer = wait?.kind === 'event' && wait.status === 'answered' ? wait.decisions.at(-1) : undefined;
+  if (!wait || !answer) return [];
+  const { value, by, via } = answer;
+  return [
+    {
+      kind: 'event',
+      name: wait.label,
+      value,
+      by,
+      via,
+      principals: [`user:${by}`, ...(wait.anySender ? [] : wait.owners)],
+    },
+  ];
 }
 
 async function open(engine: Engine, view: View, { input, ref }: RequestOf<'awaited'>): Promise<Draft> {
@@ -37,6 +71,7 @@ async function arrivedEarly(
 ): Promise<(Outcome & { event?: number }) | undefined> {
   const read = <Kind extends EntryKind>(kind: Kind, after?: number) =>
     persist(engine, (db) => readEntries(db, view.id, { kind, after }));
+  if (ask.kind === 'time') return timeAfter(Date.now(), ask.deadline, DEFAULT_CALENDAR) <= Date.now() ? {} : undefined;
   if (ask.kind === 'message') return (await read('message', ask.readTo)).length > 0 ? {} : undefined;
   if (ask.kind !== 'event') return undefined;
 

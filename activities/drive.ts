@@ -20,7 +20,12 @@ export async function drive(engine: Engine, cache: MissionCache, shift: Shift): 
   for (;;) {
     finished = signal();
     // With the cache off every round is a replay, as every activity is for a stepwise mission.
-    const mission = engine.settings.cachedRuns > 0 ? shift.mission : await cache.get(shift.mission.pins.id);
+    if (engine.settings.cachedRuns === 0) {
+      const fresh = await cache.get(shift.mission.pins.id);
+      await fresh.catchUp(shift.mission.longest);
+      shift.mission = fresh;
+    }
+    const { mission } = shift;
     await advance(engine, mission, inFlight.size === 0);
     const { soon, reply } = await mission.inspect((view) => ({ ...schedule(view), reply: toReply(view) }));
     const stopping = leaving() || failures.length > 0;

@@ -9,11 +9,22 @@ export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
   const { run } = view;
   if (!run?.ending || run.pending.length > 0) return [];
   const { ending, checkpoint, readTo } = run;
-  if ('state' in ending)
-    return [{ kind: 'checkpoint', number: checkpoint + 1, state: ending.state, readTo: readTo || undefined }];
-  if ('error' in ending) return [{ kind: 'ended', status: 'failed', ...ending }];
-  if (view.started.constraints.requireReview) return review(view, engine, `${checkpoint}:review`, ending.result);
-  return [{ kind: 'ended', status: 'completed', ...ending }];
+  const goOn = (state: unknown): Draft[] => [
+    { kind: 'checkpoint', number: checkpoint + 1, state, readTo: readTo || undefined },
+  ];
+  if ('state' in ending) return goOn(ending.state);
+  if ('error' in ending) return [{ kind: 'ended', status: 'failed', error: ending.error }];
+
+  const { result, ifMessaged } = ending;
+  const last = view.started.constraints.requireReview
+    ? await review(view, engine, `${checkpoint}:review`, result)
+    : [completion(result)];
+  const unheard = ifMessaged !== undefined && view.journal.lastMessage > readTo;
+  return unheard && last[0]?.kind === 'ended' && !last[0].error ? goOn(ifMessaged) : last;
+}
+
+function completion(result: unknown): Draft {
+  return { kind: 'ended', status: 'completed', result };
 }
 
 /** The mission ends with the result that the reviewer saw, whatever a replay might return since. */
@@ -21,9 +32,7 @@ async function review(view: View, engine: Engine, step: string, data: unknown): 
   const { verdict } = view.journal.step(step);
   if (verdict) {
     const { error } = outcomeOf(verdict);
-    return [
-      error ? { kind: 'ended', status: 'failed', error } : { kind: 'ended', status: 'completed', result: verdict.data },
-    ];
+    return [error ? { kind: 'ended', status: 'failed', error } : completion(verdict.data)];
   }
   if (view.journal.openWaits.length > 0) return [];
   const reason = `${view.started.requester.subject} asked for the result of ${view.manifest.name} to be reviewed.`;

@@ -1,5 +1,5 @@
 import { toMs } from '../domain/duration.ts';
-import type { Draft, DraftOf } from '../domain/entry.ts';
+import type { DraftOf } from '../domain/entry.ts';
 import { type Failure, toFailure } from '../domain/failure.ts';
 import { fingerprint } from '../domain/json.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
@@ -31,7 +31,7 @@ export async function clear(
   const { verdict, edit, askedOf } = attempt.history;
   const input = edit ? edit.input : asked;
   const edited = edit && { editedInput: input };
-  const refusal = (error?: Failure): Draft => ({ kind: 'tool', ...ref, input: asked, ...edited, error });
+  const refusal = (error?: Failure): DraftOf<'tool'> => ({ kind: 'tool', ...ref, input: asked, ...edited, error });
 
   const admitted = await admit(engine, mission.pins, ref.name, input);
   if ('error' in admitted) return void (await mission.record(refusal(admitted.error)));
@@ -60,7 +60,7 @@ export async function clear(
   };
   await mission.update(async (view) => {
     if (!isStill(view, attempt)) return [];
-    if (view.run?.ending) return [refusal(WITHDRAWN)];
+    if (view.run?.hasLeft(attempt.call)) return [refusal(WITHDRAWN)];
     const rejected = await persist(engine, (db) => findRejection(db, view.id, ref.fingerprint));
     return [rejected ? refusal(outcomeOf(rejected).error) : await opening(engine, view, ask, ref)];
   });

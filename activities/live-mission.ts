@@ -2,13 +2,14 @@ import type { Agent } from '../agents/agent.ts';
 import type { Run } from '../agents/runner/run.ts';
 import { Runner } from '../agents/runner/runner.ts';
 import type { Block } from '../domain/block.ts';
-import type { Draft, Entry, EntryOf } from '../domain/entry.ts';
+import type { Draft, DraftOf, Entry, EntryOf, OutcomeKind } from '../domain/entry.ts';
 import { Journal } from '../domain/journal.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { Standing } from '../domain/mission.ts';
-import { append, readEntries, readTail, type Slice } from '../services/store/ledger.ts';
+import { append, type ExpectedHead, readEntries, readTail, type Slice } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
 import { prepare } from './prepare.ts';
+import { blocking } from './waits.ts';
 
 export interface Pins {
   id: string;
@@ -30,9 +31,12 @@ type Decide = (view: View) => Draft[] | Promise<Draft[]>;
 export class LiveMission {
   readonly pins: Pins;
   readonly agent: Agent | undefined;
+  /** The longest that this ledger is known to have been. Finding it shorter blocks the mission. */
+  longest = 0;
   readonly #engine: Engine;
   #queue: Promise<unknown> = Promise.resolve();
   #copy: Copy | undefined;
+  #rewound = false;
 
   constructor(engine: Engine, pins: Pins) {
     this.#engine = engine;
@@ -41,8 +45,11 @@ export class LiveMission {
   }
 
   /** Reads what others have appended. No agent code runs, and the view has no `run`. */
-  catchUp(): Promise<View> {
-    return this.#inTurn(async () => this.#view(await this.#catchUp()));
+  catchUp(seenElsewhere = 0): Promise<View> {
+    return this.#inTurn(async () => {
+      this.longest = Math.max(this.longest, seenElsewhere);
+      return this.#view(await this.#catchUp());
+    });
   }
 
   /** Looks at the mission once the agent has seen every entry. */
@@ -66,15 +73,17 @@ export class LiveMission {
   }
 
   /** Appends a step's outcome wherever the ledger stands. If the step has one already, that one is adopted. */
-  record(outcome: Draft): Promise<boolean> {
-    return this.#inTurn(() => this.#append([outcome]));
+  record(outcome: DraftOf<OutcomeKind>): Promise<boolean> {
+    // A restored ledger may not have come as far as the step.
+    if (this.#rewound) return this.update(({ run }) => (run?.request(outcome.step) ? [outcome] : []));
+    return this.#inTurn(async () => !this.#rewound && this.#append([outcome], { atLeast: this.longest }));
   }
 
-  async #append(drafts: Draft[], expectedHead?: number): Promise<boolean> {
+  async #append(drafts: Draft[], expectedHead: ExpectedHead): Promise<boolean> {
     const ready = await prepare(this.#engine, this.pins, drafts);
     const slice = await persist(this.#engine, (db) => append(db, this.pins.id, ready, expectedHead));
     const copy = this.#copy;
-    if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) absorb(copy, slice);
+    if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) this.#absorb(copy, slice);
     else await this.#catchUp();
     return slice !== undefined;
   }
@@ -93,7 +102,28 @@ export class LiveMission {
       return this.#catchUp();
     }
     this.#copy ??= { standing: slice.standing, journal: new Journal(id), undelivered: [] };
-    return absorb(this.#copy, slice);
+    const lost = slice.standing.head < this.longest;
+    const copy = this.#absorb(this.#copy, slice);
+    if (!lost) return copy;
+
+    this.#rewound = true;
+    const { ended, openWaits } = copy.journal;
+    const known = ended || openWaits.some(({ kind, label }) => kind === 'blocked' && label === 'ledger_behind');
+    const reason = `The ledger ends at entry ${slice.standing.head}, but once had more, as after a restore. Later steps may have run.`;
+    const drafts = await prepare(this.#engine, this.pins, [blocking({ cause: 'ledger_behind', reason })]);
+    if (!known) await persist(this.#engine, (db) => append(db, id, drafts));
+    this.longest = slice.standing.head;
+    return this.#catchUp();
+  }
+
+  #absorb(copy: Copy, { entries, standing }: Slice): Copy {
+    for (const entry of entries) {
+      copy.journal.apply(entry);
+      copy.undelivered.push(entry);
+    }
+    copy.standing = standing;
+    this.longest = Math.max(this.longest, standing.head);
+    return copy;
   }
 
   async #replay(): Promise<View> {
@@ -135,13 +165,4 @@ interface Copy {
   journal: Journal;
   undelivered: Entry[];
   runner?: Runner;
-}
-
-function absorb(copy: Copy, { entries, standing }: Slice): Copy {
-  for (const entry of entries) {
-    copy.journal.apply(entry);
-    copy.undelivered.push(entry);
-  }
-  copy.standing = standing;
-  return copy;
 }

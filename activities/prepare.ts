@@ -1,4 +1,5 @@
 import type { Draft } from '../domain/entry.ts';
+import type { Failure } from '../domain/failure.ts';
 import { describeTerms } from '../domain/wait.ts';
 import { recall } from '../services/store/summary.ts';
 import { type Engine, persist } from './engine.ts';
@@ -21,7 +22,12 @@ export async function prepare(engine: Engine, { id, started, manifest }: Pins, d
 
 /** Libraries put whatever they were given into their errors, keys included. */
 function withoutSecrets(draft: Draft, redact: Engine['redact']): Draft {
-  if (!('error' in draft) || !draft.error) return draft;
-  const { code, message, stack } = draft.error;
-  return { ...draft, error: { code, message: redact(message), stack: stack && redact(stack) } };
+  const clean = ({ code, message, stack }: Failure) => ({
+    code,
+    message: redact(message),
+    stack: stack && redact(stack),
+  });
+  if ('terms' in draft && draft.terms.error)
+    return { ...draft, terms: { ...draft.terms, error: clean(draft.terms.error) } };
+  return 'error' in draft && draft.error ? { ...draft, error: clean(draft.error) } : draft;
 }

@@ -14,6 +14,12 @@ export interface Shift {
   leaving(): boolean;
 }
 
+/** What a heartbeat tells the next attempt: how long the ledger was, and when a worker last had the mission in hand. */
+interface Pulse {
+  head: number;
+  at: number;
+}
+
 const MAX_RESTARTS = 10;
 const HEARTBEATS_PER_TIMEOUT = 5;
 
@@ -27,21 +33,19 @@ export async function runShift(
 ): Promise<Reply> {
   const activity = Context.current();
   const { missionId } = input;
-  const pulse = setInterval(
-    () => activity.heartbeat(),
-    (activity.info.heartbeatTimeoutMs ?? 0) / HEARTBEATS_PER_TIMEOUT,
-  );
+  const { heartbeatDetails, heartbeatTimeoutMs = 0, scheduledTimestampMs } = activity.info;
+  const earlier: Pulse = heartbeatDetails ?? { head: 0, at: scheduledTimestampMs };
+  let shift: Shift | undefined;
+  const beat = () => activity.heartbeat(shift ? { head: shift.mission.longest, at: Date.now() } : earlier);
+  const pulse = setInterval(beat, heartbeatTimeoutMs / HEARTBEATS_PER_TIMEOUT);
   try {
     const mission = await cache.get(missionId);
-    const view = await mission.catchUp();
-    const rewound = view.head < input.head;
-    await guard(mission, rewound ? behind(view) : await obstacle(engine, mission, view, name));
-    const reply = await work({
-      mission,
-      leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted,
-    });
+    const view = await mission.catchUp(Math.max(input.head, earlier.head));
+    await guard(mission, await obstacle(engine, mission, view, name, earlier.at));
+    shift = { mission, leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted };
+    const reply = await work(shift);
     if (reply.steps.length === 0) cache.drop(missionId);
-    return rewound ? { ...reply, rewound } : reply;
+    return view.head < input.head || reply.head < input.head ? { ...reply, rewound: true } : reply;
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;
     if (error instanceof MissionGone) return { head: input.head, steps: [], rewound: true, ended: 'gone' };
@@ -60,23 +64,26 @@ export function tryAgain(code: string, afterMs?: number): ApplicationFailure {
 }
 
 /** Decided before any agent code runs, since that may be what brings workers down. */
-async function obstacle(engine: Engine, mission: LiveMission, view: View, name: string): Promise<Block | undefined> {
-  const { attempt, scheduledTimestampMs } = Context.current().info;
+async function obstacle(
+  engine: Engine,
+  mission: LiveMission,
+  view: View,
+  name: string,
+  since: number,
+): Promise<Block | undefined> {
   if (view.journal.ended || view.journal.abandoned) return undefined;
   if (!mission.agent) {
-    if (Date.now() - scheduledTimestampMs < engine.settings.rolloutGraceMs) throw tryAgain('version_missing');
+    if (Date.now() - since < engine.settings.rolloutGraceMs) throw tryAgain('version_missing');
     const { name: agent, version } = view.manifest;
     return { cause: 'version_missing', reason: `No worker has version ${version} of ${agent}. Deploy it to continue.` };
   }
-  if (attempt === 1) return undefined;
+  if (Context.current().info.attempt === 1) return undefined;
   const restarts = await persist(engine, (db) => countRestart(db, view.id, name, view.journal.progress));
   if (restarts < MAX_RESTARTS) return undefined;
-  return { cause: 'crash_loop', reason: `Workers were lost ${restarts} times in a row at ${name}. See their logs.` };
-}
-
-function behind({ head }: View): Block {
-  const reason = `The ledger ends at entry ${head}, but once had more, as after a restore. Later steps may have run.`;
-  return { cause: 'ledger_behind', reason };
+  return {
+    cause: 'crash_loop',
+    reason: `Workers were lost, or broke down, ${restarts} times in a row at ${name}. See their logs.`,
+  };
 }
 
 async function guard(mission: LiveMission, block: Block | undefined): Promise<void> {

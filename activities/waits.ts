@@ -9,8 +9,8 @@ import { resolveOwners } from '../services/identity.ts';
 import { type Engine, persist } from './engine.ts';
 import type { View } from './live-mission.ts';
 
-/** However short `remind` is, so that a wait cannot keep a worker busy. */
-const MIN_REMINDER_GAP_MS = 100;
+/** However short `remind` is, so that a wait cannot flood its owners. */
+const MAX_REMINDERS = 100;
 
 /** Without a step, it halts the whole mission. */
 export function blocking(block: Block, step?: string): Draft {
@@ -44,11 +44,11 @@ export async function opening(
   const after = (span: string) => new Date(timeAfter(now, span, calendarOf(engine, calendar))).toISOString();
   const terms: WaitTerms = {
     ...given,
-    reason: reason ?? `${view.manifest.name} asks, for ${requester.subject}.`,
+    reason: reason ?? `${view.manifest.name} needs "${ask.label}" for ${requester.subject}.`,
     owners,
     requester: requester.subject,
     deadline: after(deadline),
-    remind: remind ? { at: after(remind), every: remind, calendar } : undefined,
+    remind: remind ? { at: after(remind), every: remind, sent: 0, calendar } : undefined,
     escalate: escalate && { at: after(escalate.after), to: escalate.to },
     anySender: ask.kind === 'event' && !from ? true : undefined,
   };
@@ -67,11 +67,12 @@ export async function passTime(view: View, engine: Engine): Promise<Draft[]> {
     if (isPastDeadline(wait, now)) drafts.push({ kind: 'wait.settled', waitId, status: 'expired' });
     else if (escalate && Date.parse(escalate.at) <= now) drafts.push(await escalation(engine, view, wait, escalate.to));
     else if (remind && Date.parse(remind.at) <= now) {
-      const next = Math.max(
-        timeAfter(now, remind.every, calendarOf(engine, remind.calendar)),
-        now + MIN_REMINDER_GAP_MS,
-      );
-      drafts.push({ kind: 'wait.reminded', waitId, nextAt: new Date(next).toISOString() });
+      const next = new Date(timeAfter(now, remind.every, calendarOf(engine, remind.calendar)));
+      drafts.push({
+        kind: 'wait.reminded',
+        waitId,
+        nextAt: remind.sent + 1 < MAX_REMINDERS ? next.toISOString() : undefined,
+      });
     }
   }
   return drafts;

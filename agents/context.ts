@@ -24,6 +24,8 @@ export interface Handle<Result> extends Promise<Result> {
   readonly outcome: 'succeeded' | 'failed' | undefined;
   readonly result: Result | undefined;
   readonly error: Failure | undefined;
+  /** Leaves it behind: its wait is withdrawn, and it rejects as `withdrawn`. A call that needs no approval is still made. */
+  cancel(): void;
 }
 
 export interface MissionInfo {

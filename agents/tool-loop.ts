@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { AgentError } from '../domain/failure.ts';
 import { type CallResult, READ_RESULT } from '../domain/turn.ts';
 import type { Durable } from './agent.ts';
-import type { ThreadMessage } from './await.ts';
 import { briefing, followUps } from './briefing.ts';
 import type { Context } from './context.ts';
 import type { RequestedCall } from './turn.ts';
@@ -12,8 +11,6 @@ export const Goal = z.object({ goal: z.string().min(1).describe('What the agent 
 export interface LoopState {
   /** Absent before the first turn. */
   results?: CallResult[];
-  /** Follow-ups that came while the model was giving what would have been its answer. */
-  unread?: ThreadMessage[];
   /** Rounds in a row in which the model got nothing done. */
   wasted: number;
 }
@@ -33,15 +30,12 @@ export const toolLoop: Durable<z.infer<typeof Goal>, LoopState, LoopResult> = {
   init: () => ({ wasted: 0 }),
 
   async step(ctx, state, { goal }) {
-    const prompt = state.results
-      ? followUps(ctx, [...(state.unread ?? []), ...(await ctx.messages())])
-      : briefing(ctx, goal);
+    const prompt = state.results ? followUps(ctx, await ctx.messages()) : briefing(ctx, goal);
     const { text, calls, finish } = await ctx.turn({ prompt, results: state.results, tools: ctx.agent.tools });
     if (finish === 'refused') throw new AgentError(`The model refused. ${text}`.trim(), { code: 'model_refused' });
     if (calls.length === 0 && text.trim()) {
-      const unread = await ctx.messages();
-      if (unread.length > 0) return { state: { results: [], unread, wasted: 0 } };
-      return { result: finish === 'length' ? { answer: text, truncated: true } : { answer: text } };
+      const result: LoopResult = finish === 'length' ? { answer: text, truncated: true } : { answer: text };
+      return { result, ifMessaged: { results: [], wasted: 0 } };
     }
 
     const { results, mistakes } = await runCalls(ctx, calls);

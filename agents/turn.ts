@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { isError, messageOf, StepError } from '../domain/failure.ts';
 import type { ToolCall } from '../domain/model.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
@@ -43,6 +43,21 @@ export interface Turn<Output = undefined> {
 /** Asks for one model call, as one step. */
 export type AskModel = (input: TurnInput) => Handle<TurnResult>;
 
+/** What an untyped caller could get wrong in a way that only the worker would trip over. */
+const Checked = z
+  .object({
+    prompt: z.string(),
+    results: z.array(
+      z.union([z.object({ step: z.string() }), z.object({ text: z.string() })], 'must be as runCalls gives it'),
+    ),
+    conversation: z.string(),
+    instructions: z.string(),
+    model: z.string(),
+    maxOutputTokens: z.int().min(1),
+    repairs: z.int().min(0),
+  })
+  .partial();
+
 /** Each round of shrinking: the share of the conversation that a summary is made from, and the size of a result. */
 const SHRINKING = [
   { share: 0.8, resultLimit: undefined },
@@ -53,7 +68,8 @@ const SHRINKING = [
 /** `ctx.turn`: one model call, and more only to compact the conversation or to repair the output. */
 export async function takeTurn(ask: AskModel, options: TurnOptions & Partial<OutputOptions<z.ZodType>>) {
   const { prompt, results, conversation = 'main', instructions, model, maxOutputTokens, output, repairs = 2 } = options;
-  if (prompt !== undefined && typeof prompt !== 'string') throw new TypeError("A turn's prompt must be text.");
+  const { error } = Checked.safeParse(options);
+  if (error) throw new TypeError(`ctx.turn: ${describeErrors(fieldErrors(error))}`);
   const tools = options.tools?.map((tool) => (typeof tool === 'string' ? tool : tool.name));
   const common = { conversation, instructions, model, maxOutputTokens, tools, format: output && toJsonSchema(output) };
 

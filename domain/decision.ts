@@ -41,7 +41,7 @@ export function decide(wait: Wait, caller: Caller, request: DecisionRequest, bud
 export function assertOpen(wait: Wait): void {
   const by = wait.status === 'expired' || wait.status === 'withdrawn' ? undefined : wait.decisions.at(-1)?.by;
   if (wait.status !== 'open')
-    throw new Problem('wait_settled', `This wait was ${wait.status}${by ? ` by ${by}` : ''}.`);
+    throw new Problem('wait_settled', `This wait is already ${wait.status}${by ? `, by ${by}` : ''}.`);
   if (isPastDeadline(wait, Date.now())) throw new Problem('wait_settled', `This wait expired at ${wait.deadline}.`);
 }
 
@@ -77,7 +77,8 @@ export function shortOfOwners(
   return `It needs ${quorum} of ${owners.join(', ')}${able.length < owners.length ? ', not counting the requester' : ''}.`;
 }
 
-function isBarred(
+/** A requester may not approve their own request, unless its rule says so. */
+export function isBarred(
   { kind, requester, allowRequester }: Pick<Wait, 'kind' | 'requester' | 'allowRequester'>,
   subject: string,
 ) {

@@ -77,7 +77,7 @@ interface Bodies {
   /** `from` is the owners as they were named. */
   'wait.opened': { waitId: string; from?: string[]; terms: WaitTerms; summary?: WaitSummary } & Partial<StepRef>;
   'wait.decided': { waitId: string } & Decision;
-  'wait.reminded': { waitId: string; nextAt: string };
+  'wait.reminded': { waitId: string; nextAt?: string };
   'wait.escalated': { waitId: string; added: string[]; owners: string[] };
   'wait.reassigned': { waitId: string; owners: string[]; reason: string } & Actor;
   'wait.settled': { waitId: string; status: SettledStatus };

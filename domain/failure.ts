@@ -9,8 +9,17 @@ export type Failure = z.infer<typeof Failure>;
 
 const MAX_TEXT = 8000;
 
+const OURS = Symbol.for('godwit.error');
+
+/** Marked by a shared symbol rather than known by class, since a user's module may hold its own copy of this package. */
+class GodwitError extends Error {
+  static {
+    Reflect.set(GodwitError.prototype, OURS, true);
+  }
+}
+
 /** Thrown by a tool for a definite "no", such as an unknown order. It is recorded, and the agent sees it. */
-export class ToolError extends Error {
+export class ToolError extends GodwitError {
   override readonly name = 'ToolError';
   readonly code: string;
 
@@ -21,7 +30,7 @@ export class ToolError extends Error {
 }
 
 /** Thrown by an agent to fail its mission with a code of its own. */
-export class AgentError extends Error {
+export class AgentError extends GodwitError {
   override readonly name = 'AgentError';
   readonly code: string;
 
@@ -32,7 +41,7 @@ export class AgentError extends Error {
 }
 
 /** Thrown by a tool when nothing was done and a later try may work. `retryAfterMs` overrides a shorter backoff. */
-export class RetryableError extends Error {
+export class RetryableError extends GodwitError {
   override readonly name = 'RetryableError';
   readonly retryAfterMs: number | undefined;
 
@@ -43,7 +52,7 @@ export class RetryableError extends Error {
 }
 
 /** What agent code catches when a step ended in a recorded error. */
-export class StepError extends Error {
+export class StepError extends GodwitError {
   override readonly name = 'StepError';
   readonly code: string;
   readonly step: string;
@@ -63,16 +72,19 @@ interface KnownErrors {
   StepError: StepError;
 }
 
-/** By name, not by class: a user's module may hold its own copy of this package. */
 export function isError<Name extends keyof KnownErrors>(error: unknown, name: Name): error is KnownErrors[Name] {
-  return error instanceof Error && error.name === name;
+  return error instanceof Error && OURS in error && error.name === name;
 }
 
 /** Anything that can be thrown, as a failure. Errors of ours keep their code. */
 export function toFailure(thrown: unknown, code: string): Failure {
   const own = isError(thrown, 'AgentError') || isError(thrown, 'ToolError') || isError(thrown, 'StepError');
   const stack = thrown instanceof Error && typeof thrown.stack === 'string' ? clip(thrown.stack, MAX_TEXT) : undefined;
-  return { code: own ? thrown.code : code, message: clip(messageOf(thrown), MAX_TEXT), stack };
+  return {
+    code: own ? clip(String(thrown.code ?? code), 200) : code,
+    message: clip(messageOf(thrown), MAX_TEXT),
+    stack,
+  };
 }
 
 /** The message, with its cause's: "fetch failed" alone helps nobody. */

@@ -44,6 +44,7 @@ export class Journal {
   ended: EntryOf<'ended'> | undefined;
   /** The last entry that was more than a claim. */
   progress = 0;
+  lastMessage = 0;
   /** Entries in a row that involved neither a call nor a wait. */
   localStreak = 0;
 
@@ -70,8 +71,9 @@ export class Journal {
   }
 
   apply(entry: Entry): void {
-    const local = entry.kind === 'value' || entry.kind === 'fact' || entry.kind === 'checkpoint';
+    const local = entry.kind === 'checkpoint' || (isOutcome(entry) && !('startedAt' in entry));
     this.localStreak = local ? this.localStreak + 1 : 0;
+    if (entry.kind === 'message') this.lastMessage = entry.seq;
     if (entry.kind !== 'claim') this.progress = entry.seq;
 
     if (entry.kind === 'checkpoint') {
@@ -103,7 +105,8 @@ export class Journal {
     if (wait.status !== 'open') this.#waits.delete(wait.id);
     if (wait.kind === 'blocked') this.#onBlock(wait, entry.seq);
     else if (!wait.step || this.isSettled(wait.step)) return;
-    else if (entry.kind === 'wait.opened') this.#amend(wait.step, { verdict: undefined, askedOf: entry.from });
+    else if (entry.kind === 'wait.opened')
+      this.#amend(wait.step, { verdict: undefined, assigned: undefined, askedOf: entry.from });
     else if (entry.kind === 'wait.decided' && 'input' in entry)
       this.#amend(wait.step, { edit: { input: entry.input } });
     else if (entry.kind === 'wait.settled') {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isBarred } from './decision.ts';
 import { type Draft, type Entry, type EntryOf, isWaitEntry } from './entry.ts';
 import type { MissionStatus } from './mission.ts';
 import { clip } from './text.ts';
@@ -59,8 +60,7 @@ export function notificationsOf(moment: Moment): Notification[] {
 
 /** Whether there is any point in asking this person to decide. */
 export function isAskedOf(wait: Wait, subject: string): boolean {
-  if (wait.kind !== 'approval') return true;
-  return (subject !== wait.requester || wait.allowRequester === true) && !approvers(wait).includes(subject);
+  return !isBarred(wait, subject) && !approvers(wait).includes(subject);
 }
 
 type News = Pick<Notification, 'type' | 'text' | 'channel' | 'recipient' | 'status' | 'wait' | 'reassigned'>;

@@ -14,7 +14,7 @@ export const WaitRule = z.strictObject({
   /** `reject` gives the agent an error. `fail` fails the mission. */
   onTimeout: z.enum(['reject', 'fail']).default('reject'),
   /** Repeats until the wait is settled. */
-  remind: Span.optional(),
+  remind: Span.refine((span) => Number.parseFloat(span) > 0, 'must be above 0').optional(),
   escalate: z.strictObject({ after: Span, to: Owners }).optional(),
   /** On which working days are counted. */
   calendar: Name.optional(),

@@ -20,7 +20,7 @@ export const WaitTerms = z.object({
   quorum: z.number().optional(),
   allowRequester: z.boolean().optional(),
   remind: z
-    .object({ at: z.string(), every: z.string(), calendar: z.string().optional() })
+    .object({ at: z.string(), every: z.string(), sent: z.number(), calendar: z.string().optional() })
     .optional()
     .describe('The next reminder.'),
   escalate: z
@@ -139,7 +139,10 @@ function change(wait: Wait, entry: EntryOf<WaitEntryKind>): Partial<Wait> {
       return { decisions: [...wait.decisions, decision], revision: decision.revision, call };
     }
     case 'wait.reminded':
-      return { remind: wait.remind && entry.nextAt ? { ...wait.remind, at: entry.nextAt } : undefined };
+      return {
+        remind:
+          wait.remind && entry.nextAt ? { ...wait.remind, at: entry.nextAt, sent: wait.remind.sent + 1 } : undefined,
+      };
     case 'wait.escalated':
       return { owners: entry.owners, escalate: undefined };
     case 'wait.reassigned':

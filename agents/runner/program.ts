@@ -21,7 +21,8 @@ export async function runProgram(
 
   const state = throughJson(checkpoint ? checkpoint.state : await program.init(parsed.data));
   const progress: unknown = await program.step(ctx, state, parsed.data);
-  if (isRecord(progress) && 'result' in progress) return { result: progress.result ?? null };
+  if (isRecord(progress) && 'result' in progress)
+    return { result: progress.result ?? null, ifMessaged: progress.ifMessaged };
   if (isRecord(progress) && 'state' in progress) return { state: progress.state ?? null };
   throw new TypeError('step must return { state } to go on, or { result } to end the mission.');
 }

@@ -27,7 +27,7 @@ export interface Promised<Result> {
   settle(entry: EntryOf<OutcomeKind>): void;
 }
 
-export function promise<Result>(id: string): Promised<Result> {
+export function promise<Result>(id: string, cancel: () => void): Promised<Result> {
   let resolve: (result: Result) => void;
   let reject: (error: Error) => void;
   const promised = new Promise<Result>((...settlers) => {
@@ -35,7 +35,7 @@ export function promise<Result>(id: string): Promised<Result> {
   });
   // The failure of a step that nobody awaits is in the ledger, and is no bug in the agent.
   promised.catch(() => {});
-  const handle = Object.assign(promised, { id, state: 'pending' }) as Handle<Result>;
+  const handle = asHandle(promised, id, cancel);
 
   function settle({ seq, result, error }: EntryOf<OutcomeKind>) {
     const own = throughJson({ result, error });
@@ -54,5 +54,11 @@ export function combine<Result>(work: Promise<Result>, steps: Handle<unknown>[])
     (result) => void settle({ outcome: 'succeeded', result }),
     (error) => void settle({ outcome: 'failed', error: toFailure(error, 'agent_error') }),
   );
-  return Object.assign(work, { id: steps[0]?.id, state: 'pending' }) as Handle<Result>;
+  return asHandle(work, steps[0]?.id ?? '', () => steps.at(-1)?.cancel());
+}
+
+function asHandle<Result>(work: Promise<Result>, id: string, cancel: () => void): Handle<Result> {
+  return Object.defineProperty(Object.assign(work, { id, state: 'pending' }), 'cancel', {
+    value: cancel,
+  }) as Handle<Result>;
 }

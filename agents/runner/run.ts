@@ -7,7 +7,7 @@ import { createContext, type LedgerFilter, type Setting } from './context.ts';
 import { type Ask, type Promised, promise, type Request } from './request.ts';
 
 /** How agent code returned: with state for the next checkpoint, with the mission's result, or by throwing. */
-export type Ending = { state: unknown } | { result: unknown } | { error: Failure };
+export type Ending = { state: unknown } | { result: unknown; ifMessaged?: unknown } | { error: Failure };
 
 export interface Read {
   filter: LedgerFilter & { upTo: number };
@@ -28,6 +28,7 @@ export class Run {
 
   readonly #pending = new Map<string, Promised<unknown> & { request: Request }>();
   readonly #occurrences = new Map<string, number>();
+  readonly #cancelled = new Set<string>();
   #seen: number;
 
   constructor(from: EntryOf<'started' | 'checkpoint'>) {
@@ -48,6 +49,11 @@ export class Run {
 
   request(step: string): Request | undefined {
     return this.#pending.get(step)?.request;
+  }
+
+  /** Whether the agent has gone on without this step, by cancelling it or by returning. */
+  hasLeft({ ref }: Request): boolean {
+    return this.ending !== undefined || this.#cancelled.has(ref.step);
   }
 
   start(setting: Setting, code: (ctx: Context) => Promise<Ending>): void {
@@ -84,7 +90,7 @@ export class Run {
     const occurrence = (this.#occurrences.get(name) ?? 0) + 1;
     this.#occurrences.set(name, occurrence);
     const step = `${this.checkpoint}:${name}:${occurrence}`;
-    const promised = promise<Result>(step);
+    const promised = promise<Result>(step, () => this.#pending.has(step) && this.#cancelled.add(step));
     if (!this.ending) {
       const ref = { step, name, fingerprint: fingerprint([ask.kind, name, ask.input]) };
       this.#pending.set(step, { ...promised, request: { ...ask, ref, askedAt: this.#seen } });

@@ -19,6 +19,8 @@ export interface RunnerOptions {
   patienceMs: number;
 }
 
+const MAX_READS = 100;
+
 /**
  * Drives agent code from the ledger. Live and replayed entries take the same path, in order and one a macrotask, so
  * every promise that one entry can settle has settled before the next arrives: each race has the same winner.
@@ -44,7 +46,7 @@ export class Runner {
     const { run } = this;
     if (!run || this.fault || (await this.#until(run, () => !run.idle))) return;
     const reason = `The agent awaited something other than ctx for ${this.#options.patienceMs} ms, and asked for no step.`;
-    this.fault = { cause: 'stalled', reason };
+    this.fault ??= { cause: 'stalled', reason };
   }
 
   async #begin(entry: EntryOf<'started' | 'checkpoint'>): Promise<void> {
@@ -60,7 +62,7 @@ export class Runner {
     await this.#until(run, () => Boolean(run.request(entry.step) ?? run.ending));
     const request = run.request(entry.step);
     if (request?.ref.fingerprint !== entry.fingerprint) {
-      this.fault = divergence(run, entry);
+      this.fault ??= divergence(run, entry);
     } else if (isOutcome(entry)) {
       await macrotask();
       run.settle(entry);
@@ -70,8 +72,15 @@ export class Runner {
 
   /** Lets the agent run until it needs another entry. Reads are answered here, so none can race with a step. */
   async #quiet(run: Run): Promise<void> {
+    const deadline = Date.now() + this.#options.patienceMs;
     await macrotask();
-    for (let read = run.reads.shift(); read; read = run.reads.shift()) {
+    for (let count = 0, read = run.reads.shift(); read; count++, read = run.reads.shift()) {
+      // By count as well as time, since one read can sit out a database outage.
+      if (count >= MAX_READS && Date.now() >= deadline) {
+        const reason = 'The agent keeps reading its ledger or messages, which change only after a step. Use ctx.await.';
+        this.fault = { cause: 'stalled', reason };
+        return;
+      }
       read.resolve(await this.#options.read(read.filter));
       await macrotask();
     }
@@ -81,7 +90,7 @@ export class Runner {
   async #until(run: Run, reached: () => boolean): Promise<boolean> {
     const deadline = Date.now() + this.#options.patienceMs;
     while (!reached()) {
-      if (Date.now() >= deadline) return false;
+      if (this.fault || Date.now() >= deadline) return false;
       if (run.reads.length === 0) await nextChange(run, deadline - Date.now());
       await this.#quiet(run);
     }

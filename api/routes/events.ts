@@ -34,7 +34,10 @@ export function eventRoutes(app: Api, services: Services): void {
       if (hasEnded(status) && after >= head) return reply.code(204).send();
       if (after > head) throw Problem.invalid([{ field: 'last-event-id', message: `is past the last entry, ${head}` }]);
 
-      const text = new TextEvents({ resumed: after > 0, callsInFlight: estimated.modelCalls > 0 });
+      const text = new TextEvents({
+        resumed: after > 0,
+        callsInFlight: status === 'running' && estimated.modelCalls > 0,
+      });
       const hungUp = hangUpSignal(reply, services.closing);
       const stream = Readable.from(events(services, id, after, text, hungUp), { highWaterMark: 1 });
       return reply

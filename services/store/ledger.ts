@@ -27,6 +27,8 @@ export interface EntryRow {
   body: string;
 }
 
+export type ExpectedHead = number | { atLeast: number };
+
 const PAGE_ENTRIES = 1000;
 const PAGE_BYTES = 16_000_000;
 
@@ -36,13 +38,13 @@ export function toEntry({ seq, kind, at, body }: EntryRow): Entry {
 
 /**
  * Adds all of the drafts or none. Undefined means none, because someone else was first: the mission has ended, its
- * head is not `expectedHead`, or one of these steps is already recorded.
+ * head is not as expected, or one of these steps is already recorded.
  */
 export async function append(
   db: Database,
   missionId: string,
   drafts: Draft[],
-  expectedHead?: number,
+  expectedHead?: ExpectedHead,
 ): Promise<Slice | undefined> {
   try {
     if (!drafts.some(isWaitEntry)) return await insert(db, missionId, drafts, expectedHead);
@@ -58,7 +60,7 @@ export async function append(
 }
 
 /** One statement moves the head, adds the entries and fills the outbox, so a duplicate leaves no gap behind. */
-async function insert(db: Database, missionId: string, drafts: Draft[], expectedHead?: number) {
+async function insert(db: Database, missionId: string, drafts: Draft[], expectedHead?: ExpectedHead) {
   const bodies = drafts.map(({ kind: _kind, ...body }) => JSON.stringify(body));
   const rows = drafts.map((draft, index) => {
     const key = uniqueKey(draft);
@@ -76,7 +78,7 @@ async function insert(db: Database, missionId: string, drafts: Draft[], expected
   const result = await sql<{ base: number; at: Date; standing: Standing }>`
     with moved as (
       update missions set ${sql.join(rowChanges(drafts))}
-      where id = ${missionId} and ended_at is null ${expectedHead === undefined ? sql`` : sql`and head = ${expectedHead}`}
+      where id = ${missionId} and ended_at is null and ${headIs(expectedHead)}
       returning id, head - ${sql.lit(drafts.length)} as base, updated_at as at, ${STANDING} as standing
     ), added as (
       insert into entries (mission_id, seq, kind, at, key, wait_id, body)
@@ -92,6 +94,10 @@ async function insert(db: Database, missionId: string, drafts: Draft[], expected
     toEntry({ seq: base + index + 1, kind, at, body: bodies[index] ?? '' }),
   );
   return { entries, standing };
+}
+
+function headIs(expected: ExpectedHead = { atLeast: 0 }) {
+  return typeof expected === 'number' ? sql`head = ${expected}` : sql`head >= ${expected.atLeast}`;
 }
 
 /** The mission's row follows from its entries, and changes nowhere else. */

@@ -18,16 +18,23 @@ export function findOpenMission(db: Database, id: string): Promise<OpenMission |
     .executeTakeFirst();
 }
 
-/** The open missions that have gone longest without a look, and at least `intervalMs`. Each goes to one caller. */
-export async function takeUnswept(db: Database, intervalMs: number, limit: number): Promise<string[]> {
-  const { rows } = await sql<{ id: string }>`
+/**
+ * The open missions that have gone longest without a look, and at least `intervalMs`. Each goes to one caller.
+ * `still` says that one should be moving, yet has recorded nothing for that long.
+ */
+export async function takeUnswept(db: Database, intervalMs: number, limit: number) {
+  const since = sql`now() - ${intervalMs} * interval '1 millisecond'`;
+  const { rows } = await sql<{ missionId: string; head: number; still: boolean }>`
     with due as (
       select id from missions
-      where ended_at is null and swept_at <= now() - ${intervalMs} * interval '1 millisecond'
+      where ended_at is null and swept_at <= ${since}
       order by swept_at limit ${limit} for no key update skip locked
     )
-    update missions set swept_at = now() from due where missions.id = due.id returning missions.id`.execute(db);
-  return rows.map((row) => row.id);
+    update missions set swept_at = now() from due where missions.id = due.id
+    returning missions.id as "missionId", head, status in ('queued', 'running') and updated_at <= ${since} as still`.execute(
+    db,
+  );
+  return rows;
 }
 
 /** Notes that Temporal had to start an activity again, and returns how often it has since progress at `head`. */

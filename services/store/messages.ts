@@ -176,5 +176,9 @@ async function start(
     standing: describeStanding(mission, audience),
   }));
   const submission = { agent: manifest.name, version: manifest.version, input: toInput(manifest, text), threadId };
-  return { outcome: 'started', threadId, missionId: await submitMission(tx, sender, submission, { channel, open }) };
+  return {
+    outcome: 'started',
+    threadId,
+    missionId: await submitMission(tx, sender, submission, { channel: channel ?? 'default', open }),
+  };
 }

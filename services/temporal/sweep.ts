@@ -10,15 +10,24 @@ const PAUSE_MS = 1000;
 /** Looks at each open mission once an interval, at a pace that Temporal does not feel, and revives those that need it. */
 export function startSweep(db: Database, workflows: Workflows, log: Log, intervalMs: number): Loop {
   return new Loop('the sweep', Math.min(PAUSE_MS, intervalMs), log, async () => {
-    for (const missionId of await takeUnswept(db, intervalMs, BATCH)) {
-      if (await revive(db, workflows, missionId)) log.warn({ missionId }, 'restarted a mission that had no workflow');
+    for (const { missionId, head, still } of await takeUnswept(db, intervalMs, BATCH)) {
+      const run = await workflows.describe(missionId);
+      if (await revive(db, workflows, missionId, run))
+        log.warn({ missionId }, 'restarted a mission that had no workflow');
+      // Either it is in a long backoff, and reading again does no harm, or the workflow remembers a ledger that is gone.
+      else if (still && run?.idle) await workflows.wake(missionId, { seq: head, kind: 'sweep' });
     }
   });
 }
 
 /** Starts a new workflow for an open mission whose own is closed or missing, and says whether it did. */
-export async function revive(db: Database, workflows: Workflows, missionId: string): Promise<boolean> {
-  const status = await workflows.status(missionId);
+export async function revive(
+  db: Database,
+  workflows: Workflows,
+  missionId: string,
+  run?: { status: string },
+): Promise<boolean> {
+  const status = (run ?? (await workflows.describe(missionId)))?.status;
   if (status === 'RUNNING' || status === 'CONTINUED_AS_NEW') return false;
   // Read second: a mission ends before its workflow does.
   const mission = await findOpenMission(db, missionId);

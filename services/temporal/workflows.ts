@@ -52,10 +52,11 @@ export class Workflows {
     return woken ?? false;
   }
 
-  /** Of the latest run. Undefined if there is none. */
-  async status(missionId: string) {
+  /** Of the latest run, if there is one. `idle` says that it has no activity or task pending. */
+  async describe(missionId: string) {
     const handle = this.#client.workflow.getHandle(missionId);
-    return (await this.#call(WorkflowNotFoundError, () => handle.describe()))?.status.name;
+    const run = await this.#call(WorkflowNotFoundError, () => handle.describe());
+    return run && { status: run.status.name, idle: !run.raw.pendingActivities?.length && !run.raw.pendingWorkflowTask };
   }
 
   close(): Promise<void> {

@@ -3,7 +3,7 @@ import { EXECUTIONS, fixture, startStack } from '../support/stack.js';
 
 let stack;
 beforeAll(async () => {
-  const config = { modules: [fixture('buggy-agents.ts')], engine: { patience: '2s', maxLocalSteps: 100 } };
+  const config = { modules: [fixture('buggy-agents.ts')], engine: { patience: '2s', maxLocalSteps: 15 } };
   stack = await startStack({ config, worker: false });
   await stack.spawn('worker');
 });
@@ -27,6 +27,8 @@ describe.each(EXECUTIONS)('%s', (execution) => {
 
   test.each([
     ['throwsText', 'just text'],
+    ['throwsALookAlike', 'No.'],
+    ['asksForHalfAToken', expect.stringContaining('ctx.turn: maxOutputTokens')],
     ['returnsBigInt', expect.stringContaining('BigInt')],
   ])('an agent that %s fails its own mission with the cause', async (bug, message) => {
     expect(await run(bug)).toMatchObject({ status: 'failed', error: { code: 'agent_error', message } });
@@ -35,7 +37,10 @@ describe.each(EXECUTIONS)('%s', (execution) => {
   test.concurrent.each([
     ['hangs', 'stalled'],
     ['hangsInStep', 'stalled'],
+    ['pollsMessages', 'stalled'],
     ['spins', 'runaway'],
+    ['retriesARefusal', 'runaway'],
+    ['sleepsInThePast', 'runaway'],
   ])('an agent that %s blocks its own mission as %s', async (bug, label) => {
     const blocked = await run(bug);
     expect(blocked).toMatchObject({ status: 'blocked', waits: [{ label }] });
@@ -43,6 +48,10 @@ describe.each(EXECUTIONS)('%s', (execution) => {
       status: 'failed',
       error: { code: label },
     });
+  });
+
+  test('a code that is not text is recorded as text', async () => {
+    expect((await run('throwsANumericCode')).error.code).toBe('404');
   });
 
   test("a tool's stray errors harm neither its mission nor the worker", async () => {

@@ -72,17 +72,30 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     },
   );
 
-  test('a ledger that has lost entries blocks its mission before any step runs again', async (context) => {
-    const { url, calls } = await worldFor(context);
-    const { id } = await stack.run(agent, { url, tool: 'pay' });
-    await stack.histories({ id });
-    await stack.sql(
-      `with lost as (delete from entries where mission_id = $1 and seq > 2)
-       update missions set head = 2, status = 'running', ended_at = null where id = $1`,
-      [id],
-    );
-    const blocked = await stack.settled({ id });
-    expect([blocked.waits.map((wait) => wait.label), calls.length]).toEqual([['ledger_behind'], 1]);
-    expect(await stack.answer(blocked, { action: 'retry' })).toMatchObject({ status: 'completed' });
-  });
+  test.for(['ended', 'blocked', 'running'])(
+    'a restore that takes entries from a mission that was %s blocks it before any step runs again',
+    async (state, context) => {
+      const second = gate();
+      const world = await worldFor(context, (call, count) => (count === 2 ? second.opened : call.body));
+      const { id } = await stack.submit(agent, { url: world.url, tool: 'pay', count: 2 });
+      await world.called(2);
+      if (state !== 'running') second.open(state === 'ended' ? 2 : { status: 502 });
+      if (state === 'ended') await stack.histories({ id });
+      if (state === 'blocked') {
+        await stack.settled({ id });
+        const pending = async () => (await stack.temporal.workflow.getHandle(id).describe()).raw.pendingActivities;
+        await context.expect.poll(pending, { timeout: 30_000 }).toEqual([]);
+      }
+      await stack.sql(
+        `with lost as (delete from entries where mission_id = $1 and seq > 2), too as (delete from waits where mission_id = $1)
+         update missions set head = 2, status = 'running', ended_at = null where id = $1`,
+        [id],
+      );
+      second.open(2);
+
+      const blocked = await stack.settled({ id });
+      expect([blocked.waits.map((wait) => wait.label), world.calls.length]).toEqual([['ledger_behind'], 2]);
+      expect(await stack.answer(blocked, { action: 'retry' })).toMatchObject({ status: 'completed', result: [1, 2] });
+    },
+  );
 });

@@ -15,12 +15,19 @@ const tools = [
   gated('members', { from: 'role:member' }),
   gated('own', { from: 'role:member', allowRequester: true }),
   gated('nobody', { from: 'user:ghost' }),
+  gated('stray', { from: ({ body }) => (body > 1000 ? 'user:ceo' : 'user:ghost') }),
   gated('self', { from: 'user:ana' }),
   gated('unruly', { when: () => Promise.reject(new Error('The rule is down.')) }),
 ];
 
 const agents = [
   ...caller('clerk', tools),
+  ...bothWays({
+    name: 'pairing',
+    tools,
+    run: (ctx, { url }) =>
+      Promise.all(['refund', 'write'].map((tool) => ctx.invoke(tool, { url, body: tool }).catch(({ code }) => code))),
+  }),
   ...bothWays({
     name: 'racer',
     tools,
@@ -233,6 +240,21 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       expect(await result()).toEqual([1]);
     },
   );
+
+  test("an operator's stand-in cannot edit a call past the people whom the rule then names", async (context) => {
+    const { mission, world, input } = await start(context, [['stray', 50]]);
+    const assigned = await company.stack.answer(mission, { action: 'assign', owners: 'user:fay' });
+    await approve(company.fay, assigned.waits[0], { input: input(50_000) });
+    expect([(await company.stack.settled(mission)).waits[0].owners, world.calls]).toEqual([['user:ceo'], []]);
+  });
+
+  test('a call that awaits approval holds its place in the budget, and gives it up when rejected', async (context) => {
+    const { url } = await worldFor(context);
+    const mission = await company.ask(`pairing-${execution}`, { url }, { budget: { toolCalls: 1 } });
+    expect([mission.status, mission.waits.length]).toEqual(['waiting', 1]);
+    await reject(company.fay, mission.waits[0]);
+    expect((await company.stack.settled(mission)).result).toEqual(['rejected', 'write']);
+  });
 
   test('a wait can be reassigned, by those who may and to those who exist', async (context) => {
     const { mission, wait, result } = await start(context, [['tiered', 1]]);

@@ -115,6 +115,7 @@ describe.each([
     test.for([
       [{ kind: 'approval', label: 'x' }, /from: is required/],
       [{ kind: 'answer', label: 'x', deadline: 'soon' }, /deadline: must be a duration/],
+      [{ kind: 'answer', label: 'x', remind: '0 working days' }, /remind: must be above 0/],
       [{ kind: 'approval', label: 'x', from: 'finance' }, /from: /],
     ])('%j fails the mission, and names the option', async ([options, message]) => {
       expect((await ask('wrong', options)).error.message).toMatch(message);

@@ -49,6 +49,18 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     ]);
   });
 
+  test('a follow-up that comes while the answer is under review is still put to the model', async () => {
+    const { goal, requests } = model.script(['First answer.', 'Second answer.']);
+    const mission = await company.ask(agent, { goal }, { constraints: { requireReview: true } });
+    await company.ana.messages.send({ text: 'Also mention the date.', threadId: mission.threadId });
+    await approve(company.stack.client, mission.waits[0]);
+    const { waits } = await company.stack.settled(mission);
+    expect([waits[0].data, requests[1].messages.at(-1).text]).toEqual([
+      { answer: 'Second answer.' },
+      expect.stringContaining('the date'),
+    ]);
+  });
+
   test('after an edit from 500 to 50, a new call for 500 needs a new approval', async () => {
     const { goal } = model.script([
       calling('refund', { amount: 500 }, 'call_0'),
