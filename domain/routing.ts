@@ -1,4 +1,5 @@
 import { type Cues, plainWords, readCues } from './cues.ts';
+import { isBarred } from './decision.ts';
 import { type Caller, isAmong } from './identity.ts';
 import type { MissionStatus } from './mission.ts';
 import { readAnswer, takesAnyText } from './text-answer.ts';
@@ -116,8 +117,7 @@ function meant(text: string, cues: Cues, missions: Candidate[], situation: Situa
 }
 
 export function isApprover(wait: Wait, sender: Caller): boolean {
-  const barred = wait.requester === sender.subject && !wait.allowRequester;
-  return wait.kind === 'approval' && isAmong(sender, wait.owners) && !barred;
+  return wait.kind === 'approval' && isAmong(sender, wait.owners) && !isBarred(wait, sender.subject);
 }
 
 function expectsAnswer(text: string, cues: Cues, mission: Candidate, situation: Situation): boolean {
