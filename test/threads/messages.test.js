@@ -1,5 +1,5 @@
 import { defineTool, z } from 'godwit';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
 import { MAX_MESSAGE } from '../../domain/thread.ts';
 import { openDatabase } from '../../services/store/database.ts';
 import { append, withMissionLocked } from '../../services/store/ledger.ts';
@@ -191,24 +191,28 @@ describe.concurrent('routing', () => {
     expect((await ann.missions.list()).items).toHaveLength(1);
   });
 
-  test('a message whose mission ends as it arrives starts another on the thread', async ({ onTestFinished }) => {
-    const { ann } = await newPeople(stack);
-    const mission = await ann.start('I need a laptop', channel);
-    const db = openDatabase(stack.env.DATABASE_URL, { debug() {} }, 1);
-    onTestFinished(() => db.destroy());
-    let sending;
-    await withMissionLocked(db, mission.id, async (tx) => {
-      const { pid } = await tx.selectNoFrom((eb) => eb.fn('pg_backend_pid').as('pid')).executeTakeFirst();
-      sending = ann.say('Make it blue', { channel: 'recall-stepwise' });
-      const blocked = () => stack.sql('select 1 from pg_stat_activity where $1 = any(pg_blocking_pids(pid))', [pid]);
-      await expect.poll(blocked, { timeout: 8000 }).toHaveLength(1);
-      await append(tx, mission.id, [{ kind: 'ended', status: 'completed', result: 'Ordered.' }]);
-    });
-    const sent = await sending;
-    expect(sent).toMatchObject({ outcome: 'started', threadId: mission.threadId });
-    const { input, result } = await stack.ended({ id: sent.missionId });
-    expect([input.text, result.earlier.at(-1).text]).toEqual(['Make it blue', 'Ordered.']);
-  });
+  // It holds a lock while it watches from another session, and PGlite has only one.
+  test.skipIf(inject('databaseEngine') === 'pglite')(
+    'a message whose mission ends as it arrives starts another on the thread',
+    async ({ onTestFinished }) => {
+      const { ann } = await newPeople(stack);
+      const mission = await ann.start('I need a laptop', channel);
+      const db = openDatabase(stack.env.DATABASE_URL, { debug() {} }, 1);
+      onTestFinished(() => db.destroy());
+      let sending;
+      await withMissionLocked(db, mission.id, async (tx) => {
+        const { pid } = await tx.selectNoFrom((eb) => eb.fn('pg_backend_pid').as('pid')).executeTakeFirst();
+        sending = ann.say('Make it blue', { channel: 'recall-stepwise' });
+        const blocked = () => stack.sql('select 1 from pg_stat_activity where $1 = any(pg_blocking_pids(pid))', [pid]);
+        await expect.poll(blocked, { timeout: 8000 }).toHaveLength(1);
+        await append(tx, mission.id, [{ kind: 'ended', status: 'completed', result: 'Ordered.' }]);
+      });
+      const sent = await sending;
+      expect(sent).toMatchObject({ outcome: 'started', threadId: mission.threadId });
+      const { input, result } = await stack.ended({ id: sent.missionId });
+      expect([input.text, result.earlier.at(-1).text]).toEqual(['Make it blue', 'Ordered.']);
+    },
+  );
 });
 
 describe.concurrent('rights', () => {
