@@ -6,7 +6,13 @@ import { ApiError, type Client } from '../client/index.ts';
 export const SAMPLE_QUESTION = 'How many days of annual leave do employees get?';
 
 const FOLDER = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'examples/sample-company');
-const SHEETS = { site: 'sites.csv', team: 'teams.csv', person: 'people.csv', service: 'services.csv' } as const;
+const SHEETS = {
+  site: 'sites.csv',
+  team: 'teams.csv',
+  person: 'people.csv',
+  service: 'services.csv',
+  runbook: 'runbooks.csv',
+} as const;
 
 function documents() {
   return readdirSync(join(FOLDER, 'docs'), { recursive: true, encoding: 'utf8' })

@@ -1,30 +1,38 @@
-import type { Entity, EntityKind, Graph, GraphOptions, ImportResult } from '../domain/directory.ts';
+import type {
+  Entity,
+  EntityKind,
+  Graph,
+  GraphOptions,
+  ImportOptions,
+  ImportResult,
+  Matching,
+} from '../domain/directory.ts';
 import type { Page } from '../domain/page.ts';
 import { type Http, type PageOptions, path } from './http.ts';
 
-export interface DirectoryImportOptions {
-  /** Default `person`. */
-  kind?: EntityKind;
-  /** Checks and reports everything, and stores nothing. */
-  dryRun?: boolean;
+export interface DirectoryImportOptions extends ImportOptions {
   /** Needed only for an encoding other than UTF-8, UTF-16 and Windows-1252. */
   charset?: string;
 }
 
 export function directoryClient(http: Http) {
   return {
-    /** Stores every row of a CSV file, or none. Needs the role admin. */
-    import(csv: Uint8Array | string, { charset, ...query }: DirectoryImportOptions = {}) {
+    /** Stores every row of a CSV, XLSX, JSON or YAML file, or none. Needs the role admin. */
+    import(content: Uint8Array | string, { charset, sheets, columns = {}, ...options }: DirectoryImportOptions = {}) {
       const file =
-        typeof csv === 'string'
-          ? { bytes: new TextEncoder().encode(csv), contentType: 'text/csv' }
-          : { bytes: csv, contentType: charset ? `text/csv; charset=${charset}` : 'text/csv' };
-      return http.json<ImportResult>('POST', '/v1/directory/import', { query, file });
+        typeof content === 'string'
+          ? { bytes: new TextEncoder().encode(content), contentType: 'text/plain' }
+          : { bytes: content, contentType: charset ? `text/plain; charset=${charset}` : 'application/octet-stream' };
+      const map = Object.entries(columns).map(([field, heading]) => `${field}=${heading}`);
+      return http.json<ImportResult>('POST', '/v1/directory/import', {
+        query: { ...options, sheet: sheets, map },
+        file,
+      });
     },
 
     /** Best match first. An empty query lists everything by name. */
     search(q: string, options: PageOptions & { kind?: EntityKind } = {}) {
-      return http.json<Page<Entity>>('GET', '/v1/directory/search', { query: { q, ...options } });
+      return http.json<Page<Entity> & Matching>('GET', '/v1/directory/search', { query: { q, ...options } });
     },
 
     get(id: string, query: { kind?: EntityKind } = {}) {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Name } from './text.ts';
 
 /** In order of precedence: an id given without a kind means the first of these that has it. */
-export const EntityKind = z.enum(['person', 'team', 'site', 'service']);
+export const EntityKind = z.enum(['person', 'team', 'site', 'service', 'runbook']);
 export type EntityKind = z.infer<typeof EntityKind>;
 
 /** Ids are unique within a kind only: exports have an employee 100 and a department 100. */
@@ -23,6 +23,8 @@ export const Entity = z
     description: z.string().optional(),
     address: z.string().optional(),
     url: z.string().optional(),
+    documentId: z.string().optional().describe('The document that holds this runbook.'),
+    active: z.literal(false).optional().describe('Only on a leaver, who has no roles or links and is not searched.'),
   })
   .meta({ id: 'Entity' });
 export type Entity = z.infer<typeof Entity>;
@@ -33,7 +35,7 @@ export type Person = Entity & { kind: 'person' };
 export const LinkType = z.enum(['reports_to', 'member_of', 'owns', 'depends_on', 'located_at']);
 export type LinkType = z.infer<typeof LinkType>;
 
-/** Reads as a sentence: `from` reports to `to`. */
+/** Reads as a sentence: `from` reports to `to`. A runbook is a member of its service. */
 export const Link = z.object({ from: EntityRef, type: LinkType, to: EntityRef }).meta({ id: 'Link' });
 export type Link = z.infer<typeof Link>;
 
@@ -47,17 +49,57 @@ export const Graph = z
   .meta({ id: 'Graph' });
 export type Graph = z.infer<typeof Graph>;
 
+export interface ImportOptions {
+  /** What the rows are. By default, what the name of each sheet says, else `person`. */
+  kind?: EntityKind;
+  /** Reads only these sheets of a workbook, or these lists of a JSON or YAML file. */
+  sheets?: string[];
+  /** Headings by field, where they are not recognised. An empty heading leaves its field out. */
+  columns?: Record<string, string>;
+  /** Deactivates the entities of the file's kinds that it does not list. */
+  replace?: boolean;
+  /** Checks and reports everything, and stores nothing. */
+  dryRun?: boolean;
+}
+
+export const ImportedSheet = z.object({
+  name: z.string().optional().describe('Absent where the file has only one.'),
+  kind: EntityKind,
+  imported: z.number(),
+  columns: z.record(z.string(), z.string()).describe('The heading that each field was read from.'),
+  ignoredColumns: z.array(z.string()).describe('Nothing in these was stored.'),
+});
+export type ImportedSheet = z.infer<typeof ImportedSheet>;
+
 export const ImportResult = z
   .object({
     imported: z.number().describe('Entities in the file, changed or not.'),
-    kind: EntityKind,
     dryRun: z.boolean(),
-    columns: z.record(z.string(), z.string()).describe('The heading that each field was read from.'),
-    ignoredColumns: z.array(z.string()).describe('Nothing in these was stored.'),
+    sheets: z.array(ImportedSheet),
+    deactivated: z.array(EntityRef.extend({ name: z.string() })).describe('Those who were active until this import.'),
     warnings: z.array(z.string()),
   })
   .meta({ id: 'DirectoryImport' });
 export type ImportResult = z.infer<typeof ImportResult>;
+
+export const Candidate = z
+  .object({ ...EntityRef.shape, name: z.string(), about: z.string().describe('One line for a person to choose by.') })
+  .meta({ id: 'Candidate' });
+export type Candidate = z.infer<typeof Candidate>;
+
+/** What a search says about its best results. */
+export const Matching = z.object({
+  match: z
+    .enum(['exact', 'partial', 'typo'])
+    .optional()
+    .describe('How the best result fits: by a whole name, id or address, by less, or only if the query is misspelt.'),
+  ambiguous: z.boolean().describe('Whether the name fits several entities equally well. Ask which one is meant.'),
+  candidates: z.array(Candidate).describe('The first ten of those, or none.'),
+});
+export type Matching = z.infer<typeof Matching>;
+
+/** The result of `directory_search`. A company's own search need give only `items`. */
+export type DirectoryMatches = { items: Entity[] } & Partial<Matching>;
 
 export const SearchText = z.string().max(1000);
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Entity, EntityKind, Graph, GraphOptions, ImportResult, SearchText } from '../../domain/directory.ts';
+import { Entity, EntityKind, Graph, GraphOptions, ImportResult, Matching, SearchText } from '../../domain/directory.ts';
 import { requireRole } from '../../domain/identity.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
@@ -11,6 +11,15 @@ const MAX_IMPORT_BYTES = 16 * 1024 * 1024;
 
 const tags = ['directory'];
 const params = z.object({ id: Name });
+
+const repeated = (text: z.ZodString) => z.union([z.array(text), text]).optional();
+const ImportQuery = z.strictObject({
+  kind: EntityKind.optional().describe('By default, what the name of each sheet says, else person.'),
+  sheet: repeated(z.string()).describe('Read only these sheets, or these lists of a JSON or YAML file.'),
+  map: repeated(z.string().regex(/=/, 'must be FIELD=HEADING')).describe('FIELD=HEADING: the column of a field.'),
+  replace: z.stringbool().default(false).describe("Deactivate the entities of the file's kinds that it omits."),
+  dryRun: z.stringbool().default(false),
+});
 
 export function directoryRoutes(app: Api, { directory }: { directory: Directory }): void {
   // Clients label CSV as anything from a form to a workbook, so the bytes alone say what a file is.
@@ -25,17 +34,19 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
       preParsing: async (request) => requireRole(request.caller, 'admin'),
       schema: {
         tags,
-        summary: 'Import people, teams, sites or services from CSV',
+        summary: 'Import people, teams, sites, services or runbooks from CSV, XLSX, JSON or YAML',
         description: 'The body is the file. Every row is stored, or none. Needs the role admin.',
-        consumes: ['text/csv'],
-        querystring: z.strictObject({ kind: EntityKind.default('person'), dryRun: z.stringbool().default(false) }),
+        consumes: ['text/csv', 'application/json', 'application/yaml', 'application/octet-stream'],
+        querystring: ImportQuery,
         body: z.unknown().meta({ type: 'string', format: 'binary' }),
         response: { 200: ImportResult },
       },
     },
-    ({ caller, query, body, headers }) => {
+    ({ caller, query: { sheet = [], map = [], ...options }, body, headers }) => {
       const bytes = body instanceof Uint8Array ? body : new Uint8Array();
-      return directory.import(caller.tenant, { ...query, bytes, contentType: headers['content-type'] });
+      const columns = Object.fromEntries([map].flat().map((pair) => pair.split(/=(.*)/s)));
+      const file = { bytes, contentType: headers['content-type'] };
+      return directory.import(caller.tenant, { ...options, ...file, columns, sheets: [sheet].flat() });
     },
   );
 
@@ -46,7 +57,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
         tags,
         summary: 'Search the directory, or list it',
         querystring: PageQuery.extend({ q: SearchText.optional(), kind: EntityKind.optional() }),
-        response: { 200: pageOf(Entity) },
+        response: { 200: pageOf(Entity).extend(Matching.shape) },
       },
     },
     ({ caller, query: { q, ...options } }) => directory.search(caller.tenant, { query: q, ...options }),
@@ -57,7 +68,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     {
       schema: {
         tags,
-        summary: 'Get a person, team, site or service',
+        summary: 'Get a person, team, site, service or runbook',
         params,
         querystring: GraphOptions.pick({ kind: true }),
         response: { 200: Entity },

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { DirectoryImportOptions } from '../../client/directory.ts';
 import { ApiError } from '../../client/http.ts';
 import type { EntityKind, ImportResult } from '../../domain/directory.ts';
@@ -10,20 +10,28 @@ import { command, note, type OutputOptions, print, table } from '../output.ts';
 /** People come first, so that "employees-by-department.csv" holds people. */
 const KINDS: Record<EntityKind, { plural: string; fileName: RegExp }> = {
   person: { plural: 'people', fileName: /people|person|employee|staff|user|worker|member|roster/i },
+  runbook: { plural: 'runbooks', fileName: /(run|play)books/i },
   team: { plural: 'teams', fileName: /(?<![a-z])(teams|departments|depts)(?![a-z])/i },
   site: { plural: 'sites', fileName: /(?<![a-z])(sites|locations|offices)(?![a-z])/i },
   service: { plural: 'services', fileName: /(?<![a-z])(services|applications|systems)(?![a-z])/i },
 };
+const MAX_LEAVERS_SHOWN = 20;
 const KIND_NAMES = Object.keys(KINDS) as EntityKind[];
 
 type FileResult = { file: string } & (ImportResult | { error: string });
+type ImportFlags = OutputOptions & DirectoryImportOptions & { map?: Record<string, string>; sheet?: string[] };
 
 export function directoryCommands(program: Command): void {
-  const directory = program.command('directory').description('import and search people, teams, sites and services');
+  const directory = program
+    .command('directory')
+    .description('import and search people, teams, sites, services and runbooks');
   const kindOption = (help: string) => new Option('--kind <kind>', help).choices(KIND_NAMES);
 
-  command(directory, 'import <files...>', 'import CSV files in any order, each whole or not at all')
-    .addOption(kindOption("what the rows are (default: from each file's name, else person)"))
+  command(directory, 'import <files...>', 'import CSV, XLSX, JSON or YAML files in any order, each whole or not at all')
+    .addOption(kindOption('what the rows are (default: from the name of each file or sheet, else person)'))
+    .option('--map <field=heading>', 'read a field from this column; may be repeated', addColumn)
+    .option('--sheet <name>', 'read only this sheet or list; may be repeated', addSheet)
+    .option('--replace', 'deactivate whoever of its kinds a file does not list')
     .option('--dry-run', 'check each file and report, but store nothing')
     .option('--charset <name>', 'the encoding, if not UTF-8, UTF-16 or Windows-1252')
     .action(importFiles);
@@ -34,16 +42,35 @@ export function directoryCommands(program: Command): void {
     .action(search);
 }
 
-async function importFiles(files: string[], { json, ...options }: OutputOptions & DirectoryImportOptions) {
+function addColumn(pair: string, columns: Record<string, string> = {}): Record<string, string> {
+  const [field, heading] = pair.split(/=(.*)/s);
+  if (!field || heading === undefined) throw new InvalidArgumentError('Write it as FIELD=HEADING.');
+  return { ...columns, [field]: heading };
+}
+
+function addSheet(name: string, sheets: string[] = []): string[] {
+  return [...sheets, name];
+}
+
+/** A name that says "people" is left open, as the default, so that a workbook's other sheets are read too. */
+function kindOf(file: string): EntityKind | undefined {
+  const kind = KIND_NAMES.find((name) => KINDS[name].fileName.test(basename(file)));
+  return kind === 'person' ? undefined : kind;
+}
+
+async function importFiles(files: string[], { json, map, sheet, ...options }: ImportFlags, self: Command) {
+  const kinds = files.map((file) => options.kind ?? kindOf(file));
+  if (options.replace && new Set(kinds.map((kind) => kind ?? 'person')).size < files.length) {
+    self.error('error: --replace takes one file of each kind, since a second would deactivate those in the first');
+  }
   const client = await connect();
   const results: FileResult[] = [];
   for (const [index, file] of files.entries()) {
-    const kind = options.kind ?? KIND_NAMES.find((name) => KINDS[name].fileName.test(basename(file))) ?? 'person';
-    note(`[${index + 1}/${files.length}] ${file} as ${KINDS[kind].plural}`);
+    note(`[${index + 1}/${files.length}] ${file}`);
     try {
-      const result = await client.directory.import(await readFile(file), { ...options, kind });
-      if (result.ignoredColumns.length > 0) note(`  Columns not stored: ${result.ignoredColumns.join(', ')}`);
-      for (const warning of result.warnings) note(`  ${warning}`);
+      const settings = { ...options, kind: kinds[index], columns: map, sheets: sheet };
+      const result = await client.directory.import(await readFile(file), settings);
+      for (const line of notesOn(result)) note(`  ${line}`);
       results.push({ file, ...result });
     } catch (error) {
       if (!isFaultOfFile(error)) throw error;
@@ -60,20 +87,42 @@ function isFaultOfFile(error: unknown): error is Error {
   return error instanceof ApiError ? [413, 422].includes(error.status) : error instanceof Error && 'syscall' in error;
 }
 
+function notesOn({ sheets, warnings, deactivated, dryRun }: ImportResult): string[] {
+  const ignored = [...new Set(sheets.flatMap(({ ignoredColumns }) => ignoredColumns))];
+  const leavers = deactivated.slice(0, MAX_LEAVERS_SHOWN).map(({ id, name }) => `${name} (${id})`);
+  if (deactivated.length > leavers.length) leavers.push('and more, which --json lists');
+  return [
+    ...(ignored.length > 0 ? [`Columns not stored: ${ignored.join(', ')}`] : []),
+    ...warnings,
+    ...(leavers.length > 0 ? [`${dryRun ? 'Would deactivate' : 'Deactivated'}: ${leavers.join(', ')}`] : []),
+  ];
+}
+
 function describe(result: FileResult): string {
   if ('error' in result) return `${result.file}: not imported`;
-  const { file, imported, kind, dryRun } = result;
-  return `${file}: ${dryRun ? 'would import' : 'imported'} ${imported} ${imported === 1 ? kind : KINDS[kind].plural}`;
+  const { file, sheets, deactivated, dryRun } = result;
+  const counts = sheets.map(({ imported, kind }) => `${imported} ${imported === 1 ? kind : KINDS[kind].plural}`);
+  const leavers = deactivated.length > 0 ? `, and ${dryRun ? 'deactivate' : 'deactivated'} ${deactivated.length}` : '';
+  return `${file}: ${dryRun ? 'would import' : 'imported'} ${counts.join(', ')}${leavers}`;
 }
 
 async function search(words: string[], options: OutputOptions & { kind?: EntityKind; limit: string }) {
   const client = await connect();
   const page = await client.directory.search(words.join(' '), { kind: options.kind, limit: Number(options.limit) });
-  const rows = page.items.map(({ kind, id, name, email, title, description, address }) => {
-    return [kind, id, name, email ?? '', (title ?? description ?? address ?? '').replace(/\s+/g, ' ')];
+  const rows = page.items.map(({ kind, id, name, email, title, description, address, documentId, url }) => {
+    return [
+      kind,
+      id,
+      name,
+      email ?? '',
+      (title ?? documentId ?? description ?? address ?? url ?? '').replace(/\s+/g, ' '),
+    ];
   });
   print(options, page, () =>
     rows.length > 0 ? table(['KIND', 'ID', 'NAME', 'EMAIL', 'ABOUT'], rows) : 'Nothing found.',
   );
+  if (page.match === 'typo') note('Nothing fits as written. These names are close.');
+  if (page.ambiguous) note('The name is ambiguous:');
+  for (const { name, about } of page.candidates) note(`  ${name}: ${about}`);
   if (page.nextCursor) note('There are more: add words, or raise --limit.');
 }

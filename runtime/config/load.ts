@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { parseAllDocuments } from 'yaml';
 import { messageOf } from '../../domain/failure.ts';
 import { isRecord, throughJson } from '../../domain/json.ts';
 import { type FieldError, fieldErrors, Problem } from '../../domain/problem.ts';
 import { decodeText } from '../../services/files/text.ts';
+import { parseYaml } from '../../services/files/yaml.ts';
 import type { Environment } from './environment.ts';
 import { Config } from './schema.ts';
 
@@ -54,11 +54,7 @@ function partOf(value: unknown, key: PropertyKey): unknown {
 
 function readYaml(file: string): unknown {
   try {
-    // The parser takes a lone carriage return for text, so one comment would swallow the whole file.
-    const documents = parseAllDocuments(decodeText(readFileSync(file)).replace(/\r\n?/g, '\n'), { merge: true });
-    const [flaw] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-    if (flaw) throw flaw;
-    const [settings, ...others] = documents.map((document) => document.toJS()).filter((value) => value !== null);
+    const [settings, ...others] = parseYaml(decodeText(readFileSync(file)));
     if (others.length > 0) throw new Error('it holds several documents. Remove the "---" between them.');
     // Also refuses an alias that contains itself.
     return throughJson(settings);

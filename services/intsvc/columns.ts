@@ -1,5 +1,4 @@
 import type { EntityKind, LinkType } from '../../domain/directory.ts';
-import { words } from './words.ts';
 
 /** A column that names other entities. Its ids, where a file has them too, are in the field `${name}Id`. */
 export interface Relation {
@@ -20,13 +19,18 @@ export const RELATIONS = {
   owner: { type: 'owns', targets: ['person', 'team'], separator: LIST },
   ownerTeam: { type: 'owns', targets: ['team'], separator: LIST },
   dependsOn: { type: 'depends_on', targets: ['service'], separator: COMMA_LIST },
+  service: { type: 'member_of', targets: ['service'], separator: COMMA_LIST },
 } satisfies Record<string, Relation>;
 export type RelationName = keyof typeof RELATIONS;
+export const RELATION_NAMES = Object.keys(RELATIONS) as RelationName[];
 
-export const PLAIN_FIELDS = ['email', 'aliases', 'roles', 'title', 'phone', 'description', 'url'] as const;
+export const PLAIN_FIELDS = ['email', 'aliases', 'roles', 'title', 'phone', 'description', 'url', 'document'] as const;
 export const ADDRESS_FIELDS = ['street', 'city', 'region', 'postalCode', 'country'] as const;
 export type ValueField = (typeof PLAIN_FIELDS)[number] | (typeof ADDRESS_FIELDS)[number];
-export type Field = 'id' | 'name' | 'firstName' | 'lastName' | ValueField | RelationName | `${RelationName}Id`;
+/** Read to tell whether a person has left, and not stored. */
+type LeavingField = 'status' | 'leavingDate';
+export type Field =
+  'id' | 'name' | 'firstName' | 'lastName' | LeavingField | ValueField | RelationName | `${RelationName}Id`;
 
 /** Every heading made of one choice from each part. A part lists its choices between bars, and one may be empty. */
 function spell(...parts: string[]): string[] {
@@ -36,9 +40,9 @@ function spell(...parts: string[]): string[] {
 const ID = 'id|number|no|nr|num|code';
 const EMAIL = 'email|emailaddress|mail';
 const PERSON = 'employee|emp|person|personnel|staff|worker|associate|user';
-const MANAGER = 'manager|linemanager|reportsto|supervisor|reportingmanager|directmanager|mgr';
+const MANAGER = 'manager|linemanager|reportsto|supervisor|reportingmanager|directmanager|mgr|vorgesetzter|responsable';
 const TEAM = 'team|department|dept|orgunit';
-const SITE = 'site|location|office|worklocation|officelocation';
+const SITE = 'site|location|office|worklocation|officelocation|standort';
 const SERVICE = 'service|application|app|system|component';
 
 const identity = (nouns: string) => ({
@@ -54,9 +58,15 @@ const manager = (nouns: string) => ({
   manager: spell(nouns, '|name|sname|fullname'),
 });
 const site = { siteId: spell(SITE, ID), site: spell(SITE, '|name|s') };
+const owner = {
+  ownerId: spell('owner|owners', `${ID}|${EMAIL}`),
+  owner: ['owner', 'owners', 'ownername', 'ownersname', 'ownedby', 'serviceowner'],
+  ownerTeamId: spell('owner|owning|', TEAM, ID),
+  ownerTeam: spell('owner|owning|', TEAM, '|name'),
+};
 
 /** The headings of each field, the preferred first, without case, accents, spaces or punctuation. */
-const HEADINGS: Record<EntityKind, Partial<Record<Field, string[]>>> = {
+export const HEADINGS: Record<EntityKind, Partial<Record<Field, string[]>>> = {
   person: {
     id: ['id', ...spell(PERSON, ID), 'emplid', 'personalnummer', 'matricule'],
     name: [
@@ -70,19 +80,30 @@ const HEADINGS: Record<EntityKind, Partial<Record<Field, string[]>>> = {
     ],
     firstName: [
       ...spell('|legal|employee|preferred', 'firstname'),
-      'givenname',
+      ...spell('|name', 'givenname|given'),
+      'namefirst',
       'forename',
       'first',
       'vorname',
       'prenom',
     ],
-    lastName: [...spell('|legal|employee|preferred', 'lastname'), 'surname', 'familyname', 'last', 'nachname'],
-    email: [...spell('work|business|company||primary|primarywork|employee', EMAIL), 'emailwork', 'emailprimarywork'],
+    lastName: [
+      ...spell('|legal|employee|preferred', 'lastname'),
+      'surname',
+      ...spell('|name', 'familyname|family|last'),
+      'nachname',
+    ],
+    email: [
+      ...spell('work|business|company||primary|primarywork|employee', EMAIL),
+      ...spell('email', 'work|primarywork|s|svalue'),
+    ],
     aliases: ['aliases', 'alias', 'username', 'login'],
     // These become a caller's rights, so no other heading will do: in an export, "role" is a job title.
     roles: ['roles'],
     title: ['jobtitle', 'businesstitle', 'positiontitle', 'position', 'designation', 'title', 'job', 'jobrole', 'role'],
     phone: spell('work|business|office|', 'phone|phonenumber|telephone'),
+    status: [...spell('employment|employee|worker|', 'status'), 'active', 'isactive', 'accountenabled'],
+    leavingDate: [...spell('termination|leaving|exit|separation', 'date'), 'lastworkingday', 'austrittsdatum'],
     ...manager(MANAGER),
     teamId: spell(TEAM, ID),
     team: [...spell(TEAM, '|name|s'), 'memberof', 'abteilung'],
@@ -106,36 +127,18 @@ const HEADINGS: Record<EntityKind, Partial<Record<Field, string[]>>> = {
   },
   service: {
     ...identity(SERVICE),
-    ownerId: spell('owner', `${ID}|${EMAIL}`),
-    owner: ['owner', 'owners', 'ownername', 'ownedby', 'serviceowner'],
-    ownerTeamId: spell('owner|owning|', TEAM, ID),
-    ownerTeam: spell('owner|owning|', TEAM, '|name'),
-    dependsOn: ['dependson', 'dependencies', 'dependency'],
+    ...owner,
+    dependsOnId: spell('dependson|dependencies|dependency', 'id|ids'),
+    dependsOn: spell('dependson|dependencies|dependency', '|name'),
     ...site,
   },
+  runbook: {
+    ...identity('runbook|playbook'),
+    name: ['name', 'title', ...spell('runbook|playbook', 'name|title|')],
+    url: spell('|runbook|document', 'url|link'),
+    document: spell('document|doc', 'id||path'),
+    serviceId: spell(SERVICE, ID),
+    service: spell(SERVICE, '|name|s'),
+    ...owner,
+  },
 };
-
-export type Columns = Map<Field, number>;
-
-export function headingKey(heading: string): string {
-  return words(heading.replace('#', ' number')).join('');
-}
-
-/** Which column holds each field. A column that no field claims is never stored. */
-export function mapColumns(kind: EntityKind, headings: string[]): Columns {
-  const keys = headings.map(headingKey);
-  const columns: Columns = new Map();
-  for (const [field, spellings] of Object.entries(HEADINGS[kind])) {
-    const spelling = spellings.find((candidate) => keys.includes(candidate));
-    if (spelling) columns.set(field as Field, keys.indexOf(spelling));
-  }
-  return columns;
-}
-
-/** What a file of this kind cannot do without, if the columns lack it. */
-export function missingColumn(kind: EntityKind, columns: Columns): string | undefined {
-  const has = (...fields: Field[]) => fields.some((field) => columns.has(field));
-  if (kind !== 'person') return has('name', 'city') ? undefined : '"name"';
-  if (!has('name') && !(has('firstName') && has('lastName'))) return '"name" (or "first name" and "last name")';
-  return has('id', 'email') ? undefined : '"id" (or "email")';
-}

@@ -6,34 +6,27 @@ import {
   entityKey,
   type Graph,
   type GraphOptions,
+  type ImportOptions,
   type ImportResult,
+  type Matching,
   type Person,
 } from '../../domain/directory.ts';
 import type { Page } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
 import { Name } from '../../domain/text.ts';
-import { decodeText } from '../files/text.ts';
 import type { Database } from '../store/database.ts';
+import { applyUpload } from './apply.ts';
+import { readSafely } from './file.ts';
+import type { File } from './formats/index.ts';
 import { walk } from './graph.ts';
 import { link } from './linking.ts';
-import { merge } from './record.ts';
 import { linkWarnings, refuseSharedHandles } from './review.ts';
 import { type SearchOptions, search } from './search.ts';
-import { readSheet } from './sheet.ts';
 import { rewrite } from './store.ts';
 import type { DirectoryDatabase, DirectoryTables } from './tables.ts';
 import { toHandle } from './words.ts';
 
-export interface ImportOptions {
-  /** Default `person`. */
-  kind?: EntityKind;
-  bytes: Uint8Array;
-  contentType?: string;
-  /** Checks and reports everything, and stores nothing. */
-  dryRun?: boolean;
-}
-
-/** Each tenant's people, teams, sites and services, and the links between them. */
+/** Each tenant's people, teams, sites, services and runbooks, and the links between them. */
 export class Directory {
   readonly #db: DirectoryDatabase;
 
@@ -41,21 +34,18 @@ export class Directory {
     this.#db = db.withTables<DirectoryTables>();
   }
 
-  /** Adds or updates every row of a CSV file, or none. `refs` are its entities, as `remove` takes them. */
-  async import(tenant: string, options: ImportOptions): Promise<ImportResult & { refs: EntityRef[] }> {
-    const { kind = 'person', bytes, contentType, dryRun = false } = options;
-    const sheet = readSheet(kind, decodeText(bytes, contentType));
-    const { warnings } = await rewrite(this.#db, tenant, (records) => {
-      for (const { record } of sheet.records.values()) {
-        records.set(entityKey(record), merge(records.get(entityKey(record)), record));
-      }
+  /** Adds or updates every row of a file, or none. */
+  async import(tenant: string, options: File & ImportOptions): Promise<ImportResult> {
+    const { replace = false, dryRun = false } = options;
+    const upload = await readSafely(options);
+    const { deactivated, warnings } = await rewrite(this.#db, tenant, (records) => {
+      const { deactivated, warnings } = applyUpload(records, upload, replace);
       const nodes = link([...records.values()]);
-      refuseSharedHandles(sheet, nodes);
-      return { nodes: dryRun ? undefined : nodes, warnings: [...sheet.warnings, ...linkWarnings(sheet, nodes)] };
+      refuseSharedHandles(upload, nodes);
+      warnings.push(...linkWarnings(upload, nodes));
+      return { nodes: dryRun ? undefined : nodes, deactivated, warnings: [...upload.warnings, ...warnings] };
     });
-    const refs = [...sheet.records.keys()].map((id) => ({ kind, id }));
-    const { columns, ignoredColumns } = sheet;
-    return { imported: refs.length, kind, dryRun, columns, ignoredColumns, warnings, refs };
+    return { imported: upload.entries.size, dryRun, sheets: upload.sheets, deactivated, warnings };
   }
 
   /** Removes imported entities with their links, and returns how many there were. A bare id means every kind. */
@@ -68,7 +58,7 @@ export class Directory {
     return removed;
   }
 
-  search(tenant: string, options: SearchOptions): Promise<Page<Entity>> {
+  search(tenant: string, options: SearchOptions): Promise<Page<Entity> & Matching> {
     return search(this.#db, tenant, options);
   }
 
@@ -88,7 +78,10 @@ export class Directory {
     return walk(this.#db, tenant, await this.get(tenant, id, options.kind), options);
   }
 
-  /** By exact id, else by mail address or alias in any case. One query on two primary keys: every request runs it. */
+  /**
+   * By exact id, else by mail address or alias in any case; never a leaver. One query on two primary keys: every
+   * request runs it.
+   */
   async findPerson(tenant: string, idOrEmailOrAlias: string): Promise<Person | undefined> {
     if (!Name.safeParse(idOrEmailOrAlias).success) return undefined;
     const byHandle = this.#db
@@ -98,6 +91,7 @@ export class Directory {
       .where('handle', '=', toHandle(idOrEmailOrAlias));
     const row = await this.#entities(tenant)
       .where('kind', '=', 'person')
+      .where('active', '=', true)
       .where(sql<boolean>`id = any(array[${idOrEmailOrAlias}::text, ${byHandle}])`)
       .orderBy(sql`id = ${idOrEmailOrAlias}`, 'desc')
       .executeTakeFirst();

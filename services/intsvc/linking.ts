@@ -1,6 +1,6 @@
 import { type Entity, type EntityKind, type EntityRef, entityKey, type LinkType } from '../../domain/directory.ts';
-import { RELATIONS, type Relation, type RelationName } from './columns.ts';
-import { type DirectoryRecord, handlesOf, type Mention, toEntity } from './record.ts';
+import { RELATION_NAMES, RELATIONS, type Relation, type RelationName } from './columns.ts';
+import { type DirectoryRecord, handlesOf, isActive, type Mention, toEntity } from './record.ts';
 import { toHandle, words } from './words.ts';
 
 /** An entity with the links that its own record states. */
@@ -9,8 +9,8 @@ export interface Node {
   /** Absent where the entity is only implied, as a team is by a "department" column. */
   record?: DirectoryRecord;
   links: { type: LinkType; other: EntityRef }[];
-  /** Mentions that fit no entity, or several. */
-  loose: { relation: RelationName; key: string; candidates: EntityRef[] }[];
+  /** Mentions that fit no entity, several, or a leaver. */
+  loose: { relation: RelationName; key: string; candidates: Entity[] }[];
 }
 
 /** Ways to match a mention, surest first. Each gives the keys of an entity and the key of a mention's text. */
@@ -37,7 +37,7 @@ export function link(records: DirectoryRecord[]): Node[] {
       const found = lookup.find(targets, key);
       const candidates = found.length > 0 ? found : impliedLookup.find(targets, key);
       const [other] = candidates;
-      if (!other || candidates.length > 1) loose.push({ relation, key, candidates });
+      if (!other || candidates.length > 1 || !isActive(other)) loose.push({ relation, key, candidates });
       // Exports often make the chief executive their own manager.
       else if (other !== entity && !links.some((known) => known.type === type && known.other === other)) {
         links.push({ type, other });
@@ -49,9 +49,11 @@ export function link(records: DirectoryRecord[]): Node[] {
 }
 
 function mentionsOf(record: DirectoryRecord): (Mention & { relation: RelationName })[] {
-  return (Object.keys(RELATIONS) as RelationName[]).flatMap((relation) =>
-    (record.mentions[relation] ?? []).map((mention) => ({ ...mention, relation })),
-  );
+  const all = [];
+  for (const relation of isActive(record) ? RELATION_NAMES : []) {
+    for (const { key, name } of record.mentions[relation] ?? []) all.push({ key, name, relation });
+  }
+  return all;
 }
 
 /** Teams, sites and services that rows name and no file lists. A person is never implied: an id is an identity. */
@@ -76,14 +78,17 @@ class Lookup {
   readonly #indexes = new Map<string, Map<string, Entity[]>>();
 
   constructor(entities: Entity[]) {
-    this.#entities = entities;
+    this.#entities = [...entities.filter(isActive), ...entities.filter((entity) => !isActive(entity))];
   }
 
-  /** The entities that fit in the surest way that any does. "team:100" asks for one kind. */
+  /**
+   * The entities that fit in the surest way that any does. "team:100" asks for one kind. A leaver is given where only
+   * leavers fit, so that their id is never read as someone else's name.
+   */
   find(kinds: EntityKind[], text: string): Entity[] {
     for (const [rank, match] of MATCHES.entries()) {
       const found = kinds.flatMap((kind) => this.#index(kind, rank).get(match.key(text)) ?? []);
-      if (found.length > 0) return found;
+      if (found.length > 0) return found.some(isActive) ? found.filter(isActive) : found.slice(0, 1);
     }
     const kind = kinds.find((candidate) => text.startsWith(`${candidate}:`));
     return kind ? this.find([kind], text.slice(kind.length + 1)) : [];

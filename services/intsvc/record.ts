@@ -12,17 +12,34 @@ export interface Mention {
 /** What the imports so far have said about one entity. A field is absent if no file had its column. */
 export interface DirectoryRecord extends EntityRef {
   name: string;
+  /** Absent where no file has said. */
+  active?: boolean;
   values: Partial<Record<ValueField, string>>;
   mentions: Partial<Record<RelationName, Mention[]>>;
 }
 
 /** A file changes only the columns it has, so an export from HR does not wipe the roles that another file gave. */
 export function merge(old: DirectoryRecord | undefined, update: DirectoryRecord): DirectoryRecord {
-  if (!old) return update;
-  return { ...update, values: { ...old.values, ...update.values }, mentions: { ...old.mentions, ...update.mentions } };
+  const merged = {
+    ...update,
+    values: { ...old?.values, ...update.values },
+    mentions: { ...old?.mentions, ...update.mentions },
+    // Only leaving is recorded, so that a file which confirms everyone changes no row.
+    active: undefined,
+  };
+  return (update.active ?? old?.active ?? true) ? merged : deactivate(merged);
 }
 
-export function toEntity({ id, kind, name, values }: DirectoryRecord): Entity {
+/** The roles are forgotten, not hidden, so that someone who returns starts without them. */
+export function deactivate(record: DirectoryRecord): DirectoryRecord {
+  return { ...record, values: { ...record.values, roles: undefined }, active: false };
+}
+
+export function isActive({ active }: { active?: boolean }): boolean {
+  return active !== false;
+}
+
+export function toEntity({ id, kind, name, active, values }: DirectoryRecord): Entity {
   const addresses = mailAddresses(values.email);
   const logins = addresses.length === 0 && values.email ? [values.email] : [];
   return {
@@ -37,6 +54,8 @@ export function toEntity({ id, kind, name, values }: DirectoryRecord): Entity {
     description: values.description || undefined,
     address: ADDRESS_FIELDS.flatMap((field) => values[field] || []).join(', ') || undefined,
     url: values.url || undefined,
+    documentId: values.document || undefined,
+    active: active === false ? false : undefined,
   };
 }
 

@@ -1,10 +1,11 @@
 import { describeErrors, type FieldError, Problem } from '../../domain/problem.ts';
+import type { Table } from './formats/table.ts';
 
 const MAX_ERRORS = 20;
 const MAX_EXAMPLES = 5;
 
-export function atRow(row: number, message: string): FieldError {
-  return { field: `row ${row}`, message };
+export function placeOf({ unit, name }: Table, { number }: { number: number }): string {
+  return `${unit} ${number}${name ? ` of "${name}"` : ''}`;
 }
 
 /** Throws if there are any, naming enough of them to mend a file in one go. */
@@ -16,10 +17,10 @@ export function refuseRows(errors: FieldError[]): void {
 }
 
 /** One warning for all the rows that share a cause, or none. */
-export function describeRows(rows: { number: number }[], cause: string): string[] {
-  return rows.length === 0
-    ? []
-    : [`${rows.length === 1 ? 'Row' : 'Rows'} ${examples(rows.map(({ number }) => number))}: ${cause}.`];
+export function describeRows({ unit, name }: Table, rows: { number: number }[], cause: string): string[] {
+  if (rows.length === 0) return [];
+  const noun = (unit === 'row' ? 'Row' : 'Item') + (rows.length > 1 ? 's' : '');
+  return [`${noun} ${examples(rows.map(({ number }) => number))}${name ? ` of "${name}"` : ''}: ${cause}.`];
 }
 
 export function examples(items: (string | number)[]): string {

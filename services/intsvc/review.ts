@@ -1,16 +1,16 @@
 import { type Entity, entityKey } from '../../domain/directory.ts';
 import type { FieldError } from '../../domain/problem.ts';
 import { RELATIONS } from './columns.ts';
+import type { Upload } from './file.ts';
 import type { Node } from './linking.ts';
-import { handlesOf } from './record.ts';
-import { atRow, examples, refuseRows } from './report.ts';
-import type { Sheet } from './sheet.ts';
+import { handlesOf, isActive } from './record.ts';
+import { examples, refuseRows } from './report.ts';
 import { toHandle } from './words.ts';
 
-/** Refuses a sheet that would let one mail address or alias name two people, also by being another person's id. */
-export function refuseSharedHandles(sheet: Sheet, nodes: Node[]): void {
-  if (sheet.kind !== 'person') return;
-  const people = nodes.map(({ entity }) => entity).filter(({ kind }) => kind === 'person');
+/** Refuses an upload that would let one mail address or alias name two people, also by being another person's id. */
+export function refuseSharedHandles({ entries, sheets }: Upload, nodes: Node[]): void {
+  if (!sheets.some(({ kind }) => kind === 'person')) return;
+  const people = nodes.map(({ entity }) => entity).filter((entity) => entity.kind === 'person' && isActive(entity));
   const claims = new Map<string, Entity[]>();
   for (const person of people) {
     const id = toHandle(person.id);
@@ -18,37 +18,40 @@ export function refuseSharedHandles(sheet: Sheet, nodes: Node[]): void {
   }
 
   const errors: FieldError[] = [];
-  const rowOf = (person: Entity) => sheet.records.get(person.id)?.number ?? 0;
+  const placeOf = (person: Entity) => entries.get(entityKey(person))?.place;
   const describe = (person: Entity) => `${person.name} (id ${person.id})`;
   for (const person of people) {
     for (const handle of handlesOf(person)) {
       const rival = claims.get(toHandle(handle))?.find((claimant) => claimant !== person);
       if (!rival) claims.set(toHandle(handle), [person]);
       else {
-        const cause = `"${handle}" would name both ${describe(rival)} and ${describe(person)}`;
-        errors.push(atRow(Math.max(rowOf(person), rowOf(rival)), cause));
+        const message = `"${handle}" would name both ${describe(rival)} and ${describe(person)}`;
+        errors.push({ field: placeOf(person) ?? placeOf(rival) ?? '', message });
       }
     }
   }
   refuseRows(errors);
 }
 
-/** The sheet's links that lead nowhere yet, and any in the directory that fit several entities. */
-export function linkWarnings(sheet: Sheet, nodes: Node[]): string[] {
+/** The upload's links that lead nowhere yet, and any in the directory that fit several entities or a leaver. */
+export function linkWarnings({ entries }: Upload, nodes: Node[]): string[] {
   const byCause = new Map<string, Map<string, string>>();
   for (const { entity, loose } of nodes) {
-    const row = entity.kind === sheet.kind ? sheet.records.get(entity.id)?.number : undefined;
-    for (const { relation, key, candidates } of loose) {
-      if (!row && candidates.length === 0) continue;
-      const target = RELATIONS[relation].targets.join(' or ');
-      const cause =
-        candidates.length > 0
-          ? `Not linked, because more than one ${target} fits (write an id, or one with its kind as in team:100)`
-          : `Not linked until the ${target} is imported`;
+    for (const mention of loose) {
+      const place = entries.get(entityKey(entity))?.place;
+      if (!place && mention.candidates.length === 0) continue;
+      const [cause, { key }] = [causeOf(mention), mention];
       const places = byCause.get(cause) ?? new Map<string, string>();
-      if (!places.has(key)) places.set(key, `"${key}" (${row ? `row ${row}` : entityKey(entity)})`);
+      if (!places.has(key)) places.set(key, `"${key}" (${place ?? entityKey(entity)})`);
       byCause.set(cause, places);
     }
   }
   return [...byCause].map(([cause, places]) => `${cause}: ${examples([...places.values()])}.`);
+}
+
+function causeOf({ relation, candidates }: Node['loose'][number]): string {
+  const target = RELATIONS[relation].targets.join(' or ');
+  if (candidates.length === 0) return `Not linked until the ${target} is imported`;
+  if (candidates.length === 1) return `Not linked, because the ${target} is inactive`;
+  return `Not linked, because more than one ${target} fits (write an id, or one with its kind as in team:100)`;
 }

@@ -1,21 +1,15 @@
 import type { EntityKind } from '../../domain/directory.ts';
 import { Name } from '../../domain/text.ts';
-import {
-  ADDRESS_FIELDS,
-  type Columns,
-  type Field,
-  PLAIN_FIELDS,
-  RELATIONS,
-  type Relation,
-  type RelationName,
-} from './columns.ts';
+import { ADDRESS_FIELDS, type Field, PLAIN_FIELDS, RELATION_NAMES, RELATIONS, type Relation } from './columns.ts';
+import { readLeaving } from './leaving.ts';
+import type { Columns } from './mapping.ts';
 import { type DirectoryRecord, handlesOf, type Mention, mailAddresses, oneLine, split, toEntity } from './record.ts';
 import { words } from './words.ts';
 
 const MAX_CELL_LENGTH = 4000;
 
 /** How databases and people write "nothing". Not applied to names and ids: Null is a surname. */
-const NOTHING = /^(#?n\/a|null|none|nan|\\N|[-–—]+)$/i;
+const NOTHING = /^(#?n\/a|null|none|nan|~|\\N|[-–—]+)$/i;
 
 /** A row as a record, which is only fit to store if it has no faults. */
 export function readRow(
@@ -27,11 +21,15 @@ export function readRow(
   const value = (field: Field) => (NOTHING.test(cell(field)) ? '' : cell(field));
 
   const name = oneLine(fullName(cell('firstName'), cell('name'), cell('lastName')) || value('city'));
-  const standIn = kind === 'person' ? (mailAddresses(cell('email'))[0] ?? value('email')) : name;
+  // Every service may have a runbook called "Latency".
+  const scopedName = [value('serviceId') || value('service'), name].filter(Boolean).join('/');
+  const standIn = kind === 'person' ? (mailAddresses(cell('email'))[0] ?? value('email')) : scopedName;
+  const { active, fault } = readLeaving(value('status'), columns.has('leavingDate') ? value('leavingDate') : undefined);
   const record: DirectoryRecord = {
     kind,
     id: columns.has('id') ? cell('id') : standIn,
     name,
+    active,
     values: {},
     mentions: {},
   };
@@ -39,14 +37,18 @@ export function readRow(
   for (const field of [...PLAIN_FIELDS, ...ADDRESS_FIELDS]) {
     if (columns.has(field)) record.values[field] = value(field);
   }
-  for (const relation of Object.keys(RELATIONS) as RelationName[]) {
+  if (/^https?:\/\//i.test(value('document'))) {
+    record.values = { ...record.values, url: value('url') || value('document'), document: '' };
+  }
+  for (const relation of RELATION_NAMES) {
     if (columns.has(relation) || columns.has(`${relation}Id`)) {
       record.mentions[relation] = mentions(RELATIONS[relation], value(`${relation}Id`), value(relation));
     }
   }
 
   const long = [...columns.keys()].find((field) => cell(field).length > MAX_CELL_LENGTH);
-  return { record, faults: long ? [`the ${long} is longer than ${MAX_CELL_LENGTH} characters`] : faultsOf(record) };
+  if (long) return { record, faults: [`the ${long} is longer than ${MAX_CELL_LENGTH} characters`] };
+  return { record, faults: fault ? [fault] : faultsOf(record) };
 }
 
 /** Beside only "Surname" or only "Vorname", a column called "Name" may hold the other half, or the whole. */
@@ -77,6 +79,7 @@ function faultsOf(record: DirectoryRecord): string[] {
       ? [`a spreadsheet has rounded the id to ${record.id}: save the column as text`]
       : []),
     ...check('the name', record.name),
+    ...(record.kind === 'runbook' && !entity.documentId && !entity.url ? ['a runbook needs a document or a url'] : []),
     ...handlesOf(entity).flatMap((handle) => check('a mail address or alias', handle)),
     ...entity.roles.flatMap((role) => check('a role', role)),
     ...mentioned.flatMap(({ key }) => check('the name of a linked entity', key)),

@@ -1,20 +1,17 @@
 import { EntityKind } from '../../domain/directory.ts';
-import { type FieldError, Problem } from '../../domain/problem.ts';
+import { Problem } from '../../domain/problem.ts';
 import { clip } from '../../domain/text.ts';
-import { type Columns, headingKey, mapColumns, missingColumn } from './columns.ts';
-import { filled, type Row, readCsv } from './csv.ts';
+import { filled, type Row, type Table } from './formats/table.ts';
+import { isActiveStatus } from './leaving.ts';
+import { type Columns, headingKey, type Mapping, mapColumns, missingColumn } from './mapping.ts';
 import { type DirectoryRecord, mailAddresses, toEntity } from './record.ts';
-import { atRow, describeRows, refuseRows } from './report.ts';
+import { describeRows, placeOf } from './report.ts';
 import { readRow } from './row.ts';
 
-/** One file, read and checked as far as it can be without the rest of the directory. */
-export interface Sheet {
-  kind: EntityKind;
-  /** By id, each with the number of its row. */
-  records: Map<string, { number: number; record: DirectoryRecord }>;
-  columns: Record<string, string>;
-  ignoredColumns: string[];
-  warnings: string[];
+export interface Entry {
+  /** Such as `row 4 of "People"`. */
+  place: string;
+  record: DirectoryRecord;
 }
 
 /** Values that are imported, but may not do what their author expects. */
@@ -25,65 +22,85 @@ const DOUBTS: [string, (record: DirectoryRecord) => boolean][] = [
   ],
   [
     'a role has capitals, spaces or punctuation; roles are compared exactly',
-    (record) => toEntity(record).roles.some((role) => /[^a-z\d_:-]/.test(role)),
+    (record) => Boolean(record.values.roles) && toEntity(record).roles.some((role) => /[^a-z\d_:-]/.test(role)),
   ],
   ['the id ends in ".0" and is kept so; save the column as text if that is a mistake', ({ id }) => /^\d+\.0$/.test(id)],
+  ['marked as having left, so kept inactive', ({ active }) => active === false],
 ];
 
-export function readSheet(kind: EntityKind, text: string): Sheet {
-  if (/^\s*(\[\s*\{|\{\s*"|<[?!a-z])/i.test(text)) {
-    throw new Problem('unreadable_file', 'The file holds JSON, XML or HTML. Save it as CSV.');
+/** A table's rows as records of one kind, each with its faults. Throws if the table as a whole is unfit. */
+export function readSheet(kind: EntityKind, table: Table, mapping: Mapping) {
+  const { name, header } = table;
+  const columns = checkHeader(kind, table, mapping);
+  const end = table.unit === 'row' ? table.rows.findLastIndex((row) => !isFooter(row, header)) + 1 : Infinity;
+  const body = table.rows.slice(0, end);
+  if (body.length === 0) {
+    throw new Problem('unreadable_file', `There are no rows under the header (${placeOf(table, header)}).`);
   }
-  const { header, rows } = readCsv(text, (cells) => mapColumns(kind, cells).size);
-  const columns = checkHeader(kind, header);
-  const body = rows.slice(0, rows.findLastIndex((row) => !isFooter(row, header)) + 1);
-  if (body.length === 0)
-    throw new Problem('unreadable_file', `There are no rows under the header (row ${header.number}).`);
 
-  const records = readRecords(kind, header, body, columns);
-  const short = body.filter((row) => [...columns.values()].some((column) => column >= row.cells.length));
+  const rows = readRows(kind, table, body, columns);
   const used = new Set(columns.values());
+  const last = Math.max(...used);
+  const warn = (doubted: { number: number }[], cause: string) => describeRows(table, doubted, cause);
+  const hasOddStatus = ({ cells }: Row) => {
+    const status = cells[columns.get('status') ?? -1];
+    return status && isActiveStatus(status) === undefined;
+  };
   return {
-    kind,
-    records,
-    columns: Object.fromEntries([...columns].map(([field, column]) => [field, header.cells[column] ?? ''])),
-    ignoredColumns: header.cells.filter((heading, column) => heading && !used.has(column)),
+    rows,
+    summary: {
+      name,
+      kind,
+      columns: Object.fromEntries([...columns].map(([field, column]) => [field, header.cells[column] ?? ''])),
+      ignoredColumns: header.cells.filter((heading, column) => heading && !used.has(column) && heading !== 'kind'),
+    },
     warnings: [
       ...(kind === 'person' && !columns.has('id') ? ['There is no "id" column, so mail addresses are the ids.'] : []),
       ...DOUBTS.flatMap(([cause, applies]) =>
-        describeRows(
-          [...records.values()].filter(({ record }) => applies(record)),
+        warn(
+          rows.filter(({ record }) => applies(record)),
           cause,
         ),
       ),
-      ...describeRows(short, 'fewer cells than the header; the rest were read as empty'),
-      ...describeRows(rows.slice(body.length), 'left out as a footer'),
+      ...warn(body.filter(hasOddStatus), 'the status is not understood; write "inactive" for someone who has left'),
+      ...warn(
+        body.filter(({ cells }) => cells.length <= last),
+        'fewer cells than the header; the rest were read as empty',
+      ),
+      ...warn(table.rows.slice(body.length), 'left out as a footer'),
     ],
   };
 }
 
-function checkHeader(kind: EntityKind, { number, cells }: Row): Columns {
-  const columns = mapColumns(kind, cells);
+export function describeHeader(table: Table): string {
+  return `${headerPlace(table)} has: ${clip(table.header.cells.filter(Boolean).join(', '), 300)}`;
+}
+
+function headerPlace(table: Table): string {
+  if (table.unit === 'row') return placeOf(table, table.header);
+  return table.name ? `the list "${table.name}"` : 'the list';
+}
+
+function checkHeader(kind: EntityKind, table: Table, mapping: Mapping): Columns {
+  const { cells } = table.header;
+  const columns = mapColumns(kind, cells, mapping);
   const missing = missingColumn(kind, columns);
   if (missing) {
-    const likely = EntityKind.options.find((other) => {
-      const asOther = mapColumns(other, cells);
-      return asOther.size >= columns.size && !missingColumn(other, asOther);
-    });
-    const found = clip(cells.filter(Boolean).join(', '), 300);
-    const advice = likely ? `If these are ${likely}s, import them with kind "${likely}".` : 'Rename or add a column.';
-    throw new Problem(
-      'unreadable_file',
-      `A ${kind} needs the column ${missing}, but row ${number} has: ${found}. ${advice}`,
-    );
+    const likely = EntityKind.options
+      .map((other) => ({ other, found: mapColumns(other, cells, mapping) }))
+      .filter(({ other, found }) => found.size >= columns.size && !missingColumn(other, found))
+      .sort((a, b) => b.found.size - a.found.size)[0]?.other;
+    const advice = likely
+      ? `If these are ${likely}s, import them with kind "${likely}".`
+      : 'If one of these holds it, map it (--map FIELD=HEADING).';
+    const cause = `A ${kind} needs the column ${missing}, but ${describeHeader(table)}`;
+    throw new Problem('unreadable_file', `${cause}. ${advice}`);
   }
   const keys = cells.map(headingKey);
   for (const column of columns.values()) {
-    if (keys.lastIndexOf(keys[column] ?? '') !== column) {
-      throw new Problem(
-        'unreadable_file',
-        `Row ${number} has two columns named "${cells[column]}". Remove or rename one.`,
-      );
+    if (keys[column] && keys.filter((key) => key === keys[column]).length > 1) {
+      const cause = `There are two columns named "${cells[column]}" in ${headerPlace(table)}`;
+      throw new Problem('unreadable_file', `${cause}. Remove or rename one.`);
     }
   }
   return columns;
@@ -98,28 +115,19 @@ function isFooter(row: Row, header: Row): boolean {
   return filled(header) > 1 && (isTotal || (isNote && (hasOwnId || row.cells.length === 1)));
 }
 
-function readRecords(kind: EntityKind, header: Row, rows: Row[], columns: Columns): Sheet['records'] {
-  const records: Sheet['records'] = new Map();
-  const errors: FieldError[] = [];
+function readRows(kind: EntityKind, table: Table, body: Row[], columns: Columns) {
+  const headings = table.header.cells.length;
   // Some programs end every row but the header with a separator.
   const width = Math.max(
-    header.cells.length,
-    rows.reduce((least, row) => Math.min(least, row.cells.length), Infinity),
+    headings,
+    body.reduce((least, row) => Math.min(least, row.cells.length), Infinity),
   );
-  for (const { number, cells } of rows) {
-    if (cells.length > width || cells.slice(header.cells.length).some(Boolean)) {
-      const cause = `has ${cells.length} cells, but the header has ${header.cells.length}`;
-      errors.push(atRow(number, `${cause}: put quotation marks around a value that holds the separator`));
-      continue;
-    }
+  return body.map((row) => {
+    const { number, cells } = row;
     const { record, faults } = readRow(kind, cells, columns);
-    const earlier = records.get(record.id);
-    if (faults.length > 0) errors.push(atRow(number, faults.join(', and ')));
-    else if (!earlier) records.set(record.id, { number, record });
-    else if (JSON.stringify(earlier.record) !== JSON.stringify(record)) {
-      errors.push(atRow(number, `the id "${record.id}" is also in row ${earlier.number}, with other values`));
-    }
-  }
-  refuseRows(errors);
-  return records;
+    const overflows = cells.length > width || cells.slice(headings).some(Boolean);
+    const cause = `has ${cells.length} cells, but the header has ${headings}`;
+    const advice = 'put quotation marks around a value that holds the separator';
+    return { number, place: placeOf(table, row), record, faults: overflows ? [`${cause}: ${advice}`] : faults };
+  });
 }

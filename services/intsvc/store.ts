@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { type EntityRef, entityKey } from '../../domain/directory.ts';
 import { transaction } from '../store/database.ts';
 import type { Node } from './linking.ts';
-import { type DirectoryRecord, handlesOf } from './record.ts';
+import { type DirectoryRecord, handlesOf, isActive } from './record.ts';
 import type { DirectoryDatabase } from './tables.ts';
 import { toHandle, words } from './words.ts';
 
@@ -68,6 +68,7 @@ async function insert(tx: DirectoryDatabase, tenant: string, nodes: (Node & { di
       record: record && JSON.stringify(record),
       digest,
       body: JSON.stringify(entity),
+      active: isActive(entity),
       roles,
       sort_name: words(name).join(' '),
       name_words: words(name),
@@ -76,7 +77,7 @@ async function insert(tx: DirectoryDatabase, tenant: string, nodes: (Node & { di
     };
   });
   const handles = nodes
-    .filter(({ entity }) => entity.kind === 'person')
+    .filter(({ entity }) => entity.kind === 'person' && isActive(entity))
     .flatMap(({ entity }) =>
       [...new Set(handlesOf(entity).map(toHandle))].map((handle) => ({ tenant, handle, id: entity.id })),
     );

@@ -10,6 +10,7 @@ export type DirectoryTables = {
     record: string | null;
     digest: string;
     body: string;
+    active: boolean;
     roles: string[];
     sort_name: string;
     name_words: string[];

@@ -6,8 +6,8 @@ import type { Directory } from './index.ts';
 export function directoryTools(directory: Directory) {
   return {
     async directory_search(input: unknown, { requester }: ToolContext) {
-      const { items } = await directory.search(requester.tenant, DirectorySearch.parse(input));
-      return { items };
+      const { nextCursor, ...matches } = await directory.search(requester.tenant, DirectorySearch.parse(input));
+      return matches;
     },
     async directory_graph(input: unknown, { requester }: ToolContext) {
       const { id, ...options } = DirectoryGraph.parse(input);

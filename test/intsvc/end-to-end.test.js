@@ -1,18 +1,40 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { defineAgent, directoryGraph, directorySearch } from 'godwit';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { z } from 'zod';
+import { runCli } from '../support/process.js';
 import { startStack } from '../support/stack.js';
+import { startWorld } from '../support/world.js';
 import { SAMPLE } from './support.js';
 
+const OWN = { id: 'x1', kind: 'person', name: 'Xan', aliases: [], roles: [] };
+const OWN_GRAPH = { root: { kind: 'person', id: 'x1' }, entities: [OWN], links: [], truncated: false };
+const lookUp = defineAgent({
+  name: 'look-up',
+  version: '1',
+  input: z.object({}),
+  tools: [directorySearch, directoryGraph],
+  async run(ctx) {
+    const { items } = await ctx.invoke(directorySearch, { query: 'Xan' });
+    return ctx.invoke(directoryGraph, { id: items[0].id });
+  },
+});
+
 let stack;
+let world;
 let folder;
 beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'godwit-directory-'));
-  stack = await startStack();
+  world = await startWorld(({ name }) => (name === 'directory_search' ? { items: [OWN] } : OWN_GRAPH));
+  const tool = (name) => [name, { description: 'Ours.', effect: 'read', http: { url: `${world.url}/${name}` } }];
+  const tools = Object.fromEntries(['directory_search', 'directory_graph'].map(tool));
+  stack = await startStack({ agents: [lookUp], config: { tools } });
 });
 afterAll(async () => {
   await stack?.stop();
+  world.close();
   await rm(folder, { recursive: true });
 });
 
@@ -30,8 +52,9 @@ test('the CLI imports files by their names, and finds what was in them', async (
     'imported 6 teams',
     'imported 3 sites',
     'imported 3 services',
+    'imported 5 runbooks',
   ]);
-  expect(imported.stderr).toMatch(/\[4\/4\] .*services.csv as services/);
+  expect(imported.stderr).toMatch(/\[5\/5\] .*runbooks.csv/);
   expect((await stack.cli('directory', 'search', 'zoe', 'lind')).stdout).toMatch(/person +kestrel-zoe +Zoë Lindqvist/);
 });
 
@@ -54,7 +77,7 @@ test('the CLI goes on past a bad file and exits with 1, and a dry run stores not
   expect(JSON.parse(stdout).items).toMatchObject([
     { file: bad, error: expect.stringContaining('row 2: the name is empty') },
     { file: absent, error: expect.stringContaining('no such file') },
-    { file: good, imported: 1, kind: 'site', dryRun: true },
+    { file: good, imported: 1, sheets: [{ kind: 'site' }], dryRun: true },
   ]);
   expect((await stack.client.directory.search('Wharf')).items).toEqual([]);
 });
@@ -86,6 +109,33 @@ test.each([undefined, 'text/plain', 'application/vnd.ms-excel', 'application/x-w
   },
 );
 
+test('tools in the configuration replace the built-in ones by name', async () => {
+  expect(await stack.run(lookUp)).toMatchObject({ status: 'completed', result: OWN_GRAPH });
+  expect(world.calls).toMatchObject([
+    { name: 'directory_search', body: { query: 'Xan' } },
+    { name: 'directory_graph', body: { id: 'x1' } },
+  ]);
+});
+
+test("a mapped list replaces the people, and a leaver's key loses its directory roles", async () => {
+  const admin = await stack.as('boss', ['admin'], 'replacing');
+  const leaver = await stack.as('l1', ['member'], 'replacing');
+  await admin.directory.import('id,name,roles\nl1,Sam Lee,finance\nl2,Sam Lee,');
+  expect((await leaver.me()).roles).toContain('finance');
+  expect(await leaver.directory.search('sam')).toMatchObject({
+    ambiguous: true,
+    candidates: [{ id: 'l1' }, { id: 'l2' }],
+  });
+
+  const file = join(folder, 'export.csv');
+  await writeFile(file, 'Nr,Wer=was\nl2,Sam Lee');
+  const args = ['directory', 'import', file, '--map', 'id=Nr', '--map', 'name=Wer=was', '--replace'];
+  const { stdout, stderr } = await runCli(args, { GODWIT_URL: stack.url, GODWIT_KEY: admin.key }, folder);
+  expect(stdout).toContain('imported 1 person, and deactivated 1');
+  expect(stderr).toContain('Deactivated: Sam Lee (l1)');
+  expect((await leaver.me()).roles).toEqual(['member']);
+});
+
 test('a member may read the directory, but not import', async () => {
   const { key } = await stack.as('m1');
   const attempt = await send('POST', '/v1/directory/import', { key, body: 'id,name,roles\nm1,Mallory,admin' });
@@ -110,6 +160,7 @@ test.each([
   ['POST', '/v1/directory/import', /empty/],
   ['POST', '/v1/directory/import?kind=robot', /kind/],
   ['POST', '/v1/directory/import?dryrun=true', /dryrun/],
+  ['POST', '/v1/directory/import?map=name', /FIELD=HEADING/],
   ['GET', '/v1/directory/a/graph?depth=99', /depth/],
 ])('%s %s is refused with its cause', async (method, path, cause) => {
   expect(await send(method, path)).toMatchObject({ status: 422, body: { detail: expect.stringMatching(cause) } });

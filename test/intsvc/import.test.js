@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { sql } from 'kysely';
 import { describe, expect, test } from 'vitest';
-import { sharedData } from '../support/shared-data.js';
 import { SAMPLE, useTenants } from './support.js';
 
 const newTenant = useTenants();
@@ -12,6 +10,19 @@ const PEOPLE = [
   { kind: 'person', id: '8', name: 'José O’Neil', email: 'jose@example.com', managerId: '007', aliases: [], roles: [] },
   { kind: 'person', id: '007', name: 'Zoë Null', email: 'zoe@example.com', aliases: [], roles: [] },
 ];
+const ITEMS = [
+  { id: '007', name: 'Zoë Null', email: 'zoe@example.com', managerId: null },
+  { id: 8, name: 'José O’Neil', email: 'jose@example.com', managerId: '007' },
+];
+const YAML = `- id: 007
+  name: Zoë Null
+  email: zoe@example.com
+  manager: ~
+- id: 8
+  name: José O’Neil
+  email: jose@example.com
+  manager: 007
+`;
 
 describe('the same people are read from a file', () => {
   test.each(
@@ -37,6 +48,21 @@ describe('the same people are read from a file', () => {
       'with managers by address': PLAIN.replace(',007', ',ZOE@example.com'),
       'with managers by surname first': PLAIN.replace('manager_id', 'manager').replace(',007', ',"Null, Zoe"'),
       'where the chief reports to herself': PLAIN.replace('com,\n', 'com,007\n'),
+      'in JSON': JSON.stringify(ITEMS),
+      'in JSON Lines': ITEMS.map((item) => JSON.stringify(item)).join('\r\n'),
+      'in JSON that an API wrapped': JSON.stringify({ meta: { page: 1 }, data: { results: ITEMS } }, null, 2),
+      'in JSON keyed by id': JSON.stringify(Object.fromEntries(ITEMS.map(({ id, ...item }) => [id, item]))),
+      'in JSON rows': JSON.stringify(PLAIN.split('\n').map((line) => line.split(','))),
+      'in JSON with nested names and managers': JSON.stringify(
+        ITEMS.map(({ id, name, email, managerId }) => ({
+          id,
+          name: { givenName: name.split(' ')[0], familyName: name.split(' ')[1] },
+          emails: [{ value: email }],
+          manager: managerId ? { id: managerId } : null,
+        })),
+      ),
+      'in YAML': `# Staff\npeople:\n${YAML}`,
+      'in YAML documents': YAML.replaceAll('- ', '---\n  '),
       'with a pasted address': PLAIN.replace('zoe@example.com', 'Zoë <zoe@example.com>'),
     }),
   )('%s', async (_name, csv) => {
@@ -63,12 +89,18 @@ describe('a bad file is refused with its row and cause, and changes nothing', ()
     ["an alias that is another's id", `${start}2,Bo,,007`, /row 4: "007" would name both Zoë Null/],
     ["an id that is another's address", `${start}zoe@example.com,Bo,,`, /row 4: .* would name both Bo/],
     ['a NUL', `${start}2,B\0o,,`, /line 4 holds a NUL/],
-    ['a heading used twice', 'id,name,Name\n1,Ada,Bo', /Row 1 has two columns named "name"/],
+    ['a heading used twice', 'id,name,Name\n1,Ada,Bo', /two columns named "name" in row 1/],
     ['unknown headings', 'a;b;c\n1;2;3', /needs the column "name".*row 1 has: a, b, c/],
     ['another kind', 'department_id,department_name,manager_id\n1,Sales,8', /import them with kind "team"/],
     ['only a header', 'id,name\n', /no rows under the header/],
     ['nothing', ' \n', /is empty/],
-    ['JSON', '[{"id":1,"name":"Ada"}]', /holds JSON/],
+    ['HTML', '<table><tr><td>id</td></tr></table>', /holds XML or HTML/],
+    ['broken JSON', '[\n{"id":1,"name":"Ada"}\n{"id":2}]', /not valid JSON at line 3/],
+    ['JSON with no name', '[{"id":1,"name":"Ada"},{"id":2}]', /item 2: the name is empty/],
+    ['JSON with a stray value', '[{"id":1,"name":"Ada"},7]', /Item 2 is not an object/],
+    ['broken YAML', '- id: 1\n  name: Ada\n  name: Bo', /not valid YAML.*line 3/],
+    ['an empty list', '{"people":[]}', /is empty/],
+    ['a leaving date in words', 'id,name,exit date\n1,Ada,soon', /row 2: cannot tell whether .*"soon" has passed/],
   ])('%s', async (_name, csv, cause) => {
     const { load, all } = newTenant();
     await load(PLAIN);
@@ -131,7 +163,9 @@ test.each([
 test('an unmapped column is reported, and stored nowhere', async () => {
   const { load, db, tenant } = newTenant();
   const result = await load('id,name,Salary,Personal Email\n1,Ada,£98765,private@example.com');
-  expect(result).toMatchObject({ columns: { id: 'id', name: 'name' }, ignoredColumns: ['Salary', 'Personal Email'] });
+  expect(result.sheets).toMatchObject([
+    { columns: { id: 'id', name: 'name' }, ignoredColumns: ['Salary', 'Personal Email'] },
+  ]);
   const { rows } = await sql`select e::text as text from directory_entities e where tenant = ${tenant}`.execute(db);
   expect(rows[0].text).toContain('Ada');
   expect(rows[0].text).not.toMatch(/£98765|private/);
@@ -152,17 +186,19 @@ test('a later file changes the columns it has, and leaves the others', async () 
 });
 
 test('files give the same directory in any order', async () => {
-  const property = fc.asyncProperty(fc.shuffledSubarray(SAMPLE, { minLength: 4 }), async (files) => {
+  const property = fc.asyncProperty(fc.shuffledSubarray(SAMPLE, { minLength: 5 }), async (files) => {
     const { load, all, links } = newTenant();
     let last;
     for (const { bytes, kind } of files) last = await load(bytes, kind);
-    expect(last).toMatchObject({ warnings: [], ignoredColumns: [] });
-    expect(await all()).toHaveLength(24);
-    expect(await links('kestrel-mei', { depth: 10 })).toHaveLength(56);
+    expect(last).toMatchObject({ warnings: [], sheets: [{ ignoredColumns: [] }] });
+    expect(await all()).toHaveLength(29);
+    expect(await links('kestrel-mei', { depth: 10 })).toHaveLength(61);
     expect(await links('kestrel-billing')).toEqual([
       'Anika Deshmukh owns Billing',
       'Billing depends_on Dispatch',
       'Billing depends_on Tracking',
+      'Billing invoice failures member_of Billing',
+      'Billing latency member_of Billing',
       'Payments owns Billing',
     ]);
   });
@@ -193,9 +229,9 @@ test('a link that fits two entities is reported, never guessed', async () => {
 test('removing entities takes their links, addresses and implied teams, and nothing else', async () => {
   const { load, directory, tenant, all, find } = newTenant();
   await load('id,name,manager_id\n1,Ada,2');
-  const { refs } = await load('id,name,email,team\n2,Bo,bo@example.com,Sales');
+  await load('id,name,email,team\n2,Bo,bo@example.com,Sales');
   await load('id,name\n2,Depot\n3,Yard', 'site');
-  expect(await directory.remove(tenant, [...refs, '3', 'unknown'])).toBe(2);
+  expect(await directory.remove(tenant, [{ kind: 'person', id: '2' }, '3', 'unknown'])).toBe(2);
   expect((await all()).map(({ name, managerId }) => [name, managerId])).toEqual([
     ['Ada', undefined],
     ['Depot', undefined],
@@ -203,19 +239,46 @@ test('removing entities takes their links, addresses and implied teams, and noth
   expect(await find('bo@example.com')).toBeUndefined();
 });
 
-const exported = sharedData('directory');
-test.skipIf(!exported)("an HR database's tables import as they are (needs ../shared/data/directory)", async () => {
-  const { load, links, find } = newTenant();
-  const loadFile = async (name, kind) => (await load(readFileSync(`${exported}/${name}.csv`), kind)).imported;
-  expect(await loadFile('departments', 'team')).toBe(27);
-  expect(await loadFile('employees', 'person')).toBe(107);
-  expect(await loadFile('locations', 'site')).toBe(23);
-  await expect(loadFile('job_history', 'person')).rejects.toThrow(/needs the column "name"/);
+test('a mapping names the columns that are not recognised, and takes one away', async () => {
+  const { load, all } = newTenant();
+  const csv = 'Lista\nNr;Imię i nazwisko;Szef;Role;Phone\n1;Ada;2;hr;555\n2;Bo;;;';
+  const columns = { id: 'Nr', name: 'imie i nazwisko', 'manager id': 'Szef', roles: 'Role', phone: '' };
+  await expect(load(csv)).rejects.toThrow(/needs the column "name".*--map/);
+  await expect(load(csv, 'person', { columns: { ...columns, title: 'Job' } })).rejects.toThrow(/"Job".*row 2 has: Nr/);
+  await expect(load(csv, 'person', { columns: { salary: 'Nr' } })).rejects.toThrow(/no field "salary"/);
+  await expect(load(csv, 'person', { columns: { ...columns, city: 'Szef' } })).rejects.toThrow(/person has no such/);
+  await load(csv, 'person', { columns });
+  expect((await all())[0]).toEqual({
+    kind: 'person',
+    id: '1',
+    name: 'Ada',
+    managerId: '2',
+    roles: ['hr'],
+    aliases: [],
+  });
+});
 
-  expect(await find('nyang')).toMatchObject({ id: '101', name: 'Neena Yang', managerId: '100' });
-  expect(await links('100', { direction: 'out' })).toEqual(['Steven King member_of Executive']);
-  expect(await links('100', { kind: 'team', direction: 'out' })).toEqual([
-    'Finance located_at Seattle',
-    'Finance reports_to Nancy Gruenberg',
-  ]);
+test('a long number in JSON is not rounded into another id', async () => {
+  const { load, all } = newTenant();
+  await load('[{"id":9007199254740993,"name":"Ada"},{"id":9007199254740992,"name":"Bo"}]');
+  expect((await all()).map(({ id }) => id)).toEqual(['9007199254740993', '9007199254740992']);
+});
+
+test.each([
+  '{"people":[{"id":"a","name":"Ada"}],"services":[{"name":"Quotes","owner":"a","dependsOn":["Rates","Maps"]}]}',
+  '- {kind: person, id: a, name: Ada}\n- {kind: service, id: Quotes, name: Quotes, owner: a, depends on: [Rates, Maps]}',
+])('one file may hold several kinds: %s', async (file) => {
+  const { load, links } = newTenant();
+  expect((await load(file)).sheets.map(({ kind }) => kind)).toEqual(['person', 'service']);
+  expect(await links('Quotes')).toEqual(['Ada owns Quotes', 'Quotes depends_on Maps', 'Quotes depends_on Rates']);
+});
+
+test('a runbook belongs to a service, and points at a document or an address', async () => {
+  const { load, directory, tenant } = newTenant();
+  const csv = 'title,service,document\nLatency,Quotes,ops/quotes.md\nLatency,Rates,https://wiki.example/rates';
+  await expect(load(`${csv}\nErrors,Rates,`, 'runbook')).rejects.toThrow(/row 4: a runbook needs a document or a url/);
+  await load(csv, 'runbook');
+  const runbookOf = async (service) => (await directory.graph(tenant, service, { type: 'member_of' })).entities[1];
+  expect(await runbookOf('Quotes')).toMatchObject({ kind: 'runbook', name: 'Latency', documentId: 'ops/quotes.md' });
+  expect(await runbookOf('Rates')).toMatchObject({ id: 'Rates/Latency', url: 'https://wiki.example/rates' });
 });

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { directoryGraph, directorySearch } from '../../agents/directory-tools.ts';
 import { directoryTools } from '../../services/intsvc/tools.ts';
@@ -20,11 +21,17 @@ describe('in the sample company', () => {
     ['rourke', ["Callum O'Rourke"]],
     ['Mei.Tanabe@example.com', ['Mei Tanabe']],
     ['kestrel-joost', ['Joost Verbeek']],
-    ['dispatch', ['Dispatch', "Callum O'Rourke"]],
+    ['dispatch', ['Dispatch', 'Dispatch latency', 'Dispatch queue backlog', "Callum O'Rourke"]],
     ['operations', ['Operations', 'People Operations', 'Farah Mansour']],
     ["Who is Mei Tanabe's manager?", ['Mei Tanabe']],
     ['Who leads People Operations?', ['People Operations', 'Operations']],
     ['Mei Verbeek', []],
+    ['Tomas Qiuroga', ['Tomás Quiroga']],
+    ['zoe lindquist', ['Zoë Lindqvist']],
+    ['Ingird Halverson', ['Ingrid Halvorsen']],
+    ['dispach', ['Dispatch', 'Dispatch latency', 'Dispatch queue backlog']],
+    ["Who is Mei Tanabee's manager?", ['Mei Tanabe']],
+    ['Mei Tamura', []],
     ["%_ ' & | ! :* \\ \0", []],
   ])('searching for %j finds %j', async (query, expected) => {
     expect(await sample.names(query)).toEqual(expected);
@@ -32,8 +39,8 @@ describe('in the sample company', () => {
 
   test('pages hold every entity once', async () => {
     const { directory, tenant, all } = sample;
-    const first = await directory.search(tenant, { limit: 12 });
-    const second = await directory.search(tenant, { limit: 12, cursor: first.nextCursor });
+    const first = await directory.search(tenant, { limit: 15 });
+    const second = await directory.search(tenant, { limit: 15, cursor: first.nextCursor });
     expect([...first.items, ...second.items]).toEqual(await all());
     expect(second.nextCursor).toBeNull();
     await expect(directory.search(tenant, { cursor: 'x' })).rejects.toThrow(/cursor/);
@@ -49,6 +56,23 @@ describe('in the sample company', () => {
     expect(await sample.links('kestrel-mei', { type: 'owns', direction: 'in' })).toEqual([]);
   });
 
+  test("the tools give a service's owner, their manager, and a runbook that the sample holds", async () => {
+    const tools = directoryTools(sample.directory);
+    const context = { requester: { tenant: sample.tenant } };
+    const { items, ambiguous } = await tools.directory_search({ query: 'dispatch' }, context);
+    const { entities, links } = await tools.directory_graph({ id: items[0].id, depth: 2 }, context);
+    const owner = links.find(
+      ({ from, type, to }) => from.kind === 'person' && type === 'owns' && to.id === items[0].id,
+    );
+    const byId = (id) => entities.find((entity) => entity.id === id);
+    expect([ambiguous, byId(byId(owner.from.id).managerId).name]).toEqual([false, 'Tunde Akinyemi']);
+    expect(byId('kestrel-dispatch-latency').documentId).toBe('sample/runbooks/dispatch-latency.md');
+    for (const { documentId } of entities.filter(({ kind }) => kind === 'runbook')) {
+      const path = `../../examples/sample-company/${documentId.replace('sample', 'docs')}`;
+      expect(existsSync(new URL(path, import.meta.url)), documentId).toBe(true);
+    }
+  });
+
   test("the tools read the requester's tenant", async () => {
     const tools = directoryTools(sample.directory);
     const call = (tool, input, tenant) => tools[tool.name](input, { requester: { tenant } });
@@ -56,6 +80,52 @@ describe('in the sample company', () => {
     const graph = await call(directoryGraph, { id: items[0].id, type: 'owns' }, sample.tenant);
     expect(graph.entities.map(({ name }) => name)).toEqual(['Tracking', 'Platform', 'Tomás Quiroga']);
     await expect(call(directoryGraph, { id: items[0].id }, 'other')).rejects.toMatchObject({ code: 'not_found' });
+  });
+});
+
+describe('among namesakes', () => {
+  let search;
+  beforeAll(async () => {
+    const { load, directory, tenant } = newTenant();
+    await load(`id,name,email,title,team,site,manager
+1,Sam Lee,sam@example.com,Clerk,Sales,Leeds,3
+2,Sam Lee,,Clerk,Legal,,
+3,Samira Lund,,Chief,,,
+4,Bo Lund,,,,Depot 12,
+5,Пётр Иванов,,,,,`);
+    search = (query, limit) => directoryTools(directory).directory_search({ query, limit }, { requester: { tenant } });
+  });
+
+  test('a shared name is ambiguous whatever the limit, with enough to choose by', async () => {
+    expect(await search('sam lee', 1)).toMatchObject({
+      items: [{ id: '1' }],
+      ambiguous: true,
+      candidates: [
+        { kind: 'person', id: '1', about: 'Clerk, in Sales, at Leeds, reports to Samira Lund, sam@example.com' },
+        { kind: 'person', id: '2', about: 'Clerk, in Legal, id 2' },
+      ],
+    });
+  });
+
+  test.each([
+    ['Sam', 'partial', ['1', '2']],
+    ['Lund', 'partial', ['4', '3']],
+    ['Who manages Sam Lee?', 'exact', ['1', '2']],
+    ['Sma Lee', 'typo', ['1', '2']],
+    ['Samira', 'partial', []],
+    ['SAM@example.com', 'exact', []],
+    ['2', 'exact', []],
+    ['clerk', 'partial', []],
+    ['Does Bo Lund know Samira Lund?', 'exact', []],
+    ['Петр Ивонов', 'typo', []],
+    ['Depot 13', undefined, []],
+  ])('%j is a match of type %s, to choose among %j', async (query, match, ids) => {
+    const result = await search(query);
+    expect([result.match, result.ambiguous, result.candidates.map(({ id }) => id)]).toEqual([
+      match,
+      ids.length > 0,
+      ids,
+    ]);
   });
 });
 

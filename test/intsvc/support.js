@@ -5,12 +5,16 @@ import { afterAll, beforeAll } from 'vitest';
 import { Directory } from '../../services/intsvc/index.ts';
 import { openTestDatabase } from '../support/database.js';
 
-export const SAMPLE = Object.entries({ person: 'people', team: 'teams', site: 'sites', service: 'services' }).map(
-  ([kind, name]) => {
-    const file = fileURLToPath(new URL(`../../examples/sample-company/directory/${name}.csv`, import.meta.url));
-    return { kind, file, bytes: readFileSync(file) };
-  },
-);
+export const SAMPLE = Object.entries({
+  person: 'people',
+  team: 'teams',
+  site: 'sites',
+  service: 'services',
+  runbook: 'runbooks',
+}).map(([kind, name]) => {
+  const file = fileURLToPath(new URL(`../../examples/sample-company/directory/${name}.csv`, import.meta.url));
+  return { kind, file, bytes: readFileSync(file) };
+});
 
 /** Opens a database for the test file, and returns a function that makes an empty tenant in it. */
 export function useTenants() {

@@ -7,6 +7,7 @@ export const directory = [
     record text,
     digest text not null,
     body text not null,
+    active boolean not null,
     roles text[] not null,
     sort_name text not null,
     name_words text[] not null,

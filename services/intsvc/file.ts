@@ -1,0 +1,52 @@
+import { entityKey, type ImportedSheet, type ImportOptions } from '../../domain/directory.ts';
+import type { FieldError } from '../../domain/problem.ts';
+import { isolate } from '../files/isolate.ts';
+import { choose, refuseUnusedMapping, splitByKind } from './choice.ts';
+import { type File, isZip, readTables } from './formats/index.ts';
+import { headerScore, readMapping } from './mapping.ts';
+import { refuseRows } from './report.ts';
+import { type Entry, readSheet } from './sheet.ts';
+
+/** One file, read and checked as far as it can be without the rest of the directory. */
+export interface Upload {
+  /** By `entityKey`. */
+  entries: Map<string, Entry>;
+  sheets: ImportedSheet[];
+  warnings: string[];
+}
+
+/** Text this small is read in less time than a process takes to start. */
+const INLINE_BYTES = 32 * 1024;
+const LIMITS = { timeoutMs: 60_000, memoryMiB: 1024 };
+
+/** `readFile`, away from the API's thread and memory wherever a file could take much of either. */
+export function readSafely(input: File & ImportOptions): Promise<Upload> {
+  if (input.bytes.length <= INLINE_BYTES && !isZip(input.bytes)) return readFile(input);
+  return isolate({ module: 'services/intsvc/file.js', name: 'readFile', input, ...LIMITS });
+}
+
+export async function readFile(options: File & ImportOptions): Promise<Upload> {
+  const mapping = readMapping(options.columns);
+  const tables = await readTables(options, (cells) => headerScore(cells, mapping));
+  const { chosen, warnings } = choose(tables, options, mapping);
+  refuseUnusedMapping(chosen, mapping);
+
+  const upload: Upload = { entries: new Map(), sheets: [], warnings };
+  const errors: FieldError[] = [];
+  for (const { table, kind } of chosen.flatMap(splitByKind)) {
+    const sheet = readSheet(kind, tables.length > 1 ? table : { ...table, name: undefined }, mapping);
+    const before = upload.entries.size;
+    for (const { place, record, faults } of sheet.rows) {
+      const earlier = upload.entries.get(entityKey(record));
+      if (faults.length > 0) errors.push({ field: place, message: faults.join(', and ') });
+      else if (!earlier) upload.entries.set(entityKey(record), { place, record });
+      else if (JSON.stringify(earlier.record) !== JSON.stringify(record)) {
+        errors.push({ field: place, message: `the id "${record.id}" is also in ${earlier.place}, with other values` });
+      }
+    }
+    upload.sheets.push({ ...sheet.summary, imported: upload.entries.size - before });
+    upload.warnings.push(...sheet.warnings);
+  }
+  refuseRows(errors);
+  return upload;
+}

@@ -1,0 +1,34 @@
+import { DateTime } from 'luxon';
+import { words } from './words.ts';
+
+const LEFT =
+  /^(terminated|term|inactive|not active|left|leaver|former|ex|resigned|retired|separated|dismissed|deceased|disabled|deactivated|offboarded|inaktiv|ausgeschieden|false|no|n|0)\b/;
+const HERE =
+  /^(active|current|employed|enabled|aktiv|true|yes|y|1|on leave|leave|full ?time|part ?time|permanent|probation|contractor|intern)\b/;
+
+const DATE_FORMATS = ['y M d', 'd M y', 'M d y', 'd MMM y', 'd MMMM y', 'MMM d y', 'MMMM d y'].flatMap((format) => [
+  format.replace('y', 'yyyy'),
+  ...(format.startsWith('y') ? [] : [format.replace('y', 'yy')]),
+]);
+
+/** Undefined for a status that says neither, such as "Pending". */
+export function isActiveStatus(status: string): boolean | undefined {
+  const text = words(status).join(' ');
+  return LEFT.test(text) ? false : HERE.test(text) || undefined;
+}
+
+/** Whether a row's person still works here, if it says. The status wins: a rehire may keep an old leaving date. */
+export function readLeaving(status: string, date: string | undefined): { active?: boolean; fault?: string } {
+  const active = status ? isActiveStatus(status) : undefined;
+  if (active !== undefined || date === undefined) return { active };
+  if (date === '' || date.startsWith('0000')) return { active: true };
+
+  const day = words(date.replace(/[T\s]\d\d?:.*/, '')).join(' ');
+  const readings = DATE_FORMATS.map((format) => DateTime.fromFormat(day, format, { zone: 'utc', locale: 'en' }));
+  // 01/02 may be January or February, which matters only when today lies between them.
+  const [stays, ...others] = new Set(
+    readings.filter(({ isValid }) => isValid).map((reading) => reading.endOf('day') >= DateTime.utc()),
+  );
+  if (stays !== undefined && others.length === 0) return { active: stays };
+  return { fault: `cannot tell whether the leaving date "${date}" has passed: write it as YYYY-MM-DD` };
+}
