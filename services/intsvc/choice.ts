@@ -11,9 +11,9 @@ type Choice = { table: Table; kind: EntityKind };
 const KIND_WORDS: Record<EntityKind, RegExp> = {
   person: /people|person|employee|staff|user|worker|member|roster|mitarbeiter/,
   runbook: /(run|play)books?$/,
-  team: /^(all)?(team|department|dept)s?(list)?$/,
-  site: /^(all)?(site|location|office)s?(list)?$/,
-  service: /^(all)?(service|application|system)s?(list|catalog|catalogue)?$/,
+  team: /^(all)?(team|department|dept)s(list)?$/,
+  site: /^(all)?(site|location|office)s(list)?$/,
+  service: /^(all)?(service|application|system)(s|s?list|s?catalog|s?catalogue)$/,
 };
 
 /** Which tables to read, and as what. It never guesses between two of a kind: one may list leavers, or salaries. */
@@ -58,8 +58,11 @@ export function choose(tables: Table[], { kind, sheets = [], replace }: ImportOp
   return { chosen, warnings: skipped.length > 0 ? [`Sheets not read: ${namesOf(skipped)}.`] : [] };
 }
 
-function kindNamed({ name = '' }: Table): EntityKind | undefined {
-  return (Object.keys(KIND_WORDS) as EntityKind[]).find((kind) => KIND_WORDS[kind].test(headingKey(name)));
+/** A sheet called "Services" may hold the staff of that department. */
+function kindNamed({ name = '', header }: Table): EntityKind | undefined {
+  const kind = (Object.keys(KIND_WORDS) as EntityKind[]).find((kind) => KIND_WORDS[kind].test(headingKey(name)));
+  const isOfPeople = header.cells.some((cell) => /^(firstname|jobtitle|employeeid)$/.test(headingKey(cell)));
+  return kind && isOfPeople ? 'person' : kind;
 }
 
 /** One list may hold every kind, each row naming its own in a column "kind". */

@@ -2,7 +2,7 @@ import { DateTime } from 'luxon';
 import { words } from './words.ts';
 
 const LEFT =
-  /^(terminated|term|inactive|not active|left|leaver|former|ex|resigned|retired|separated|dismissed|deceased|disabled|deactivated|offboarded|inaktiv|ausgeschieden|false|no|n|0)\b/;
+  /^(terminated|inactive|not active|left|leaver|former|ex|resigned|retired|separated|dismissed|deceased|disabled|deactivated|offboarded|inaktiv|ausgeschieden)\b|^(false|no|n|0)$/;
 const HERE =
   /^(active|current|employed|enabled|aktiv|true|yes|y|1|on leave|leave|full ?time|part ?time|permanent|probation|contractor|intern)\b/;
 
@@ -25,6 +25,8 @@ export function readLeaving(status: string, date: string | undefined): { active?
 
   const day = words(date.replace(/[T\s]\d\d?:.*/, '')).join(' ');
   const readings = DATE_FORMATS.map((format) => DateTime.fromFormat(day, format, { zone: 'utc', locale: 'en' }));
+  // A spreadsheet's date that has lost its format is a count of days.
+  if (/^\d{5}$/.test(date)) readings.push(DateTime.utc(1899, 12, 30).plus({ days: Number(date) }));
   // 01/02 may be January or February, which matters only when today lies between them.
   const [stays, ...others] = new Set(
     readings.filter(({ isValid }) => isValid).map((reading) => reading.endOf('day') >= DateTime.utc()),

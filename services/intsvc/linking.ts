@@ -60,8 +60,9 @@ function mentionsOf(record: DirectoryRecord): (Mention & { relation: RelationNam
 function impliedEntities(records: DirectoryRecord[], lookup: Lookup): Entity[] {
   const implied = new Map<string, Entity>();
   for (const { relation, key, name } of records.flatMap(mentionsOf)) {
-    const [kind] = RELATIONS[relation].targets;
-    if (!name || !kind || kind === 'person' || lookup.find([kind], key).length > 0) continue;
+    const { targets } = RELATIONS[relation];
+    const [kind] = targets;
+    if (!name || !kind || kind === 'person' || lookup.find(targets, key).length > 0) continue;
     const slot = entityKey({ kind, id: toHandle(key) });
     const rival = implied.get(slot);
     // Of several spellings, the same one must win whichever came first.
@@ -76,22 +77,31 @@ class Lookup {
   readonly #entities: Entity[];
   /** Built on first use: most files link by exact id alone. */
   readonly #indexes = new Map<string, Map<string, Entity[]>>();
+  /** Thousands of rows name the same team or manager. */
+  readonly #answers = new Map<EntityKind[], Map<string, Entity[]>>();
 
   constructor(entities: Entity[]) {
     this.#entities = [...entities.filter(isActive), ...entities.filter((entity) => !isActive(entity))];
+  }
+
+  find(kinds: EntityKind[], text: string): Entity[] {
+    const answers = this.#answers.get(kinds) ?? new Map<string, Entity[]>();
+    const found = answers.get(text) ?? this.#search(kinds, text);
+    this.#answers.set(kinds, answers.set(text, found));
+    return found;
   }
 
   /**
    * The entities that fit in the surest way that any does. "team:100" asks for one kind. A leaver is given where only
    * leavers fit, so that their id is never read as someone else's name.
    */
-  find(kinds: EntityKind[], text: string): Entity[] {
+  #search(kinds: EntityKind[], text: string): Entity[] {
     for (const [rank, match] of MATCHES.entries()) {
       const found = kinds.flatMap((kind) => this.#index(kind, rank).get(match.key(text)) ?? []);
       if (found.length > 0) return found.some(isActive) ? found.filter(isActive) : found.slice(0, 1);
     }
     const kind = kinds.find((candidate) => text.startsWith(`${candidate}:`));
-    return kind ? this.find([kind], text.slice(kind.length + 1)) : [];
+    return kind ? this.#search([kind], text.slice(kind.length + 1)) : [];
   }
 
   #index(kind: EntityKind, rank: number): Map<string, Entity[]> {

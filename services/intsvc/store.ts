@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { sql } from 'kysely';
 import { type EntityRef, entityKey } from '../../domain/directory.ts';
 import { transaction } from '../store/database.ts';
@@ -9,9 +8,12 @@ import { toHandle, words } from './words.ts';
 
 const BATCH_SIZE = 2000;
 
+type Stored = EntityRef & { record: string | null; derived: string; parsed?: DirectoryRecord };
+
 /**
  * Gives `change` a tenant's records by key, and stores the directory that it returns, if any, writing only what differs.
- * Changes to one tenant take turns, so each is checked against all that came before it.
+ * `change` replaces records and never edits them. Changes to one tenant take turns, so each is checked
+ * against all that came before it.
  */
 export function rewrite<Outcome extends { nodes?: Node[] }>(
   db: DirectoryDatabase,
@@ -22,29 +24,39 @@ export function rewrite<Outcome extends { nodes?: Node[] }>(
     // Linking a large directory keeps this process busy for longer than a transaction may usually idle.
     await sql`set local idle_in_transaction_session_timeout = '2min'`.execute(tx);
     await sql`select pg_advisory_xact_lock(hashtextextended(${`directory:${tenant}`}, 0))`.execute(tx);
-    const stored = await tx
+    const rows = await tx
       .selectFrom('directory_entities')
-      .select(['kind', 'id', 'record', 'digest'])
+      .select(['kind', 'id', 'record', 'derived'])
       .where('tenant', '=', tenant)
       .execute();
-    const outcome = change(
-      new Map(stored.flatMap((row) => (row.record ? [[entityKey(row), JSON.parse(row.record)]] : []))),
-    );
+    const stale = new Map<string, Stored>();
+    const records = new Map<string, DirectoryRecord>();
+    for (const row of rows) {
+      const [key, parsed] = [entityKey(row), row.record ? JSON.parse(row.record) : undefined];
+      stale.set(key, Object.assign(row, { parsed }));
+      if (parsed) records.set(key, parsed);
+    }
+    const outcome = change(records);
     if (!outcome.nodes) return outcome;
 
-    const stale = new Map(stored.map((row) => [row.digest, row]));
-    const fresh = outcome.nodes
-      .map((node) => ({ ...node, digest: digestOf(node) }))
-      .filter(({ digest }) => !stale.delete(digest));
+    const fresh = outcome.nodes.filter((node) => {
+      const key = entityKey(node.entity);
+      return !(isStoredAs(node, stale.get(key)) && stale.delete(key));
+    });
     for (const batch of batches([...stale.values()])) await erase(tx, tenant, batch);
     for (const batch of batches(fresh)) await insert(tx, tenant, batch);
     return outcome;
   });
 }
 
-function digestOf({ entity, record, links }: Node): string {
-  const content = [entity, record, links.map(({ type, other }) => [type, entityKey(other)])];
-  return createHash('sha256').update(JSON.stringify(content)).digest('base64');
+function isStoredAs(node: Node, row: Stored | undefined): boolean {
+  if (row?.derived !== derivedOf(node)) return false;
+  return node.record === row.parsed || JSON.stringify(node.record) === row.record;
+}
+
+/** All that a node owes to other records: its links, or its name where it is only implied. */
+function derivedOf({ entity, record, links }: Node): string {
+  return record ? links.map(({ type, other }) => `${type} ${entityKey(other)}`).join('\n') : entity.name;
 }
 
 async function erase(tx: DirectoryDatabase, tenant: string, refs: EntityRef[]): Promise<void> {
@@ -57,8 +69,9 @@ async function erase(tx: DirectoryDatabase, tenant: string, refs: EntityRef[]): 
   }
 }
 
-async function insert(tx: DirectoryDatabase, tenant: string, nodes: (Node & { digest: string })[]): Promise<void> {
-  const entities = nodes.map(({ entity, record, digest }) => {
+async function insert(tx: DirectoryDatabase, tenant: string, nodes: Node[]): Promise<void> {
+  const entities = nodes.map((node) => {
+    const { entity, record } = node;
     const { kind, id, name, roles, title, description, address } = entity;
     const searchable = [id, name, ...handlesOf(entity), title, description, address].join(' ');
     return {
@@ -66,7 +79,7 @@ async function insert(tx: DirectoryDatabase, tenant: string, nodes: (Node & { di
       kind,
       id,
       record: record && JSON.stringify(record),
-      digest,
+      derived: derivedOf(node),
       body: JSON.stringify(entity),
       active: isActive(entity),
       roles,

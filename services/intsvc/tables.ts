@@ -8,7 +8,7 @@ export type DirectoryTables = {
     kind: EntityKind;
     id: string;
     record: string | null;
-    digest: string;
+    derived: string;
     body: string;
     active: boolean;
     roles: string[];

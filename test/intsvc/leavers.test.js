@@ -54,7 +54,7 @@ test("a newcomer may take a leaver's address, but not their reports", async () =
 
 test('an export that lists its leavers does not make them active, and its statuses are not stored', async () => {
   const { load, names, all } = newTenant();
-  const { warnings } = await load('id,name,Status\n1,Ada,On leave\n2,Bo,TERMINATED\n3,Cy,Pending');
+  const { warnings } = await load('id,name,Status\n1,Ada,On leave\n2,Bo,TERMINATED\n3,Cy,Term-time');
   expect(await names('')).toEqual(['Ada', 'Cy']);
   expect(warnings).toEqual([expect.stringMatching(/^Row 3: marked as having left/), expect.stringMatching(/^Row 4: /)]);
   expect(JSON.stringify(await all())).not.toMatch(/leave/);
@@ -64,7 +64,7 @@ test('a leaving date counts once it has passed, and is refused where that depend
   vi.useFakeTimers({ now: new Date('2030-06-15T12:00Z'), toFake: ['Date'] });
   try {
     const active = (date, status = '') => readLeaving(status, date).active;
-    for (const date of ['2030-06-14', '14.06.2030', '6/14/30 0:00', '01/02/2030', '3-Jan-29', 'May 3, 2030']) {
+    for (const date of ['2030-06-14', '14.06.2030', '6/14/30 0:00', '01/02/2030', '3-Jan-29', '44946', 'May 3, 2030']) {
       expect(active(date), date).toBe(false);
     }
     for (const date of ['', '2030-06-15', '9999-12-31', '08/09/2030']) expect(active(date), date).toBe(true);

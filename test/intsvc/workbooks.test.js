@@ -58,6 +58,18 @@ test('of two sheets that could hold people, only those that are named are read',
   await expect(read(sheets, { sheets: ['Old'] })).rejects.toThrow(/no sheet "Old". It has: "Current"/);
 });
 
+test('people are not taken for teams or services because of the name of their sheet', async () => {
+  expect(await keys({ Team: people([1, 'Ada']) })).toEqual(['person:1']);
+  expect(
+    await keys({
+      Services: [
+        ['id', 'name', 'Job title'],
+        [1, 'Ada', 'Clerk'],
+      ],
+    }),
+  ).toEqual(['person:1']);
+});
+
 test('a kind picks its own sheet', async () => {
   const sheets = { People: people([1, 'Ada']), Teams: people([2, 'Sales']) };
   expect(await keys(sheets, { kind: 'team' })).toEqual(['team:2']);

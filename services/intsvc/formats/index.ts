@@ -11,7 +11,7 @@ export interface File {
   contentType?: string;
 }
 
-const JSON_START = /^\s*(\{\s*["}/]|\[\s*([\]/]|\{\s*["}/]|\[))/;
+const JSON_START = /^(\s*\/\/.*[\r\n])*\s*(\{\s*["}/]|\[\s*([\]/]|\{\s*["}/]|\[))/;
 const YAML_START = /^(---|%YAML|-(\s|$)|\[?\s*\{|[^,;\t|:]+:(\s|$))/;
 const YAML_FIELD = /^[ \t]*(?:- +|[ \t[])\{? *["']?[\p{L}_][\p{L}\d _.-]*["']?:(\s|$)/mu;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
@@ -23,7 +23,8 @@ export function isZip(bytes: Uint8Array): boolean {
 /** Clients label a file as anything from a form to a workbook, so its bytes say what it is. */
 export async function readTables({ bytes, contentType }: File, score: Score): Promise<Table[]> {
   if (isZip(bytes)) return (await import('./xlsx.ts')).readXlsx(bytes, score);
-  const text = decodeText(bytes, contentType);
+  // Text copied from a chat or a wiki may still have its code fence.
+  const text = decodeText(bytes, contentType).replace(/^```\w*|```\s*$/g, '');
   if (/^\s*<[?!a-z]/i.test(text)) {
     throw new Problem('unreadable_file', 'The file holds XML or HTML. Save it as CSV or XLSX.');
   }

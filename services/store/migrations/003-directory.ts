@@ -5,7 +5,7 @@ export const directory = [
     kind text not null,
     id text not null,
     record text,
-    digest text not null,
+    derived text not null,
     body text not null,
     active boolean not null,
     roles text[] not null,
