@@ -1,25 +1,34 @@
 import { type Draft, isOutcome } from '../domain/entry.ts';
 import type { OpenStatus } from '../domain/mission.ts';
+import { withdrawal } from '../domain/wait.ts';
 import { agenda, attempts } from './agenda.ts';
 import { serveAwaits } from './awaiting.ts';
-import { TIMED_OUT, within } from './deadline.ts';
+import { awaitedChildren, dismissChildren, startChildren } from './children.ts';
+import { conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
 import { finishRun } from './finish.ts';
-import type { LiveMission, View } from './live-mission.ts';
-import { blocking, passTime, withdrawal } from './waits.ts';
+import { serveGrants } from './grants.ts';
+import { serveJoins } from './joins.ts';
+import type { LiveMission, Move, View } from './live-mission.ts';
+import { recordLocalSteps } from './local-steps.ts';
+import { blocking, passTime } from './waits.ts';
 
 /** `alone` says that no call of this mission is in flight. */
-type Rule = (view: View, engine: Engine, alone: boolean) => Draft[] | Promise<Draft[]>;
+type Rule = (view: View, engine: Engine, alone: boolean) => Move[] | Promise<Move[]>;
 
 /** In order of precedence. The first that has something to say is appended, and then all are asked again. */
 const RULES: Rule[] = [
   withdrawWaits,
+  dismissChildren,
   abandon,
   start,
   passTime,
   blockOnFault,
   recordLocalSteps,
   settleCalls,
+  startChildren,
+  serveGrants,
+  serveJoins,
   serveAwaits,
   finishRun,
   showStatus,
@@ -50,9 +59,10 @@ function withdrawWaits({ journal }: View): Draft[] {
   return journal.openWaits.filter(({ step }) => journal.abandoned || (step && journal.isSettled(step))).map(withdrawal);
 }
 
-/** Calls in flight are heard out first, so that the ledger shows what they did. */
-function abandon({ journal }: View, _engine: Engine, alone: boolean): Draft[] {
-  return journal.abandoned && alone ? [{ kind: 'ended', status: 'failed', error: journal.abandoned }] : [];
+/** Calls in flight and children are heard out first, so that the ledger shows what they did. */
+async function abandon(view: View, engine: Engine, alone: boolean): Promise<Draft[]> {
+  const { abandoned, children } = view.journal;
+  return abandoned && alone && children.size === 0 ? [await conclude(view, engine, abandoned)] : [];
 }
 
 function start({ status }: View): Draft[] {
@@ -66,34 +76,23 @@ function blockOnFault({ fault, run, journal }: View, { settings: { maxLocalSteps
   return [blocking({ cause: 'runaway', reason })];
 }
 
-async function recordLocalSteps({ run }: View, { settings: { patienceMs } }: Engine): Promise<Draft[]> {
-  const drafts: Draft[] = [];
-  for (const request of run?.pending ?? []) {
-    if (request.kind === 'fact') {
-      drafts.push({ kind: 'fact', ...request.ref, result: request.input.value, from: request.input.from });
-    } else if (request.kind === 'value') {
-      const outcome = await within(patienceMs, request.compute());
-      const reason = `The function of step ${request.ref.step} did not return within ${patienceMs} ms.`;
-      if (outcome === TIMED_OUT) return [...drafts, blocking({ cause: 'stalled', reason })];
-      drafts.push({ kind: 'value', ...request.ref, ...outcome });
-    }
-  }
-  return drafts;
-}
-
 function settleCalls(view: View): Draft[] {
   return agenda(view).flatMap(({ call, history, ...item }): Draft[] => {
     const edited = history.edit && { editedInput: history.edit.input };
+    const async = call.kind === 'tool' ? call.async : undefined;
     if (item.next === 'settle')
-      return [{ kind: call.kind, ...call.ref, input: call.input, ...edited, ...item.outcome } as Draft];
+      return [{ kind: call.kind, ...call.ref, input: call.input, async, ...edited, ...item.outcome } as Draft];
     return item.next === 'block' ? [blocking(item.block, call.ref.step)] : [];
   });
 }
 
+/** A mission that waits only for children stands where they do. */
 function showStatus(view: View): Draft[] {
   const waits = view.journal.openWaits;
+  const children = awaitedChildren(view).map((child) => child.status);
+  const moving = attempts(view).length > 0 || children.includes('running');
   let status: OpenStatus = 'running';
-  if (waits.some((wait) => wait.kind === 'blocked')) status = 'blocked';
-  else if (waits.length > 0 && attempts(view).length === 0) status = 'waiting';
+  if (waits.some((wait) => wait.kind === 'blocked') || (!moving && children.includes('blocked'))) status = 'blocked';
+  else if (!moving && waits.length + children.length > 0) status = 'waiting';
   return status === view.status ? [] : [{ kind: 'status', status }];
 }

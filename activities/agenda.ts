@@ -6,7 +6,7 @@ import type { StepHistory } from '../domain/journal.ts';
 import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
 import type { View } from './live-mission.ts';
 
-type CallKind = 'tool' | 'turn';
+type CallKind = 'tool' | 'turn' | 'fetch';
 export type Call<Kind extends CallKind = CallKind> = RequestOf<Kind>;
 
 interface Pending<Kind extends CallKind = CallKind> {
@@ -21,7 +21,7 @@ type Next =
   | { next: 'attempt'; at: number }
   | { next: 'hold' }
   | { next: 'block'; block: Block }
-  | { next: 'settle'; outcome: Outcome & { statedBy?: string } };
+  | { next: 'settle'; outcome: Outcome & { statedBy?: string; doubtful?: true } };
 
 export type Item = Pending & Next;
 
@@ -33,7 +33,7 @@ export function agenda(view: View, now = Date.now()): Item[] {
   const { run, journal } = view;
   const held = new Set(journal.openWaits.map((wait) => wait.step));
   const calls = (run?.pending ?? [])
-    .filter((request) => request.kind === 'tool' || request.kind === 'turn')
+    .filter((request) => request.kind === 'tool' || request.kind === 'turn' || request.kind === 'fetch')
     .map((call) => ({ call, history: journal.step(call.ref.step) }));
   const starved = beyondBudget(view, calls);
 
@@ -58,9 +58,15 @@ function nextFor(view: View, pending: Pending, cause: BlockCause | undefined, he
   if (stated) return { next: 'settle', outcome: stated };
   if (verdict && verdict.status !== 'approved') return { next: 'settle', outcome: outcomeOf(verdict) };
   if (!cause && !held) return { next: 'attempt', at: failure?.retryAt ? Date.parse(failure.retryAt) : 0 };
+  // A compensation that cannot be made is reported, and the rest go on.
+  if (view.journal.undoing && cause)
+    return { next: 'settle', outcome: { error: { code: cause, message: blockOf(view, pending, cause).reason } } };
   // Nobody is troubled about a race's loser, unless it may have had an effect that the ledger does not show.
   if (view.run?.hasLeft(pending.call) && cause !== 'outcome_unknown')
-    return { next: 'settle', outcome: { error: failure?.error ?? WITHDRAWN } };
+    return {
+      next: 'settle',
+      outcome: { error: failure?.error ?? WITHDRAWN, doubtful: failure && !failure.didNothing ? true : undefined },
+    };
   return held || !cause ? { next: 'hold' } : { next: 'block', block: blockOf(view, pending, cause) };
 }
 
@@ -73,9 +79,9 @@ function blockOf(
   const error = failure?.error;
   if (cause === 'budget_spent') {
     const forTool = `The budget of ${budget.toolCalls} toolCalls leaves none for ${name}.`;
-    return { cause, reason: call.kind === 'turn' && error ? error.message : forTool };
+    return { cause, reason: error?.code === cause ? error.message : forTool };
   }
-  if (call.kind === 'turn') {
+  if (call.kind !== 'tool') {
     return { cause, error, reason: `The model ${failure?.model} failed on attempt ${attempt}: ${error?.message}` };
   }
   const reason =
@@ -87,11 +93,12 @@ function blockOf(
 
 /**
  * Tool calls take what is left of the budget in the order that they joined the queue. Every worker computes the same
- * order, so a call in flight keeps its place without a write. Model calls reserve theirs with a claim instead.
+ * order, so a call in flight keeps its place without a write. Model calls, and all calls on a shared budget, make a
+ * claim instead. Compensations are outside the budget.
  */
-function beyondBudget({ budget, usage }: View, calls: Pending[]): Set<Pending> {
+function beyondBudget({ budget, usage, pooled, journal }: View, calls: Pending[]): Set<Pending> {
   const left = Math.max(room(budget, usage, 'toolCalls'), 0);
-  if (calls.length <= left) return new Set();
+  if (calls.length <= left || pooled || journal.undoing) return new Set();
   const place = ({ call, history }: Pending) => Math.max(call.askedAt, history.queuedAt);
   const queue = calls.filter(({ call, history }) => call.kind === 'tool' && !history.claim && !history.failure?.blocks);
   return new Set(queue.sort((a, b) => place(a) - place(b)).slice(left));

@@ -9,21 +9,21 @@ import type { LiveMission, View } from './live-mission.ts';
 /** Bounds what a server's Retry-After can make a mission sit out. */
 const LONGEST_RETRY_AFTER_MS = 86_400_000;
 
-type Terms = Metered & { exclusiveMs?: number };
+type Terms = Metered & { exclusiveMs?: number; granted?: true };
 
 /** Claims this attempt, on terms that hold at the commit. False if it is not ours to make, or there are no terms. */
 export async function claim(
   mission: LiveMission,
   { call: { ref }, history }: Attempt,
-  termsAt: (view: View) => Terms | undefined,
+  termsAt: (view: View) => Promise<Terms | undefined>,
 ): Promise<boolean> {
   const holder = randomUUID();
   let held = false;
-  await mission.update((view) => {
+  await mission.update(async (view) => {
     const current = attempts(view).find((other) => other.call.ref.step === ref.step)?.history;
     // Our claim may be there already, if the database's reply to it was lost.
     held = current?.claim?.holder === holder;
-    const terms = current?.attempt === history.attempt && termsAt(view);
+    const terms = current?.attempt === history.attempt && (await termsAt(view));
     if (!terms) return [];
     held = true;
     return [{ kind: 'claim', ...ref, attempt: history.attempt + 1, holder, ...terms }];
@@ -35,6 +35,8 @@ export interface Setback extends Metered {
   error: Failure;
   startedAt: string;
   model?: string;
+  /** It is certain that a tool's call had no effect. */
+  didNothing?: true;
   /** The model to go on with, rather than block. */
   fallback?: string;
   /** Set where another attempt cannot help, or would not be safe. */

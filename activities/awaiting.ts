@@ -17,7 +17,7 @@ import { opening } from './waits.ts';
  */
 export async function serveAwaits(view: View, engine: Engine): Promise<Draft[]> {
   const { run, journal } = view;
-  const requests = (run?.pending ?? []).filter((request) => request.kind === 'awaited');
+  const requests = run?.pendingOf('awaited') ?? [];
   const losers = requests.filter((request) => run?.hasLeft(request));
   if (losers[0]) {
     const { ref } = losers[0];

@@ -26,8 +26,9 @@ export class MissionCache {
     const [started] = await persist(this.#engine, (db) => readEntries(db, id, { upTo: 1 }));
     if (started?.kind !== 'started') throw new MissionGone(id);
     const manifest = await this.#manifest(started.manifest);
+    const pooled = started.parent !== undefined || manifest.agents.length > 0;
     // Parallel steps may have been opening it at the same time.
-    const mission = this.#missions?.get(id) ?? new LiveMission(this.#engine, { id, started, manifest });
+    const mission = this.#missions?.get(id) ?? new LiveMission(this.#engine, { id, started, manifest, pooled });
     this.#missions?.set(id, mission);
     return mission;
   }

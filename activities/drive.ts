@@ -1,6 +1,7 @@
 import type { Reply } from '../domain/workflow.ts';
 import { advance } from './advance.ts';
 import type { MissionCache } from './cache.ts';
+import { unlaunched } from './children.ts';
 import { TIMED_OUT, within } from './deadline.ts';
 import type { Engine } from './engine.ts';
 import { execute } from './execute.ts';
@@ -28,7 +29,9 @@ export async function drive(engine: Engine, cache: MissionCache, shift: Shift): 
     const { mission } = shift;
     await advance(engine, mission, inFlight.size === 0);
     const { soon, reply } = await mission.inspect((view) => ({ ...schedule(view), reply: toReply(view) }));
-    const stopping = leaving() || failures.length > 0;
+    // Only the workflow can start a child's.
+    const stopping =
+      leaving() || failures.length > 0 || (await unlaunched(engine, mission.pins, shift.launched)).length > 0;
 
     if (inFlight.size === 0 && !finished.fired && (stopping || soon.length === 0)) {
       if (failures.length > 0) throw failures[0];

@@ -1,18 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
 import type { Calendar } from '../domain/calendar.ts';
+import type { ChildSpec } from '../domain/child.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { Model } from '../domain/model.ts';
 import type { Policy } from '../domain/policy.ts';
-import type { ToolCode } from '../domain/tool.ts';
+import type { ToolCode, ToolSpec } from '../domain/tool.ts';
 import type { ModelSpec } from '../domain/turn.ts';
 import type { Log } from '../services/log.ts';
+import type { Aborts } from '../services/store/aborts.ts';
 import { type Database, isOutage } from '../services/store/database.ts';
 
 /** The code that this worker was started with. */
 export interface Deployment {
   agent(manifest: Manifest): Agent | undefined;
   tool(manifest: Manifest, name: string): ToolCode | undefined;
+  /** For a tool that the manifest lacks: a compensation, or one that is granted. */
+  toolSpec(manifest: Manifest, name: string): ToolSpec | undefined;
+  child(spec: ChildSpec): { manifest: Manifest; hash: string } | undefined;
   model(name: string, spec: ModelSpec): Model | undefined;
 }
 
@@ -32,6 +37,11 @@ export interface Engine {
   calendars: Record<string, Calendar>;
   redact(text: string): string;
   settings: EngineSettings;
+  /** Where outside systems reach the API. */
+  publicUrl: string | undefined;
+  aborts: Aborts;
+  /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */
+  committed(): void;
   /** The worker is shutting down: finish the calls in flight, and start no other. */
   draining: AbortSignal;
   /** The worker has shut down. */

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { keyOf } from '../domain/entry.ts';
 import { type Attempt, attempts } from './agenda.ts';
+import { NOT_YET } from './budget.ts';
 import type { Engine } from './engine.ts';
+import { callFetch } from './fetch-call.ts';
 import type { LiveMission } from './live-mission.ts';
-import { NOT_YET } from './model-budget.ts';
 import { callModel } from './model-call.ts';
 import { callTool } from './tool-call.ts';
 
@@ -26,7 +27,9 @@ export async function execute(
     if (!attempt || attempt.at > Date.now()) return;
     const elsewhere = engine.calls.get(key) ?? (attempt.history.claim?.exclusiveMs ? sleep(CLAIM_POLL_MS) : undefined);
     if (!elsewhere) {
-      const call = make(engine, mission, attempt).finally(() => engine.calls.delete(key));
+      const call = engine.aborts
+        .during(mission.pins.id, (aborted) => make(engine, mission, attempt, aborted))
+        .finally(() => engine.calls.delete(key));
       engine.calls.set(key, call);
       if ((await call) !== NOT_YET) return;
     }
@@ -35,7 +38,13 @@ export async function execute(
   }
 }
 
-function make(engine: Engine, mission: LiveMission, { call, ...attempt }: Attempt) {
-  if (call.kind === 'tool') return callTool(engine, mission, { ...attempt, call });
-  return callModel(engine, mission, { ...attempt, call });
+function make(
+  engine: Engine,
+  mission: LiveMission,
+  { call, ...attempt }: Attempt,
+  aborted: AbortSignal,
+): Promise<unknown> {
+  if (call.kind === 'tool') return callTool(engine, mission, { ...attempt, call }, aborted);
+  if (call.kind === 'fetch') return callFetch(engine, mission, { ...attempt, call }, aborted);
+  return callModel(engine, mission, { ...attempt, call }, aborted);
 }

@@ -1,19 +1,22 @@
 import type { Draft } from '../domain/entry.ts';
 import { outcomeOf } from '../domain/verdict.ts';
+import { conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
 import type { View } from './live-mission.ts';
 import { opening } from './waits.ts';
 
 /** Appends the checkpoint or the end, once agent code has returned and every step that it asked for is recorded. */
 export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
-  const { run } = view;
+  const { run, journal } = view;
   if (!run?.ending || run.pending.length > 0) return [];
+  if (journal.undoing) return [await conclude(view, engine, journal.undoing)];
   const { ending, checkpoint, readTo } = run;
   const goOn = (state: unknown): Draft[] => [
-    { kind: 'checkpoint', number: checkpoint + 1, state, readTo: readTo || undefined },
+    { kind: 'checkpoint', number: checkpoint + 1, state, readTo: readTo || undefined, ...journal.carried },
   ];
   if ('state' in ending) return goOn(ending.state);
-  if ('error' in ending) return [{ kind: 'ended', status: 'failed', error: ending.error }];
+  if (journal.children.size > 0) return [];
+  if ('error' in ending) return [await conclude(view, engine, { status: 'failed', error: ending.error })];
 
   const { result, ifMessaged } = ending;
   const last = view.started.constraints.requireReview
@@ -32,7 +35,7 @@ async function review(view: View, engine: Engine, step: string, data: unknown): 
   const { verdict } = view.journal.step(step);
   if (verdict) {
     const { error } = outcomeOf(verdict);
-    return [error ? { kind: 'ended', status: 'failed', error } : completion(verdict.data)];
+    return [error ? await conclude(view, engine, { status: 'failed', error }) : completion(verdict.data)];
   }
   if (view.journal.openWaits.length > 0) return [];
   const reason = `${view.started.requester.subject} asked for the result of ${view.manifest.name} to be reviewed.`;

@@ -33,7 +33,7 @@ export async function clear(
   const edited = edit && { editedInput: input };
   const refusal = (error?: Failure): DraftOf<'tool'> => ({ kind: 'tool', ...ref, input: asked, ...edited, error });
 
-  const admitted = await admit(engine, mission.pins, ref.name, input);
+  const admitted = await admit(engine, mission, ref, input);
   if ('error' in admitted) return void (await mission.record(refusal(admitted.error)));
   const { spec, requester } = admitted;
 

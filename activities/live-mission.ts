@@ -6,7 +6,9 @@ import type { Draft, DraftOf, Entry, EntryOf, OutcomeKind } from '../domain/entr
 import { Journal } from '../domain/journal.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { Standing } from '../domain/mission.ts';
-import { append, type ExpectedHead, readEntries, readTail, type Slice } from '../services/store/ledger.ts';
+import { append, type NewMission } from '../services/store/append.ts';
+import type { ExpectedHead } from '../services/store/insert.ts';
+import { readEntries, readTail, type Slice } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
 import { prepare } from './prepare.ts';
 import { blocking } from './waits.ts';
@@ -15,6 +17,8 @@ export interface Pins {
   id: string;
   started: EntryOf<'started'>;
   manifest: Manifest;
+  /** It has a parent or may have children, with whom it shares a budget. */
+  pooled: boolean;
 }
 
 /** A mission at one position of its ledger. Valid only until the function that was given it returns. */
@@ -25,7 +29,10 @@ export interface View extends Pins, Standing {
   fault: Block | undefined;
 }
 
-type Decide = (view: View) => Draft[] | Promise<Draft[]>;
+/** An entry to append, and for a spawn the child that begins in the same commit. */
+export type Move = Draft & { starts?: NewMission };
+
+type Decide = (view: View) => Move[] | Promise<Move[]>;
 
 /** A worker's copy of one mission. It follows the ledger and never leads it, so it can be dropped at any time. */
 export class LiveMission {
@@ -79,9 +86,16 @@ export class LiveMission {
     return this.#inTurn(async () => !this.#rewound && this.#append([outcome], { atLeast: this.longest }));
   }
 
-  async #append(drafts: Draft[], expectedHead: ExpectedHead): Promise<boolean> {
-    const ready = await prepare(this.#engine, this.pins, drafts);
-    const slice = await persist(this.#engine, (db) => append(db, this.pins.id, ready, expectedHead));
+  async #append(moves: Move[], expectedHead: ExpectedHead): Promise<boolean> {
+    const { id, pooled, started } = this.pins;
+    const drafts = await prepare(
+      this.#engine,
+      this.pins,
+      moves.map(({ starts: _starts, ...draft }) => draft),
+    );
+    const starts = moves.flatMap((move) => move.starts ?? []);
+    const slice = await persist(this.#engine, (db) => append(db, id, drafts, { expectedHead, pooled, starts }));
+    if (started.parent && drafts.some(({ kind }) => kind === 'status' || kind === 'ended')) this.#engine.committed();
     const copy = this.#copy;
     if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) this.#absorb(copy, slice);
     else await this.#catchUp();
@@ -128,7 +142,7 @@ export class LiveMission {
 
   async #replay(): Promise<View> {
     const copy = await this.#current();
-    if (copy.journal.halted || !this.agent) return this.#view(copy);
+    if (copy.journal.halted || !(this.agent || copy.journal.undoing)) return this.#view(copy);
     const { id, started, manifest } = this.pins;
     copy.runner ??= new Runner({
       agent: this.agent,

@@ -1,15 +1,18 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Block } from '../domain/block.ts';
+import { withdrawal } from '../domain/wait.ts';
 import type { ActivityInput, Reply } from '../domain/workflow.ts';
 import { countRestart } from '../services/store/liveness.ts';
 import type { MissionCache } from './cache.ts';
+import { withChildren } from './children.ts';
 import { type Engine, persist } from './engine.ts';
 import { type LiveMission, MissionGone, type View } from './live-mission.ts';
-import { blocking, withdrawal } from './waits.ts';
+import { blocking } from './waits.ts';
 
 /** One activity's time with a mission. */
 export interface Shift {
   mission: LiveMission;
+  launched: number;
   /** Temporal has given up on this activity, or the worker is shutting down: start nothing new. */
   leaving(): boolean;
 }
@@ -42,9 +45,14 @@ export async function runShift(
     const mission = await cache.get(missionId);
     const view = await mission.catchUp(Math.max(input.head, earlier.head));
     await guard(mission, await obstacle(engine, mission, view, name, earlier.at));
-    shift = { mission, leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted };
-    const reply = await work(shift);
-    if (reply.steps.length === 0) cache.drop(missionId);
+    shift = {
+      mission,
+      launched: input.launched,
+      leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted,
+    };
+    const reply = await withChildren(engine, mission.pins, input.launched, await work(shift));
+    // A parent is kept, since each child that ends brings it back.
+    if (reply.steps.length === 0 && view.journal.children.size === 0) cache.drop(missionId);
     return view.head < input.head || reply.head < input.head ? { ...reply, rewound: true } : reply;
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;

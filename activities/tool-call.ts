@@ -1,10 +1,13 @@
+import type { BlockCause } from '../domain/block.ts';
 import { toMs } from '../domain/duration.ts';
-import { keyOf, type Outcome } from '../domain/entry.ts';
+import { keyOf, type Metered, type Outcome } from '../domain/entry.ts';
 import { type Failure, isError, messageOf, toFailure } from '../domain/failure.ts';
 import type { ToolCode, ToolContext, ToolSpec } from '../domain/tool.ts';
+import { callbackToken } from '../services/store/callbacks.ts';
 import { postWake } from '../services/store/outbox.ts';
 import type { Attempt } from './agenda.ts';
-import { claim, recordFailure, type Setback } from './attempt.ts';
+import { recordFailure, type Setback } from './attempt.ts';
+import { claimCall, NOT_YET } from './budget.ts';
 import { TIMED_OUT, within } from './deadline.ts';
 import { type Engine, persist } from './engine.ts';
 import { clear } from './gate.ts';
@@ -13,28 +16,42 @@ import type { LiveMission } from './live-mission.ts';
 const MAX_RESULT_CHARS = 32_000_000;
 
 /** Either the tool's answer, good or bad, or what it threw instead of answering. */
-type Heard = { outcome: Outcome } | { thrown: unknown };
+type Heard = { outcome: Answer } | { thrown: unknown };
+type Answer = Outcome & { doubtful?: true };
+
+const ABORTED: Failure = { code: 'aborted', message: 'The mission was aborted.' };
 
 /** The one place where a tool runs: clear it, claim it if need be, call, record. */
-export async function callTool(engine: Engine, mission: LiveMission, attempt: Attempt<'tool'>): Promise<void> {
+export async function callTool(
+  engine: Engine,
+  mission: LiveMission,
+  attempt: Attempt<'tool'>,
+  aborted: AbortSignal,
+): Promise<unknown> {
   const cleared = await clear(engine, mission, attempt);
   if (!cleared) return;
-  const { spec, code, requester, consent } = cleared;
-  const missionId = mission.pins.id;
-  const { ref, input } = attempt.call;
+  const { spec, code, requester, consent, undoes } = cleared;
+  const { id: missionId, pooled } = mission.pins;
+  const { ref, input, async } = attempt.call;
   const startedAt = new Date().toISOString();
-  if (!code) {
-    const error = { code: 'tool_missing', message: `This worker has no code for the tool ${spec.name}.` };
-    return recordFailure(mission, attempt, spec.retry, { error, startedAt, blocks: 'tool_missing' });
-  }
+  const fail = (setback: Omit<Setback, 'startedAt'>) =>
+    recordFailure(mission, attempt, spec.retry, { startedAt, ...setback });
+  const block = (code: BlockCause, message: string) =>
+    fail({ error: { code, message }, blocks: code, didNothing: true });
+  if (!code) return block('tool_missing', `This worker has no code for the tool ${spec.name}.`);
+  if (async && !engine.publicUrl) return block('setting_missing', 'A callback needs GODWIT_PUBLIC_URL on the workers.');
+  const token = async && (await persist(engine, (db) => callbackToken(db, missionId, ref.step)));
 
   const timeoutMs = toMs(spec.timeout);
   const exclusiveMs = spec.effect === 'unsafe' ? timeoutMs : undefined;
-  const claimed = Boolean(exclusiveMs ?? consent.approvedBy);
-  // An attempt that takes over from a lost worker is not charged again.
-  const terms = { exclusiveMs, usage: attempt.history.claim ? undefined : { toolCalls: 1 } };
-  if (claimed && !(await claim(mission, attempt, () => terms))) return;
-  const usage = claimed ? undefined : { toolCalls: 1 };
+  // With a compensation, so that a call which is cut off can be reported.
+  const claims = exclusiveMs || consent.approvedBy || cleared.needsGrant || spec.compensate || (pooled && !undoes);
+  const offer = claims && (await claimCall(engine, mission, attempt, cleared, exclusiveMs));
+  if (offer === NOT_YET) return offer;
+  if (offer && 'error' in offer) return block('budget_spent', offer.error.message);
+  const usage = offer || undoes ? undefined : { toolCalls: 1 };
+  const record = (outcome: Answer, metered?: Metered) =>
+    mission.record({ kind: 'tool', ...ref, input, async, ...consent, ...outcome, startedAt, ...metered });
 
   const abort = new AbortController();
   const running = run(code, cleared.input, {
@@ -42,26 +59,27 @@ export async function callTool(engine: Engine, mission: LiveMission, attempt: At
     missionId,
     requester,
     attempt: attempt.history.attempt + 1,
+    ...(token && { callbackUrl: `${engine.publicUrl}/v1/callbacks/${token}` }),
     signal: abort.signal,
   });
-  const heard = await within(timeoutMs, running);
-  if (heard !== TIMED_OUT && 'outcome' in heard) {
-    await mission.record({ kind: 'tool', ...ref, input, ...consent, ...heard.outcome, startedAt, usage });
-    return;
-  }
+  const heard = await within(timeoutMs, running, undoes ? undefined : aborted);
+  if (heard !== TIMED_OUT && 'outcome' in heard) return record(heard.outcome, { usage });
 
-  const thrown = heard === TIMED_OUT ? new Error(`No answer came within ${spec.timeout}.`) : heard.thrown;
-  const error =
-    heard === TIMED_OUT ? { code: 'timeout', message: messageOf(thrown) } : toFailure(thrown, 'tool_failed');
+  const cutOff =
+    aborted.aborted && !undoes ? ABORTED : { code: 'timeout', message: `No answer came within ${spec.timeout}.` };
+  const thrown = heard === TIMED_OUT ? new Error(cutOff.message) : heard.thrown;
   abort.abort(thrown);
-  await recordFailure(mission, attempt, spec.retry, { error, startedAt, usage, ...consequence(spec, thrown) });
+  await fail({
+    error: heard === TIMED_OUT ? cutOff : toFailure(thrown, 'tool_failed'),
+    usage,
+    ...consequence(spec, thrown),
+  });
 
   // A tool that outlives its timeout may still succeed, and then nobody need guess what it did.
   running
     .then(async (late) => {
       if (!('outcome' in late) || late.outcome.error) return;
-      const recorded = await mission.record({ kind: 'tool', ...ref, input, ...consent, ...late.outcome, startedAt });
-      if (recorded) await persist(engine, (db) => postWake(db, missionId));
+      if (await record(late.outcome)) await persist(engine, (db) => postWake(db, missionId));
     })
     .catch((err) => engine.log.error({ err, missionId, step: ref.step }, 'a late result could not be recorded'));
 }
@@ -70,13 +88,17 @@ async function run(code: ToolCode, input: unknown, context: ToolContext): Promis
   try {
     return { outcome: recordable(await code.run(input as never, context)) };
   } catch (thrown) {
-    return isError(thrown, 'ToolError') ? { outcome: { error: toFailure(thrown, 'tool_error') } } : { thrown };
+    if (!isError(thrown, 'ToolError')) return { thrown };
+    return {
+      outcome: { error: toFailure(thrown, 'tool_error'), doubtful: thrown.code === 'unusable_result' || undefined },
+    };
   }
 }
 
 /** The call was made, so a result that cannot be kept is an error for the agent and no cause to call again. */
-function recordable(result: unknown): Outcome {
-  const unusable = (why: string): { error: Failure } => ({
+function recordable(result: unknown): Answer {
+  const unusable = (why: string): Answer => ({
+    doubtful: true,
     error: { code: 'unusable_result', message: `The tool ran, but its result ${why}` },
   });
   try {
@@ -87,8 +109,8 @@ function recordable(result: unknown): Outcome {
   }
 }
 
-function consequence({ effect }: ToolSpec, thrown: unknown): Pick<Setback, 'blocks' | 'retryAfterMs'> {
-  const didNothing = isError(thrown, 'RetryableError');
-  if (effect === 'unsafe') return { blocks: didNothing ? 'retries_spent' : 'outcome_unknown' };
-  return { retryAfterMs: didNothing ? thrown.retryAfterMs : undefined };
+function consequence({ effect }: ToolSpec, thrown: unknown): Pick<Setback, 'blocks' | 'retryAfterMs' | 'didNothing'> {
+  const didNothing = isError(thrown, 'RetryableError') || undefined;
+  if (effect === 'unsafe') return { didNothing, blocks: didNothing ? 'retries_spent' : 'outcome_unknown' };
+  return { didNothing, retryAfterMs: isError(thrown, 'RetryableError') ? thrown.retryAfterMs : undefined };
 }

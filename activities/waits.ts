@@ -17,10 +17,6 @@ export function blocking(block: Block, step?: string): Draft {
   return { kind: 'wait.opened', waitId: randomUUID(), step, terms: blockTerms(block) };
 }
 
-export function withdrawal(wait: Wait): Draft {
-  return { kind: 'wait.settled', waitId: wait.id, status: 'withdrawn' };
-}
-
 /** Opens a wait with its owners found and its times fixed, or blocks its step if that cannot be done. */
 export async function opening(
   engine: Engine,
@@ -37,7 +33,9 @@ export async function opening(
     );
   }
   const named =
-    view.journal.step(ref.step).assigned ?? from ?? (ask.kind === 'time' ? [] : [`user:${requester.subject}`]);
+    view.journal.step(ref.step).assigned ??
+    from ??
+    (ask.kind === 'time' || ask.kind === 'callback' ? [] : [`user:${requester.subject}`]);
   const { owners, missing } = await persist(engine, (db) => resolveOwners(db, requester, named));
 
   const now = Date.now();

@@ -5,6 +5,9 @@ import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import type { Context } from './context.ts';
 import { isTool, type Tool } from './tool.ts';
 
+/** `detached` is the default for each spawn, and how the tool loop starts it. */
+export type Child = Agent | string | { name: string; detached?: boolean };
+
 export interface AgentOptions<Input extends z.ZodType> {
   name: string;
   /** Change it when the code would ask for other steps than before: open missions keep the version they began on. */
@@ -21,6 +24,8 @@ export interface AgentOptions<Input extends z.ZodType> {
   model?: string;
   /** Everything that it may invoke: definitions, or the names of configured and built-in tools. */
   tools?: (Tool | string)[];
+  /** Everything that it may spawn: definitions, whose versions are pinned, or names. */
+  agents?: Child[];
   /** Replaces the default limits that it names. A mission that reaches one blocks until an operator raises it. */
   budget?: Budget;
   /** Who may start it (default `role:member`), and who may read its missions besides the requester. */
@@ -52,6 +57,7 @@ export interface Agent<Input extends z.ZodType = z.ZodType, Result = unknown> {
   readonly settings: AgentSettings;
   readonly input: Input;
   readonly tools: readonly (Tool | string)[];
+  readonly agents: readonly Child[];
   readonly program: Program<z.output<Input>, unknown, Result>;
 }
 
@@ -59,15 +65,28 @@ export function defineAgent<Input extends z.ZodType, Result, State = never>(
   options: AgentOptions<Input> & Program<z.output<Input>, State, Result>,
 ): Agent<Input, Result> {
   const refuse = (reason: string) => new TypeError(`Agent "${options.name}": ${reason}`);
-  const { name, version, current = false, input, tools = [] } = options;
+  const { name, version, current = false, input, tools = [], agents = [] } = options;
   const settings = AgentSettings.safeParse(options);
   if (!settings.success) throw refuse(describeErrors(fieldErrors(settings.error)));
   if (!input?._zod) throw refuse('input: must be a zod schema');
   if (!tools.every((tool) => typeof tool === 'string' || isTool(tool))) {
     throw refuse('tools: each must come from defineTool, or be the name of a tool');
   }
+  if (!agents.every((child) => typeof (typeof child === 'string' ? child : child?.name) === 'string')) {
+    throw refuse('agents: each must come from defineAgent, or be the name of an agent');
+  }
   if ('run' in options === ('init' in options && 'step' in options)) throw refuse('give either run, or init and step');
-  return { kind: 'godwit.agent', name, version, current, settings: settings.data, input, tools, program: options };
+  return {
+    kind: 'godwit.agent',
+    name,
+    version,
+    current,
+    settings: settings.data,
+    input,
+    tools,
+    agents,
+    program: options,
+  };
 }
 
 export function isAgent(value: unknown): value is Agent {

@@ -1,8 +1,9 @@
 import type { z } from 'zod';
-import type { Entry, EntryKind, EntryOf } from '../domain/entry.ts';
+import type { Budget } from '../domain/budget.ts';
 import type { Failure } from '../domain/failure.ts';
 import type { Caller } from '../domain/identity.ts';
 import type { ThreadContext } from '../domain/thread.ts';
+import type { Agent } from './agent.ts';
 import type {
   Approval,
   AwaitAnswer,
@@ -12,6 +13,12 @@ import type {
   AwaitTime,
   ThreadMessage,
 } from './await.ts';
+import type { Ledger } from './branch.ts';
+import type { CallbackOptions, SpawnOptions } from './children.ts';
+import type { CommitOptions } from './commit.ts';
+import type { MapOptions, Mapped, Piece, Work } from './fan-out.ts';
+import type { PortableTool } from './framework.ts';
+import type { ObservationType } from './observation.ts';
 import type { Tool } from './tool.ts';
 import type { OutputOptions, Turn, TurnOptions } from './turn.ts';
 
@@ -19,18 +26,21 @@ import type { OutputOptions, Turn, TurnOptions } from './turn.ts';
 export interface Handle<Result> extends Promise<Result> {
   readonly id: string;
   readonly state: 'pending' | 'settled';
+  /** Where it took several steps, the one that settled it. */
+  readonly lastStep: string;
   /** The ledger position of the entry that settled it. */
   readonly sequence: number | undefined;
   readonly outcome: 'succeeded' | 'failed' | undefined;
   readonly result: Result | undefined;
   readonly error: Failure | undefined;
-  /** Leaves it behind: its wait is withdrawn, and it rejects as `withdrawn`. A call that needs no approval is still made. */
+  /** Leaves it behind: a wait is withdrawn and a child is cancelled. A call that needs no approval is still made. */
   cancel(): void;
 }
 
 export interface MissionInfo {
   id: string;
   threadId: string;
+  parentId?: string;
   requester: Caller;
   labels: Record<string, string>;
   /** What came before this mission, as it was when the mission was submitted. */
@@ -42,14 +52,14 @@ export interface AgentInfo {
   name: string;
   version: string;
   tools: string[];
+  /** Those that it may start. */
+  agents: string[];
   /** The names of the configured models. */
   models: string[];
 }
 
-export interface CommitOptions {
-  /** The names of the facts that this one was learned from. */
-  from?: string[];
-}
+/** Some calls of a tool that the mission lacks (default 1), or this much more budget. */
+export type RequestOptions = ({ tool: Tool | string; calls?: number } | { budget: Budget }) & { reason: string };
 
 /** An agent's only way to the world. Whatever it returns is in the ledger, so a replay sees the same. */
 export interface Context {
@@ -65,6 +75,46 @@ export interface Context {
   invoke<Input extends z.ZodType, Output>(tool: Tool<Input, Output>, input: z.input<Input>): Handle<Output>;
   invoke<Output = unknown>(tool: string, input: unknown): Handle<Output>;
 
+  /** Calls a tool with a `callbackUrl`, then waits, holding no process, for the result that is posted there. */
+  invokeAsync<Input extends z.ZodType, Schema extends z.ZodType = z.ZodUnknown>(
+    tool: Tool<Input> | string,
+    input: z.input<Input>,
+    options?: CallbackOptions<Schema>,
+  ): Handle<z.output<Schema>>;
+
+  /** Starts one of the agent's `agents` as a child mission, for the same requester and on the same budget. */
+  spawn<Input extends z.ZodType>(
+    agent: Agent<Input> | string,
+    input: z.input<Input>,
+    options: SpawnOptions & { detached: true },
+  ): Handle<{ missionId: string }>;
+  spawn<Input extends z.ZodType, Result>(
+    agent: Agent<Input, Result>,
+    input: z.input<Input>,
+    options?: SpawnOptions,
+  ): Handle<Result>;
+  spawn<Result = unknown>(agent: string, input: unknown, options?: SpawnOptions): Handle<Result>;
+
+  /** The result of a child or an async call, by the `id` of its handle, which may be from before a checkpoint. */
+  join<Result = unknown>(id: string, options?: CallbackOptions<z.ZodType<Result>>): Handle<Result>;
+
+  /** Works through the items, several at once. Results are in the order of the items. */
+  map<Item, Result, const Options extends MapOptions = object>(
+    items: Iterable<Item>,
+    work: Work<NoInfer<Piece<Options, Item>>, Result>,
+    options?: Options,
+  ): Handle<Mapped<Options, Result>>;
+
+  /** Folds values, or handles, in their order, whichever settles first. */
+  reduce<Item, Total>(
+    items: Iterable<Item> | Promise<Iterable<Item>>,
+    fold: (total: Total, item: Awaited<Item>, index: number) => Total | Promise<Total>,
+    initial: Total,
+  ): Handle<Total>;
+
+  /** Asks for more authority. Policy grants it, asks a person, or refuses with a `StepError`. */
+  request(options: RequestOptions): Handle<void>;
+
   /** Waits, holding no process. A rejection or an expiry is a `StepError`, with the code `rejected` or `expired`. */
   await(options: AwaitApproval): Handle<Approval>;
   await<Schema extends z.ZodType = z.ZodUnknown>(
@@ -78,7 +128,11 @@ export interface Context {
   messages(): Promise<ThreadMessage[]>;
 
   /** Records a named fact. */
-  commit<Value>(name: string, value: Value, options?: CommitOptions): Handle<Value>;
+  commit<Value, Undo extends z.ZodType = z.ZodType>(
+    name: string,
+    value: Value,
+    options?: CommitOptions<Undo>,
+  ): Handle<Value>;
 
   /** Memoizes a small computation. It may run twice before it is recorded, so give effects to tools. */
   step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Value>;
@@ -86,9 +140,15 @@ export interface Context {
   random(): Promise<number>;
   uuid(): Promise<string>;
 
-  readonly ledger: {
-    /** This mission's entries, from the start up to the point that the agent has reached. */
-    read<Kind extends EntryKind>(filter: { kind: Kind; after?: number }): Promise<EntryOf<Kind>[]>;
-    read(filter?: { after?: number }): Promise<Entry[]>;
+  readonly ledger: Ledger;
+
+  readonly analytics: {
+    /** Records an observation, once however often the code is replayed. */
+    emit<Schema extends z.ZodType>(type: ObservationType<Schema> | string, value: z.input<Schema>): Handle<void>;
   };
+
+  /** For a model SDK: each request is a step, retried and charged to the budget like a turn. */
+  readonly fetch: typeof fetch;
+  /** The agent's tools by name, for a framework's own loop. */
+  readonly tools: Record<string, PortableTool>;
 }

@@ -31,7 +31,8 @@ export const toolLoop: Durable<z.infer<typeof Goal>, LoopState, LoopResult> = {
 
   async step(ctx, state, { goal }) {
     const prompt = state.results ? followUps(ctx, await ctx.messages()) : briefing(ctx, goal);
-    const { text, calls, finish } = await ctx.turn({ prompt, results: state.results, tools: ctx.agent.tools });
+    const tools = [...ctx.agent.tools, ...ctx.agent.agents];
+    const { text, calls, finish } = await ctx.turn({ prompt, results: state.results, tools });
     if (finish === 'refused') throw new AgentError(`The model refused. ${text}`.trim(), { code: 'model_refused' });
     if (calls.length === 0 && text.trim()) {
       const result: LoopResult = finish === 'length' ? { answer: text, truncated: true } : { answer: text };
@@ -65,9 +66,9 @@ export async function runCalls(
         ? { step: data.id, offset: data.offset }
         : refuse('Give the id and the offset that the result named.');
     }
-    const handle = ctx.invoke(name, input);
+    const handle = ctx.agent.agents.includes(name) ? ctx.spawn(name, input) : ctx.invoke(name, input);
     await handle.catch(({ code, message }) => MISTAKES.includes(code) && mistakes.push(message));
-    return { step: handle.id };
+    return { step: handle.lastStep };
   }
   return { results: await Promise.all(calls.map(run)), mistakes };
 }

@@ -4,6 +4,7 @@ import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
 import { type Effect, type Retry, type ToolCode, type ToolContext, ToolSpec } from '../domain/tool.ts';
 import type { ApprovalOptions, Owners } from './await.ts';
+import { nameOf } from './runner/primitives.ts';
 
 type Computed<Input, Value> = (input: Input, context: { requester: Caller }) => Value | Promise<Value>;
 
@@ -14,6 +15,12 @@ export interface ToolApproval<Input> extends Omit<ApprovalOptions, 'reason' | 'd
   when?: Computed<Input, boolean>;
   reason?: string | Computed<Input, string>;
   deadline?: string | Date | Computed<Input, string | Date>;
+}
+
+/** The call that undoes this one, if the mission later fails or is cancelled. By default it gets the same input. */
+export interface Compensation<Input, Output, Undo extends z.ZodType> {
+  tool: Tool<Undo> | string;
+  input?(input: Input, result: Output): NoInfer<z.input<Undo>>;
 }
 
 export interface ToolOptions<Input extends z.ZodType> {
@@ -37,16 +44,27 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown> {
   readonly spec: ToolSpec;
   readonly input: Input;
   readonly gate?: ToolCode['gate'];
+  readonly compensate?: Compensation<never, never, z.ZodType>;
   /** Absent where the tool is only declared, and the worker supplies the code by name. */
   run?(input: z.output<Input>, context: ToolContext): Output | Promise<Output>;
 }
 
 /** A tool does the I/O that an agent may not. Its result must survive JSON. */
-export function defineTool<Input extends z.ZodType, Output>(
-  options: ToolOptions<Input> & { run(input: z.output<Input>, context: ToolContext): Output | Promise<Output> },
-): Tool<Input, Output> {
+export function defineTool<Input extends z.ZodType, Output, Undo extends z.ZodType = z.ZodType>({
+  compensate,
+  ...options
+}: ToolOptions<Input> & {
+  run(input: z.output<Input>, context: ToolContext): Output | Promise<Output>;
+  compensate?: Compensation<z.output<Input>, NoInfer<Output>, Undo>;
+}): Tool<Input, Output> {
   if (typeof options.run !== 'function') throw new TypeError(`Tool "${options.name}": run: must be a function`);
-  return { ...declareTool(options), run: options.run };
+  const tool = { ...declareTool<Input, Output>(options), run: options.run };
+  if (!compensate) return tool;
+  if (typeof compensate.tool !== 'string' && !isTool(compensate.tool)) {
+    throw new TypeError(`Tool "${options.name}": compensate.tool: must come from defineTool, or be the name of a tool`);
+  }
+  const rule = { tool: nameOf(compensate.tool), computed: compensate.input && (true as const) };
+  return { ...tool, spec: { ...tool.spec, compensate: rule }, compensate };
 }
 
 /** The types and rules of a tool whose code is bound elsewhere, as the built-in ones are. */

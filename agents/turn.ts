@@ -4,7 +4,9 @@ import type { ToolCall } from '../domain/model.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
 import { type CallResult, READ_RESULT, RESULT_LIMIT, type TurnInput, type TurnResult } from '../domain/turn.ts';
+import type { Agent } from './agent.ts';
 import type { Handle } from './context.ts';
+import { checked, nameOf } from './runner/primitives.ts';
 import type { Tool } from './tool.ts';
 
 export interface TurnOptions {
@@ -18,8 +20,8 @@ export interface TurnOptions {
   instructions?: string;
   /** The name of a configured model. Default the agent's. */
   model?: string;
-  /** Those of the agent's tools that the model may ask for. Asking executes nothing. */
-  tools?: readonly (Tool | string)[];
+  /** Those of the agent's tools and agents that the model may ask for. Asking executes nothing. */
+  tools?: readonly (Tool | Agent | string)[];
   maxOutputTokens?: number;
 }
 
@@ -68,9 +70,8 @@ const SHRINKING = [
 /** `ctx.turn`: one model call, and more only to compact the conversation or to repair the output. */
 export async function takeTurn(ask: AskModel, options: TurnOptions & Partial<OutputOptions<z.ZodType>>) {
   const { prompt, results, conversation = 'main', instructions, model, maxOutputTokens, output, repairs = 2 } = options;
-  const { error } = Checked.safeParse(options);
-  if (error) throw new TypeError(`ctx.turn: ${describeErrors(fieldErrors(error))}`);
-  const tools = options.tools?.map((tool) => (typeof tool === 'string' ? tool : tool.name));
+  checked('ctx.turn', Checked, options);
+  const tools = options.tools?.map(nameOf);
   const common = { conversation, instructions, model, maxOutputTokens, tools, format: output && toJsonSchema(output) };
 
   let input: TurnInput = { ...common, prompt, results };

@@ -8,6 +8,9 @@ import { acceptJsonOnly } from './json-body.ts';
 import { describeRoutes } from './openapi.ts';
 import { sendProblem, validate } from './problems.ts';
 import { agentRoutes } from './routes/agents.ts';
+import { analyticsRoutes } from './routes/analytics.ts';
+import { callbackRoutes } from './routes/callbacks.ts';
+import { controlRoutes } from './routes/controls.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
 import { directoryRoutes } from './routes/directory.ts';
 import { documentRoutes } from './routes/documents.ts';
@@ -23,6 +26,8 @@ import type { Api } from './types.ts';
 
 const V1 = [
   missionRoutes,
+  controlRoutes,
+  analyticsRoutes,
   ledgerRoutes,
   eventRoutes,
   waitRoutes,
@@ -56,6 +61,7 @@ export async function createApp(services: Services): Promise<Api> {
 
   await describeRoutes(app);
   healthRoutes(app, services);
+  callbackRoutes(app, services);
   app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
   for (const routes of V1) {
     await app.register(

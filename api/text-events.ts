@@ -33,10 +33,14 @@ export class TextEvents {
   *before(entry: Entry): Generator<TextEvent> {
     this.#midTurn = false;
     const claims = entry.kind === 'claim' && entry.reserved !== undefined;
-    if (!claims && entry.kind !== 'turn' && !(entry.kind === 'failure' && entry.model)) return;
+    if (!claims && entry.kind !== 'turn' && entry.kind !== 'fetch' && !(entry.kind === 'failure' && entry.model))
+      return;
     const { step } = entry;
     const stream = this.#streams.get(step);
-    const text = (entry.kind === 'turn' && !entry.input.compact && entry.result?.text) || '';
+    const text =
+      (entry.kind === 'turn' && !entry.input.compact && entry.result?.text) ||
+      (entry.kind === 'fetch' && entry.text) ||
+      '';
     this.#streams.delete(step);
     if (claims) this.#streams.set(step, { step, attempt: entry.attempt, place: 0, sent: '' });
 

@@ -24,8 +24,16 @@ function summary(entry: Entry): string | undefined {
       const calls = entry.result?.calls.map((call) => call.name).join(', ');
       return `turn      ${entry.error ? `failed: ${entry.error.message}` : calls ? `asks for ${calls}` : preview(entry.result?.text)}`;
     }
+    case 'fetch':
+      return `model     ${entry.error ? `failed: ${entry.error.message}` : preview(entry.text ?? entry.input.url)}`;
     case 'fact':
-      return `fact      ${entry.name} = ${preview(entry.result)}`;
+      return `fact      ${entry.name} ${entry.error ? `failed: ${entry.error.message}` : `= ${preview(entry.result)}`}`;
+    case 'spawned':
+      return `child     ${entry.agent} ${entry.error ? `failed: ${entry.error.message}` : entry.result?.missionId}`;
+    case 'cancel':
+      return `cancel    by ${entry.by}${entry.reason ? `: ${entry.reason}` : ''}`;
+    case 'undoing':
+      return `undoing   ${entry.tasks.map(({ name }) => name).join(', ')}`;
     case 'failure':
       return `attempt   ${entry.attempt} of ${entry.name} failed: ${entry.error.message}`;
     case 'wait.opened':
@@ -42,10 +50,12 @@ function summary(entry: Entry): string | undefined {
 }
 
 /** Where a mission stands: its result, its error, or what it waits for. */
-export function describeOutcome({ id, status, result, error, waits }: Mission): string {
+export function describeOutcome({ id, status, result, error, waits, compensation }: Mission): string {
   if (status === 'completed') return describeResult(result);
   const details = error ? [`${error.code}: ${error.stack ?? error.message}`] : waits.map(describeWait);
-  return [`Mission ${id} is ${status}.`, ...details].join('\n');
+  const undone = compensation?.undone.map(({ step }) => `  Undone      ${step}`) ?? [];
+  const left = compensation?.notUndone.map(({ step, message }) => `  Not undone  ${step}: ${message}`) ?? [];
+  return [`Mission ${id} is ${status}.`, ...details, ...undone, ...left].join('\n');
 }
 
 export function describeWait(wait: Wait): string {

@@ -1,5 +1,7 @@
+import type { CancelRequest } from '../domain/control.ts';
 import type { Entry } from '../domain/entry.ts';
 import type { Mission, MissionFilter, Submission } from '../domain/mission.ts';
+import type { Observation, ObservationFilter } from '../domain/observation.ts';
 import type { Page } from '../domain/page.ts';
 import { type EventOptions, followEvents } from './events.ts';
 import { type Http, type Once, once, type PageOptions, path } from './http.ts';
@@ -29,6 +31,13 @@ export function missionsClient(http: Http) {
     ledger: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/ledger`, page),
 
     checkpoints: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/checkpoints`, page),
+
+    cancel: (id: string, request: CancelRequest = {}, options?: Once) =>
+      http.json<Mission>('POST', path`/v1/missions/${id}/cancel`, { body: request, headers: once(options) }),
+
+    /** What agents gave to `ctx.analytics.emit`, newest first. */
+    observations: (filter: ObservationFilter & PageOptions = {}) =>
+      http.json<Page<Observation>>('GET', '/v1/analytics', { query: { ...filter } }),
 
     /** Sends an outside event. It is kept if nothing awaits it yet. */
     send: (id: string, name: string, value: unknown = null, options?: Once) =>

@@ -29,6 +29,7 @@ export type BlockCause =
   | 'version_missing'
   | 'owner_unknown'
   | 'calendar_missing'
+  | 'setting_missing'
   | 'divergence'
   | 'stalled'
   | 'runaway'

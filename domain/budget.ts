@@ -49,3 +49,21 @@ export function raiseBudget(budget: Budget, asked: Budget): Budget {
 export function room(budget: Budget, usage: Usage, meter: Meter): number {
   return (budget[meter] ?? Infinity) - usage[meter];
 }
+
+export interface Account {
+  budget: Budget;
+  usage: Usage;
+}
+
+/** Several budgets that all bind, as one: each meter is taken from the account that has least room on it. */
+export function tightest(first: Account, ...others: Account[]): Account {
+  const merged = { budget: { ...first.budget }, usage: { ...first.usage } };
+  for (const { budget, usage } of others) {
+    for (const meter of METERS) {
+      if (room(budget, usage, meter) >= room(merged.budget, merged.usage, meter)) continue;
+      merged.budget[meter] = budget[meter];
+      merged.usage[meter] = usage[meter];
+    }
+  }
+  return merged;
+}

@@ -1,13 +1,16 @@
-import type { EntryOf } from './entry.ts';
+import type { EntryOf, Outcome } from './entry.ts';
 import type { Message } from './model.ts';
 import { boundary, clip } from './text.ts';
 import { type CallResult, READ_RESULT, RESULT_LIMIT, type TurnInput } from './turn.ts';
 
-/** The tool entries that results refer to, by step. */
-export type ToolEntries = ReadonlyMap<string, EntryOf<'tool'>>;
+/** The outcomes that results refer to, by step. */
+export type ToolEntries = ReadonlyMap<string, Answer>;
+type Answer = Outcome & { editedInput?: unknown };
 
 /** How much is repeated word for word of the first prompt after compaction, and of an edited input. */
 const KEPT_CHARS = 4000;
+
+const LEFT_OUT = '[Earlier messages are left out.]';
 
 /** What a model is shown of one conversation: the fold of its turns. Earlier messages change only by compaction. */
 export class Conversation {
@@ -19,7 +22,10 @@ export class Conversation {
   #opening: string | undefined;
 
   apply(entry: EntryOf<'turn'>, tools: ToolEntries): void {
-    const { input, result, native } = entry;
+    const { result, native } = entry;
+    // After a truncation, the first turn may answer calls that are out of view.
+    const orphaned = this.messages.length === 0 && !entry.input.compact && entry.input.results?.length;
+    const input = orphaned ? { ...entry.input, results: [], prompt: entry.input.prompt ?? LEFT_OUT } : entry.input;
     if (!result) return;
     if (input.compact) {
       const summary = `${this.#opening ?? ''}\n\n[A summary stands in for the conversation since.]\n${result.text}`;
@@ -65,7 +71,7 @@ export class Conversation {
   }
 }
 
-function textOf({ result, error, editedInput }: EntryOf<'tool'>): string {
+function textOf({ result, error, editedInput }: Answer): string {
   const outcome = error?.message ?? (typeof result === 'string' ? result : JSON.stringify(result ?? null));
   if (editedInput === undefined) return outcome;
   return `[An approver changed the input of this call to ${clip(JSON.stringify(editedInput), KEPT_CHARS)}.]\n${outcome}`;

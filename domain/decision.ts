@@ -1,5 +1,5 @@
 import { answersTo } from './block.ts';
-import { type Budget, raiseBudget } from './budget.ts';
+
 import type { Draft } from './entry.ts';
 import { actorOf, type Caller, hasRole, isAmong } from './identity.ts';
 import { fingerprint } from './json.ts';
@@ -18,13 +18,14 @@ const DECISIONS: Record<Wait['kind'], DecisionRequest['decision'][]> = {
   approval: ['approve', 'reject'],
   answer: ['answer', 'reject'],
   event: ['answer', 'reject'],
+  callback: ['answer', 'reject'],
   blocked: ['answer'],
   message: [],
   time: [],
 };
 
 /** The entries that a decision adds to the ledger. Throws a `Problem` if it cannot be taken. */
-export function decide(wait: Wait, caller: Caller, request: DecisionRequest, budget: Budget): Draft[] {
+export function decide(wait: Wait, caller: Caller, request: DecisionRequest): Draft[] {
   if (!isAmong(caller, wait.owners)) {
     throw new Problem('forbidden', `Only an owner may decide this wait: ${wait.owners.join(', ') || 'it has none'}.`);
   }
@@ -34,7 +35,7 @@ export function decide(wait: Wait, caller: Caller, request: DecisionRequest, bud
   const decision = { ...rest, revision: wait.revision, ...actorOf(caller) };
   if (request.decision === 'approve') return approve(wait, decision, input);
   if (request.decision === 'reject') return settle(wait, decision, 'rejected');
-  return wait.kind === 'blocked' ? answerBlock(wait, decision, budget) : answer(wait, decision);
+  return wait.kind === 'blocked' ? answerBlock(wait, decision) : answer(wait, decision);
 }
 
 /** Past its deadline a wait is closed, whether or not a worker has been there to record that. */
@@ -118,12 +119,10 @@ function approve(wait: Wait, decision: Decision, input: unknown): Draft[] {
   return settle(wait, recorded, earlier.length + 1 >= (wait.quorum ?? 1) ? 'approved' : undefined);
 }
 
-function answerBlock(wait: Wait, decision: Decision, budget: Budget): Draft[] {
+function answerBlock(wait: Wait, decision: Decision): Draft[] {
   const { data, error } = answersTo(wait).safeParse(decision.value);
   if (error) throw Problem.invalid(fieldErrors(error, 'value'));
-  const drafts = settle(wait, { ...decision, value: data }, 'answered');
-  if (data.action !== 'raiseBudget') return drafts;
-  return [{ kind: 'budget', budget: raiseBudget(budget, data.budget), by: decision.by }, ...drafts];
+  return settle(wait, { ...decision, value: data }, 'answered');
 }
 
 function settle({ id: waitId }: Wait, decision: Decision, status: SettledStatus | undefined): Draft[] {

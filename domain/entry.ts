@@ -1,12 +1,19 @@
 import type { BlockCause } from './block.ts';
 import type { Budget, Usage } from './budget.ts';
+import type { OpenChild, Parent } from './child.ts';
+import type { CompensationReport, Stop, Undo, UndoPlan } from './compensation.ts';
+import type { CancelRequest } from './control.ts';
 import type { Failure } from './failure.ts';
+import type { FetchInput, FetchResult } from './fetch.ts';
+import type { Grant } from './grant.ts';
 import type { Actor, Caller } from './identity.ts';
 import type { Constraints, EndStatus, OpenStatus } from './mission.ts';
 import type { ModelReply } from './model.ts';
 import type { PromptSize } from './prompt.ts';
 import type { ThreadContext } from './thread.ts';
+import type { ToolSpec } from './tool.ts';
 import type { TurnInput, TurnResult } from './turn.ts';
+import type { ViewChange } from './view.ts';
 import type { Decision, SettledStatus, WaitSummary, WaitTerms } from './wait.ts';
 
 /** The step that an entry belongs to, and a digest of what the agent asked of it. */
@@ -36,6 +43,24 @@ export interface ModelCall extends Partial<Pick<ModelReply, 'model' | 'tokens' |
   firstTextAt?: string;
 }
 
+/** How `ctx.commit` was told to keep a fact. */
+export interface FactTerms {
+  from: string[];
+  branch?: string;
+  /** Its value is dropped when the mission ends. */
+  tier?: 'scratch';
+  compensate?: Undo;
+  deliverTo?: string;
+  expectedHead?: number;
+  checkpoint?: true;
+}
+
+/** What a reader that skips to a checkpoint must still know. */
+export interface Carried {
+  children?: Record<string, OpenChild>;
+  grants?: Record<string, Grant>;
+}
+
 interface Bodies {
   started: {
     agent: string;
@@ -47,6 +72,7 @@ interface Bodies {
     /** Where the request came from, if it came as a message. */
     channel?: string;
     thread?: ThreadContext;
+    parent?: Parent;
     labels: Record<string, string>;
     budget: Budget;
     constraints: Constraints;
@@ -58,18 +84,35 @@ interface Bodies {
   // Outcomes: each step has exactly one.
   tool: StepRef &
     Outcome &
-    Metered & { input: unknown; editedInput?: unknown; approvedBy?: string[]; startedAt?: string; statedBy?: string };
+    Metered & {
+      input: unknown;
+      editedInput?: unknown;
+      approvedBy?: string[];
+      startedAt?: string;
+      statedBy?: string;
+      async?: true;
+      /** It has an error, but may have had its effect. */
+      doubtful?: true;
+    };
   turn: StepRef & Metered & ModelCall & { input: TurnInput; result?: TurnResult; error?: Failure };
-  fact: StepRef & Outcome & { from: string[] };
+  fetch: StepRef & Metered & ModelCall & { input: FetchInput; result?: FetchResult; text?: string; error?: Failure };
+  fact: StepRef & Outcome & FactTerms & { dropped?: true };
+  observation: StepRef & Outcome;
+  view: StepRef & { result: ViewChange; error?: never };
+  /** `writes` says that the child's agent has tools with effects. */
+  spawned: StepRef & { agent: string; detached?: true; writes?: true; result?: { missionId: string }; error?: Failure };
+  /** `of` is the step that started the child, or made the async call. */
+  joined: StepRef & Outcome & { of: string };
+  grant: StepRef & Outcome & { tool?: { spec: ToolSpec; calls: number }; approvedBy?: string[] };
   value: StepRef & Outcome;
   /** `event` is the position of an event that came early, and that this step has taken. */
   awaited: StepRef & Outcome & { event?: number };
 
   /** Made before a call. With `exclusiveMs`, nobody else may call, and after that long its holder is presumed lost. */
-  claim: StepRef & Metered & { attempt: number; holder: string; exclusiveMs?: number };
+  claim: StepRef & Metered & { attempt: number; holder: string; exclusiveMs?: number; granted?: true };
   /** A failed attempt. The next comes at `retryAt`, or else the step `blocks` the mission. */
   failure: StepRef &
-    Metered & { attempt: number; error: Failure; startedAt: string; model?: string } & (
+    Metered & { attempt: number; error: Failure; startedAt: string; model?: string; didNothing?: true } & (
       | { retryAt: string; fallback?: string; blocks?: never }
       | { blocks: BlockCause; retryAt?: never; fallback?: never }
     );
@@ -87,9 +130,16 @@ interface Bodies {
   /** `reply` is what the sender was told at the time. */
   message: { text: string; channel?: string; reply?: string } & Actor;
 
+  /** Committed together with the child's own entry. */
+  child: { of: string } & OpenChild;
+  callback: { of: string } & Outcome;
+  cancel: CancelRequest & Actor;
+
   /** `readTo` is the position up to which the agent has been given its messages. */
-  checkpoint: { number: number; state: unknown; readTo?: number };
-  ended: { status: EndStatus } & Outcome;
+  checkpoint: { number: number; state: unknown; readTo?: number } & Carried;
+  /** A last checkpoint, after which the compensations run in place of the agent. */
+  undoing: { number: number } & Stop & UndoPlan;
+  ended: { status: EndStatus; compensation?: CompensationReport } & Outcome;
 }
 
 export type EntryKind = keyof Bodies;
@@ -100,12 +150,31 @@ export type EntryOf<Kind extends EntryKind> = DraftOf<Kind> & { seq: number; at:
 export type Draft = DraftOf<EntryKind>;
 export type Entry = EntryOf<EntryKind>;
 
-const OUTCOME_KINDS = ['tool', 'turn', 'fact', 'value', 'awaited'] as const;
+const OUTCOME_KINDS = [
+  'tool',
+  'turn',
+  'fetch',
+  'fact',
+  'observation',
+  'view',
+  'value',
+  'awaited',
+  'spawned',
+  'joined',
+  'grant',
+] as const;
 export type OutcomeKind = (typeof OUTCOME_KINDS)[number];
 export type WaitEntryKind = Extract<EntryKind, `wait.${string}`>;
 
 export function isOutcome<D extends Draft>(entry: D): entry is D & DraftOf<OutcomeKind> {
   return OUTCOME_KINDS.some((kind) => kind === entry.kind);
+}
+
+/** Where a replay may begin. */
+export type Start = EntryOf<'started' | 'checkpoint' | 'undoing'>;
+
+export function isCheckpoint<D extends Draft>(entry: D): entry is D & DraftOf<'checkpoint' | 'undoing'> {
+  return entry.kind === 'checkpoint' || entry.kind === 'undoing';
 }
 
 export function isWaitEntry<D extends Draft>(entry: D): entry is D & DraftOf<WaitEntryKind> {
@@ -116,7 +185,16 @@ export function isWaitEntry<D extends Draft>(entry: D): entry is D & DraftOf<Wai
 export function uniqueKey(entry: Draft): string | undefined {
   if (isOutcome(entry)) return entry.step;
   if (entry.kind === 'claim' || entry.kind === 'failure') return `${entry.kind} ${entry.attempt} ${entry.step}`;
+  if (entry.kind === 'callback') return callbackKey(entry.of);
+  if (entry.kind === 'cancel') return entry.abort ? ABORT_KEY : CANCEL_KEY;
   return undefined;
+}
+
+export const CANCEL_KEY = 'cancel';
+export const ABORT_KEY = 'abort';
+
+export function callbackKey(step: string): string {
+  return `callback ${step}`;
 }
 
 /** The idempotency key of a step. */

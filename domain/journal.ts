@@ -1,6 +1,20 @@
 import { blockAnswer } from './block.ts';
-import { type Entry, type EntryOf, isOutcome, isWaitEntry, type Outcome, type WaitEntryKind } from './entry.ts';
+import type { OpenChild } from './child.ts';
+import type { Stop } from './compensation.ts';
+import {
+  type Carried,
+  type Entry,
+  type EntryOf,
+  isCheckpoint,
+  isOutcome,
+  isWaitEntry,
+  type Outcome,
+  type OutcomeKind,
+  type WaitEntryKind,
+} from './entry.ts';
 import type { Failure } from './failure.ts';
+import type { Grant } from './grant.ts';
+import { hasEnded } from './mission.ts';
 import { outcomeOf } from './verdict.ts';
 import { foldWait, type Wait } from './wait.ts';
 
@@ -26,6 +40,8 @@ export interface StepHistory {
   edit?: { input: unknown };
   /** Whom an operator says to ask, since the named owners cannot be. */
   assigned?: string[];
+  /** It has taken one of a grant's calls. */
+  granted?: true;
   /** What an operator says that the call did. */
   stated?: Outcome & { statedBy: string };
 }
@@ -38,9 +54,14 @@ export class Journal {
   readonly #steps = new Map<string, StepHistory>();
   readonly #waits = new Map<string, Wait>();
   readonly #settled = new Set<string>();
-  #checkpoint = 0;
-  /** Set once an operator gives up, or a wait that may not expire does. Nothing new starts, and the mission fails with it. */
-  abandoned: Failure | undefined;
+  checkpoint = 0;
+  /** By the step that started each. */
+  children = new Map<string, OpenChild>();
+  /** By the tool's name. */
+  grants = new Map<string, Grant>();
+  /** Set by a cancel, by an operator who gives up, or by a wait that may not expire. Nothing new starts. */
+  abandoned: Stop | undefined;
+  undoing: EntryOf<'undoing'> | undefined;
   ended: EntryOf<'ended'> | undefined;
   /** The last entry that was more than a claim. */
   progress = 0;
@@ -58,7 +79,17 @@ export class Journal {
 
   /** A step's id begins with its checkpoint's number, and no step is left open at a checkpoint. */
   isSettled(id: string): boolean {
-    return this.#settled.has(id) || Number.parseInt(id, 10) < this.#checkpoint;
+    return this.#settled.has(id) || Number.parseInt(id, 10) < this.checkpoint;
+  }
+
+  /** The steps that were attempted, and have no outcome. */
+  get unfinished(): [string, StepHistory][] {
+    return [...this.#steps].filter(([, { attempt }]) => attempt > 0);
+  }
+
+  get carried(): Carried {
+    const unlessEmpty = <Value>(map: Map<string, Value>) => (map.size > 0 ? Object.fromEntries(map) : undefined);
+    return { children: unlessEmpty(this.children), grants: unlessEmpty(this.grants) };
   }
 
   get openWaits(): Wait[] {
@@ -76,22 +107,54 @@ export class Journal {
     if (entry.kind === 'message') this.lastMessage = entry.seq;
     if (entry.kind !== 'claim') this.progress = entry.seq;
 
-    if (entry.kind === 'checkpoint') {
-      this.#checkpoint = entry.number;
-      // A reader may skip to a checkpoint, and so miss the entries that closed these.
-      for (const open of [this.#steps, this.#waits, this.#settled]) open.clear();
-    } else if (isOutcome(entry)) {
-      this.#steps.delete(entry.step);
-      this.#settled.add(entry.step);
-    } else if (isWaitEntry(entry)) this.#onWait(entry);
+    if (isCheckpoint(entry)) this.#onCheckpoint(entry);
+    else if (isOutcome(entry)) this.#onOutcome(entry);
+    else if (isWaitEntry(entry)) this.#onWait(entry);
     else if (entry.kind === 'ended') this.ended = entry;
-    else if (entry.kind === 'claim') {
-      this.#amend(entry.step, { attempt: entry.attempt, claim: entry, failure: undefined });
-    } else if (entry.kind === 'failure') this.#onFailure(entry);
-    else if (entry.kind === 'budget') {
+    else if (entry.kind === 'claim') this.#onClaim(entry);
+    else if (entry.kind === 'failure') this.#onFailure(entry);
+    else if (entry.kind === 'child') this.#onChild(entry);
+    else if (entry.kind === 'cancel' && !this.undoing) {
+      const message = `${entry.by} cancelled it${entry.reason ? `: ${entry.reason}` : '.'}`;
+      this.abandoned ??= { status: 'cancelled', error: { code: 'cancelled', message } };
+    } else if (entry.kind === 'budget') {
       const starved = [...this.#steps].filter(([, { failure }]) => failure?.blocks === 'budget_spent');
       for (const [id] of starved) this.#amend(id, { failures: 0, failure: undefined });
     }
+  }
+
+  #onCheckpoint(entry: EntryOf<'checkpoint' | 'undoing'>): void {
+    const { children = {}, grants = {} }: Carried = entry.kind === 'checkpoint' ? entry : {};
+    this.checkpoint = entry.number;
+    this.children = new Map(Object.entries(children));
+    this.grants = new Map(Object.entries(grants));
+    this.abandoned = undefined;
+    if (entry.kind === 'undoing') this.undoing = entry;
+    // A reader may skip to a checkpoint, and so miss the entries that closed these.
+    for (const open of [this.#steps, this.#waits, this.#settled]) open.clear();
+  }
+
+  #onOutcome(entry: EntryOf<OutcomeKind>): void {
+    this.#steps.delete(entry.step);
+    this.#settled.add(entry.step);
+    if (entry.kind === 'spawned' && entry.result && !entry.detached) {
+      this.children.set(entry.step, { missionId: entry.result.missionId, status: 'running' });
+    } else if (entry.kind === 'grant' && entry.tool) {
+      const { spec, calls } = entry.tool;
+      const { given = 0, used = 0 } = this.grants.get(spec.name) ?? {};
+      this.grants.set(spec.name, { spec, given: given + calls, used });
+    }
+  }
+
+  #onClaim(claim: EntryOf<'claim'>): void {
+    const grant = claim.granted && this.grants.get(claim.name);
+    if (grant) this.grants.set(claim.name, { ...grant, used: grant.used + 1 });
+    this.#amend(claim.step, { attempt: claim.attempt, claim, failure: undefined, ...(grant && { granted: true }) });
+  }
+
+  #onChild({ of, missionId, status, stopping }: EntryOf<'child'>): void {
+    if (hasEnded(status)) this.children.delete(of);
+    else this.children.set(of, { missionId, status, stopping: stopping ?? this.children.get(of)?.stopping });
   }
 
   #onFailure(failure: EntryOf<'failure'>): void {
@@ -111,7 +174,7 @@ export class Journal {
       this.#amend(wait.step, { edit: { input: entry.input } });
     else if (entry.kind === 'wait.settled') {
       this.#amend(wait.step, { verdict: wait });
-      if (wait.status === 'expired' && wait.onTimeout === 'fail') this.abandoned ??= outcomeOf(wait).error;
+      if (wait.status === 'expired' && wait.onTimeout === 'fail') this.#fail(outcomeOf(wait).error);
     }
   }
 
@@ -119,7 +182,7 @@ export class Journal {
     const { step, label, reason, error } = wait;
     const answer = blockAnswer(wait);
     if (answer?.action === 'giveUp') {
-      this.abandoned ??= { code: label, message: `${answer.by} gave up. ${reason}`, stack: error?.stack };
+      this.#fail({ code: label, message: `${answer.by} gave up. ${reason}`, stack: error?.stack });
     } else if (step && answer?.action === 'outcome') {
       const stated = answer.error === undefined ? undefined : { code: 'tool_error', message: answer.error };
       this.#amend(step, { stated: { result: answer.result, error: stated, statedBy: answer.by } });
@@ -128,6 +191,10 @@ export class Journal {
     } else if (step && answer?.action === 'retry') {
       this.#amend(step, { failures: 0, queuedAt: seq, claim: undefined, failure: undefined, fallback: undefined });
     }
+  }
+
+  #fail(error: Failure | undefined): void {
+    this.abandoned ??= error && { status: 'failed', error };
   }
 
   #amend(id: string, change: Partial<StepHistory>): void {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Budget, DEFAULT_BUDGET } from './budget.ts';
+import type { ChildSpec } from './child.ts';
 import { type Caller, hasRole, isAmong, Principal } from './identity.ts';
 import type { JsonSchema } from './schema.ts';
 import { Name, Slug } from './text.ts';
@@ -28,6 +29,7 @@ export interface Manifest extends AgentSettings {
   mode: 'script' | 'durable';
   input: JsonSchema;
   tools: ToolSpec[];
+  agents: ChildSpec[];
   models: Record<string, ModelSpec>;
   /** It has no code but the tool loop, and so runs on any worker. */
   declared: boolean;
@@ -43,6 +45,7 @@ export const AgentSummary = z
     mode: z.enum(['script', 'durable']),
     inputSchema: z.record(z.string(), z.unknown()),
     tools: z.array(z.string()),
+    agents: z.array(z.string()),
     budget: Budget,
   })
   .meta({ id: 'Agent' });
@@ -51,7 +54,18 @@ export type AgentSummary = z.infer<typeof AgentSummary>;
 export function summarize(manifest: Manifest, current: boolean): AgentSummary {
   const { name, version, description, execution, mode, input: inputSchema, budget } = manifest;
   const tools = manifest.tools.map((tool) => tool.name);
-  return { name, version, current, description, execution, mode, inputSchema, tools, budget };
+  return {
+    name,
+    version,
+    current,
+    description,
+    execution,
+    mode,
+    inputSchema,
+    tools,
+    agents: manifest.agents.map((agent) => agent.name),
+    budget,
+  };
 }
 
 export function mayStart(caller: Caller, manifest: Manifest): boolean {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Budget, Usage } from './budget.ts';
+import { CompensationReport } from './compensation.ts';
 import { Failure } from './failure.ts';
 import { Name, Slug } from './text.ts';
 import { Wait } from './wait.ts';
@@ -20,7 +21,7 @@ export function isMoving(status: MissionStatus): boolean {
   return status === 'queued' || status === 'running';
 }
 
-const Labels = z
+export const Labels = z
   .record(Name.regex(/^[^:]*$/, 'must not hold ":"'), z.string().max(200))
   .refine((labels) => Object.keys(labels).length <= 32, 'must hold at most 32 labels');
 
@@ -51,6 +52,7 @@ export const MissionFilter = z.object({
   status: MissionStatus.optional(),
   agent: Slug.optional(),
   threadId: Name.optional(),
+  parentId: Name.optional(),
   label: z
     .union([Label, z.array(Label)], 'must read key:value')
     .optional()
@@ -64,13 +66,15 @@ export const Mission = z
     agent: z.string(),
     version: z.string(),
     threadId: z.string(),
+    parentId: z.string().optional(),
     requester: z.string(),
     status: MissionStatus,
     input: z.unknown(),
     result: z.unknown().optional(),
     error: Failure.optional(),
-    waits: z.array(Wait),
-    usage: Usage,
+    compensation: CompensationReport.optional(),
+    waits: z.array(Wait).describe('The open ones, with those of its children that are not detached.'),
+    usage: Usage.describe("Its own and its children's."),
     estimated: Usage.describe(
       'The part of `usage` that is reserved for calls in flight, or charged for calls of unknown size.',
     ),

@@ -18,6 +18,7 @@ const NEEDED: Record<Wait['kind'], string> = {
   message: 'Reply awaited',
   blocked: 'Operator needed',
   time: 'Waiting',
+  callback: 'A result is awaited',
 };
 
 /** A notification as plain-text mail. `requester` is how the person whom the mission serves is named. */

@@ -3,7 +3,7 @@ import type { Conversation, ToolEntries } from './conversation.ts';
 import type { Failure } from './failure.ts';
 import { fingerprint } from './json.ts';
 import type { Manifest } from './manifest.ts';
-import type { ModelRequest } from './model.ts';
+import type { ModelRequest, ToolOffer } from './model.ts';
 import { type ModelSpec, READ_RESULT, type TurnInput } from './turn.ts';
 
 /** What a later turn needs to know of a request to bound its own size. */
@@ -22,6 +22,8 @@ export interface Prompt {
 
 const BYTES_PER_TOKEN = 4;
 
+const DETACHED = 'This only starts the work, which goes on by itself and tells the person how it ends.';
+
 /** Tokens that providers add of their own: role markers, and a preamble on how to call tools. */
 const OVERHEAD = { plain: 32, withTools: 600 };
 
@@ -33,7 +35,7 @@ export function compose(
   conversation: Conversation,
   tools: ToolEntries,
 ): Prompt | { error: Failure } {
-  const unknown = input.tools?.find((name) => !manifest.tools.some((tool) => tool.name === name));
+  const unknown = input.tools?.find((name) => !offersOf(manifest).some((tool) => tool.name === name));
   if (unknown) return { error: { code: 'unknown_tool', message: `${unknown} is not one of this agent's tools.` } };
   if (input.compact && conversation.messages.length <= 2) return overflow('There is nothing to summarize.');
 
@@ -63,14 +65,22 @@ export function compose(
 function continuation(manifest: Manifest, input: TurnInput, conversation: Conversation, entries: ToolEntries) {
   const format =
     input.format && `Give your final answer as JSON and nothing else, to this schema: ${JSON.stringify(input.format)}`;
-  const offered = manifest.tools.filter(({ name }) => input.tools?.includes(name));
-  const tools = offered.map(({ name, description, input }) => ({ name, description, input }));
+  const tools = offersOf(manifest).filter(({ name }) => input.tools?.includes(name));
   return {
     instructions: [input.instructions ?? manifest.instructions, format].filter(Boolean).join('\n\n') || undefined,
     messages: [...conversation.messages, ...conversation.additions(input, entries)],
     // From the first turn on: changing the tools later would void signed thinking and the provider's cache.
     tools: tools.length > 0 ? [...tools, READ_RESULT] : [],
   };
+}
+
+/** To a model, an agent that it may start is one more tool. */
+function offersOf({ tools, agents }: Manifest): ToolOffer[] {
+  return [...tools, ...agents].map(({ name, description, input, ...rest }) => ({
+    name,
+    description: 'detached' in rest && rest.detached ? `${description} ${DETACHED}`.trim() : description,
+    input,
+  }));
 }
 
 function compaction({ messages }: Conversation, share: number, windowTokens: number) {

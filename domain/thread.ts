@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { describeCompensation } from './compensation.ts';
 import type { DraftOf } from './entry.ts';
 import { isRecord } from './json.ts';
 import type { Manifest } from './manifest.ts';
@@ -78,8 +79,9 @@ export function textOf(value: unknown): string {
   return clip(typeof only === 'string' && others.length === 0 ? only : (JSON.stringify(value) ?? ''), MAX_MESSAGE);
 }
 
-export function outcomeText({ status, result, error }: Omit<DraftOf<'ended'>, 'kind'>): string {
-  if (status === 'cancelled') return 'It was cancelled.';
-  if (status === 'failed') return textOf(`It failed. ${error?.message ?? ''}`.trim());
+export function outcomeText({ status, result, error, compensation }: Omit<DraftOf<'ended'>, 'kind'>): string {
+  const undoing = describeCompensation(compensation);
+  if (status === 'cancelled') return ['It was cancelled.', ...undoing].join(' ');
+  if (status === 'failed') return textOf(['It failed.', error?.message ?? '', ...undoing].join(' ').trim());
   return textOf(isRecord(result) && typeof result.answer === 'string' ? result.answer : (result ?? 'It is done.'));
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CompensationRule } from './compensation.ts';
 import { Duration, toMs } from './duration.ts';
 import type { Caller } from './identity.ts';
 import { JsonSchema } from './schema.ts';
@@ -33,6 +34,9 @@ export const ToolRules = z.object({
   retry: Retry.prefault({}),
   timeout: Timeout.default('60s'),
   approval: ApprovalRule.required({ from: true }).optional(),
+  compensate: z
+    .preprocess((rule) => (typeof rule === 'string' ? { tool: rule } : rule), CompensationRule.omit({ computed: true }))
+    .optional(),
 });
 
 /** The part of a tool that a mission pins. Its code, address and secrets are always the deployed ones. */
@@ -43,6 +47,7 @@ export const ToolSpec = z.object({
   ...ToolRules.shape,
   /** Without `from`, the tool's code computes it. */
   approval: ApprovalRule.optional(),
+  compensate: CompensationRule.optional(),
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
@@ -52,6 +57,8 @@ export interface ToolCode {
   input?: z.ZodType;
   /** The computed parts of its approval rule, or false if this input needs no approval. */
   gate?(input: never, context: { requester: Caller }): Promise<object | false>;
+  /** The input for its compensation. */
+  undo?(input: never, result: never): unknown;
   run(input: never, context: ToolContext): unknown;
 }
 
@@ -63,6 +70,8 @@ export interface ToolContext {
   requester: Caller;
   /** 1, plus the earlier attempts on record. */
   attempt: number;
-  /** Fires at the tool's timeout. */
+  /** Under `ctx.invokeAsync`: where to POST `{ result }` or `{ error }`, once. Whoever has it can complete the call. */
+  callbackUrl?: string;
+  /** Fires at the tool's timeout, and when the mission is aborted. */
   signal: AbortSignal;
 }

@@ -10,6 +10,7 @@ export type CallResult = { step: string; offset?: number } | { text: string; isE
 /** What a turn adds to its conversation, and how the model is asked. */
 export interface TurnInput {
   conversation: string;
+  branch?: string;
   model?: string;
   instructions?: string;
   results?: CallResult[];

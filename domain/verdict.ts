@@ -14,5 +14,6 @@ export function outcomeOf(wait: Wait): Outcome {
     return { error: { code: 'rejected', message: `${by} rejected ${label}${comment ? `: ${comment}` : '.'}` } };
   }
   if (status !== 'expired') return { error: WITHDRAWN };
-  return { error: { code: 'expired', message: `${label} got no ${kind} from ${owners.join(' or ')} by ${deadline}.` } };
+  const from = owners.length > 0 ? ` from ${owners.join(' or ')}` : '';
+  return { error: { code: 'expired', message: `${label} got no ${kind}${from} by ${deadline}.` } };
 }

@@ -30,7 +30,7 @@ export type ApprovalRule = z.infer<typeof ApprovalRule>;
 
 /** A wait as it is asked for. */
 export type WaitAsk = z.infer<typeof WaitRule> &
-  Pick<WaitTerms, 'kind' | 'label' | 'schema' | 'call' | 'data' | 'quorum' | 'allowRequester'> & {
+  Pick<WaitTerms, 'kind' | 'label' | 'schema' | 'call' | 'of' | 'data' | 'quorum' | 'allowRequester'> & {
     /** For a message: the ledger position up to which the agent has read them. */
     readTo?: number;
   };

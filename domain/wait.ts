@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { EntryOf, WaitEntryKind } from './entry.ts';
+import type { Draft, EntryOf, WaitEntryKind } from './entry.ts';
 import { Failure } from './failure.ts';
 import { Name } from './text.ts';
 import { Owners } from './wait-rule.ts';
@@ -10,7 +10,7 @@ export type SettledStatus = Exclude<WaitStatus, 'open'>;
 
 /** What a wait is opened with. Owners are `user:ID` or `role:NAME`, and times are absolute. */
 export const WaitTerms = z.object({
-  kind: z.enum(['approval', 'answer', 'event', 'message', 'time', 'blocked']),
+  kind: z.enum(['approval', 'answer', 'event', 'message', 'time', 'callback', 'blocked']),
   label: z.string(),
   reason: z.string(),
   owners: z.array(z.string()),
@@ -29,6 +29,7 @@ export const WaitTerms = z.object({
     .describe('Until it has happened.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('Of the answer, or of an edit to the call.'),
   call: z.object({ tool: z.string(), input: z.unknown(), idempotencyKey: z.string().optional() }).optional(),
+  of: z.string().optional().describe('The async call that a callback is awaited for.'),
   data: z.unknown().optional().describe('What the owners are shown.'),
   anySender: z
     .boolean()
@@ -96,6 +97,10 @@ export function foldWait(waits: Map<string, Wait>, missionId: string, entry: Ent
   return next;
 }
 
+export function withdrawal(wait: Wait): Draft {
+  return { kind: 'wait.settled', waitId: wait.id, status: 'withdrawn' };
+}
+
 /** Those whose approval of the current revision stands. */
 export function approvers({ decisions, revision }: Wait): string[] {
   return decisions.filter((each) => each.decision === 'approve' && each.revision === revision).map(({ by }) => by);
@@ -120,6 +125,7 @@ export function describeTerms({ kind, label, owners, deadline, reason }: WaitTer
     event: `the event ${label}`,
     message: `a message from ${who}`,
     time: 'time to pass',
+    callback: `${label} to call back`,
     blocked: `an operator (${label})`,
   }[kind];
   return `Waiting for ${awaited}${until}: ${reason}`;

@@ -14,6 +14,8 @@ export interface WorkflowInput extends WorkflowSettings {
   execution: 'stepwise' | 'blackbox';
   /** The longest ledger that any run has seen. */
   head: number;
+  /** The position of the last child whose workflow was started. */
+  launched?: number;
 }
 
 /** Names the entry for whoever reads the history. The workflow itself ignores it, and reads the ledger. */
@@ -26,6 +28,7 @@ export interface WakeSignal {
 export interface ActivityInput {
   missionId: string;
   head: number;
+  launched: number;
   /** No other activity of the mission is in flight. */
   alone?: boolean;
 }
@@ -35,9 +38,16 @@ export interface PendingStep {
   activity: 'invoke' | 'turn';
 }
 
+export interface NewChild extends Pick<WorkflowInput, 'missionId' | 'execution'> {
+  agent: string;
+  position: number;
+}
+
 export interface Reply {
   head: number;
   steps: PendingStep[];
+  /** Oldest first. */
+  children?: NewChild[];
   /** When to advance again, in milliseconds since the epoch, even if nothing else happens. */
   wakeAt?: number;
   /** The mission ends at the first `advance` that runs alone. */

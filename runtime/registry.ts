@@ -1,7 +1,9 @@
 import type { Deployment } from '../activities/engine.ts';
-import { type Agent, isAgent } from '../agents/agent.ts';
+import { type Agent, type Child, isAgent } from '../agents/agent.ts';
 import { declaredAgent } from '../agents/declared.ts';
+import { nameOf } from '../agents/runner/primitives.ts';
 import { isTool, type Tool } from '../agents/tool.ts';
+import type { ChildSpec } from '../domain/child.ts';
 import { messageOf } from '../domain/failure.ts';
 import { type Manifest, unenforceable } from '../domain/manifest.ts';
 import type { Model } from '../domain/model.ts';
@@ -9,7 +11,7 @@ import { Problem } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
 import type { ToolCode, ToolSpec } from '../domain/tool.ts';
 import { type ModelSpec, noModel, READ_RESULT } from '../domain/turn.ts';
-import type { Published } from '../services/store/manifests.ts';
+import { hashOf, type Published } from '../services/store/manifests.ts';
 import type { Models } from './models.ts';
 
 export interface BoundTool {
@@ -17,6 +19,8 @@ export interface BoundTool {
   code: ToolCode;
   /** The MCP server that offers it. An agent that names the server gets all of its tools. */
   server?: string;
+  /** Its compensation, where that was given as a definition. */
+  undoer?: Tool;
 }
 
 export interface BuiltIns {
@@ -26,7 +30,7 @@ export interface BuiltIns {
 
 /** Joins users' definitions with the built-in ones, which they replace by name, and checks that nothing is missing. */
 export class Registry implements Deployment {
-  readonly published: Published[];
+  readonly published: (Published & { hash: string })[];
   readonly #agents: Agent[];
   readonly #tools: Map<string, BoundTool>;
 
@@ -35,7 +39,7 @@ export class Registry implements Deployment {
   constructor(builtIn: BuiltIns, definitions: unknown[], configured: BoundTool[], models: Models) {
     this.#models = models;
     const exported = [...new Set(definitions)];
-    const agents = exported.filter(isAgent);
+    const agents = withChildren(exported.filter(isAgent)).filter((agent) => !builtIn.agents.includes(agent));
     const tools = [...exported.filter(isTool).flatMap((tool) => bind(tool) ?? []), ...configured];
     refuseTwins(agents.map(({ name, version }) => `version ${version} of the agent ${name}`));
     refuseTwins(tools.map(({ spec }) => `the tool ${spec.name}`));
@@ -44,10 +48,10 @@ export class Registry implements Deployment {
     const shadow = configured.find(({ server }) => server && this.#tools.has(server))?.server;
     if (shadow) throw new Problem('invalid', `${shadow} is the name of both a tool and an MCP server.`);
     this.#agents = [...builtIn.agents.filter(({ name }) => !agents.some((agent) => agent.name === name)), ...agents];
-    this.published = this.#agents.map((agent) => ({
-      manifest: this.#manifest(agent),
-      current: this.#isCurrent(agent),
-    }));
+    this.published = this.#agents.map((agent) => {
+      const manifest = this.#manifest(agent);
+      return { manifest, hash: hashOf(manifest), current: this.#isCurrent(agent) };
+    });
   }
 
   model(name: string, spec: ModelSpec): Model | undefined {
@@ -60,9 +64,27 @@ export class Registry implements Deployment {
     return this.#agents.find((agent) => agent.name === name && agent.version === version && !agent.declared);
   }
 
+  child({ name, version }: ChildSpec) {
+    return this.published.find(
+      ({ manifest, current }) => manifest.name === name && (version ? manifest.version === version : current),
+    );
+  }
+
   tool(manifest: Manifest, name: string): ToolCode | undefined {
-    const own = manifest.declared ? undefined : this.agent(manifest)?.tools.find((tool) => nameOf(tool) === name);
-    return this.#resolve(own ?? name)?.code;
+    return this.#find(manifest, name)?.code;
+  }
+
+  toolSpec(manifest: Manifest, name: string): ToolSpec | undefined {
+    return this.#find(manifest, name)?.spec;
+  }
+
+  /** An agent's own definition comes first, then one that a definition names as its compensation. */
+  #find(manifest: Manifest, name: string): BoundTool | undefined {
+    const own = manifest.declared ? [] : (this.agent(manifest)?.tools ?? []);
+    const found = own.find((tool) => nameOf(tool) === name);
+    if (found) return this.#resolve(found);
+    const undoers = [...own, ...this.#tools.keys()].flatMap((tool) => this.#resolve(tool)?.undoer ?? []);
+    return this.#resolve(undoers.find((tool) => tool.name === name) ?? name);
   }
 
   #resolve(tool: Tool | string): BoundTool | undefined {
@@ -79,17 +101,47 @@ export class Registry implements Deployment {
     const named = [...new Set(agent.tools.flatMap((tool) => this.#expand(tool)))];
     refuseTwins(named.map((tool) => `the tool ${nameOf(tool)} of the agent ${agent.name}`));
     const tools = named.map((tool) => {
-      const spec = this.#resolve(tool)?.spec;
-      if (spec) return spec;
-      const known = [...this.#tools.keys()].join(', ');
-      throw new Problem(
-        'invalid',
-        `The agent ${agent.name} names the tool ${nameOf(tool)}, but the tools are: ${known}.`,
-      );
+      const { spec, undoer } = this.#require(`The agent ${agent.name}`, tool);
+      const undo = spec.compensate?.tool;
+      if (undo)
+        this.#require(
+          `The compensation of ${spec.name}`,
+          undoer ?? named.find((each) => nameOf(each) === undo) ?? undo,
+        );
+      return spec;
     });
+    const agents = agent.agents.map((child) => this.#child(agent, child));
+    refuseTwins([...tools, ...agents].map(({ name }) => `${name} among the tools and agents of ${agent.name}`));
     const { settings, declared = false, program } = agent;
     const mode = 'run' in program ? 'script' : 'durable';
-    return checked({ ...settings, mode, declared, input: inputSchema(agent), tools, models: this.#models.specs });
+    return checked({
+      ...settings,
+      mode,
+      declared,
+      input: inputSchema(agent),
+      tools,
+      agents,
+      models: this.#models.specs,
+    });
+  }
+
+  #require(who: string, tool: Tool | string): BoundTool {
+    const bound = this.#resolve(tool);
+    if (bound) return bound;
+    const known = [...this.#tools.keys()].join(', ');
+    throw new Problem('invalid', `${who} names the tool ${nameOf(tool)}, but the tools are: ${known}.`);
+  }
+
+  #child(parent: Agent, child: Child): ChildSpec {
+    const name = nameOf(child);
+    const agent = isAgent(child) ? child : this.#agents.find((each) => each.name === name && this.#isCurrent(each));
+    if (!agent) {
+      const known = [...new Set(this.#agents.map(nameOf))].join(', ');
+      throw new Problem('invalid', `The agent ${parent.name} names the agent ${name}, but the agents are: ${known}.`);
+    }
+    const detached = typeof child === 'object' && 'detached' in child && Boolean(child.detached);
+    const version = isAgent(child) ? child.version : undefined;
+    return { name, version, description: agent.settings.description, input: inputSchema(agent), detached };
   }
 
   #isCurrent(agent: Agent): boolean {
@@ -113,12 +165,16 @@ function checked(manifest: Manifest): Manifest {
   return manifest;
 }
 
-function bind({ spec, input, gate, run }: Tool): BoundTool | undefined {
-  return run && { spec, code: { input, gate, run } };
+function bind({ spec, input, gate, run, compensate }: Tool): BoundTool | undefined {
+  const undoer = isTool(compensate?.tool) ? compensate.tool : undefined;
+  return run && { spec, undoer, code: { input, gate, run, undo: compensate?.input } };
 }
 
-function nameOf(tool: Tool | string): string {
-  return typeof tool === 'string' ? tool : tool.name;
+/** An agent that another names by its definition need not be exported too. */
+function withChildren(exported: Agent[]): Agent[] {
+  const all = new Set(exported);
+  for (const agent of all) for (const child of agent.agents) if (isAgent(child)) all.add(child);
+  return [...all];
 }
 
 function inputSchema({ name, input }: Agent) {

@@ -5,10 +5,18 @@ import {
   defineSignal,
   proxyActivities,
   setHandler,
+  startChild,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
-import { type Reply, WAKE_SIGNAL, type WakeSignal, type WorkflowInput } from '../domain/workflow.ts';
+import {
+  type NewChild,
+  type Reply,
+  WAKE_SIGNAL,
+  type WakeSignal,
+  WORKFLOW_TYPE,
+  type WorkflowInput,
+} from '../domain/workflow.ts';
 
 const wake = defineSignal<[WakeSignal]>(WAKE_SIGNAL);
 
@@ -23,6 +31,7 @@ export async function mission(input: WorkflowInput): Promise<void> {
   const { missionId, execution, historyLimit } = input;
   const inFlight = new Set<string>();
   let newest: Reply = { head: input.head, steps: [] };
+  let launched = input.launched ?? 0;
   let mustRead = true;
   let changed = false;
   let broken: unknown;
@@ -46,22 +55,33 @@ export async function mission(input: WorkflowInput): Promise<void> {
       });
   }
 
-  while (!newest.ended) {
+  for (;;) {
     if (broken) throw broken;
     changed = false;
+    const children = newest.children?.filter(({ position }) => position > launched) ?? [];
+    if (children.length > 0) {
+      await Promise.all(children.map((child) => startMission(input, child)));
+      launched = Math.max(...children.map(({ position }) => position));
+      continue;
+    }
+    if (newest.ended) break;
+
     const { head, steps, wakeAt, draining } = newest;
     const { historyLength, continueAsNewSuggested } = workflowInfo();
     const full = continueAsNewSuggested || historyLength >= historyLimit;
     const alone = inFlight.size === 0;
-    if (full && alone) return continueAsNew<typeof mission>({ ...input, head });
+    if (full && alone) return continueAsNew<typeof mission>({ ...input, head, launched });
 
     if ((mustRead || (draining && alone)) && !inFlight.has(ADVANCING)) {
       mustRead = false;
-      launch(ADVANCING, activities(input)[execution === 'blackbox' ? 'drive' : 'advance']({ missionId, head, alone }));
+      launch(
+        ADVANCING,
+        activities(input)[execution === 'blackbox' ? 'drive' : 'advance']({ missionId, head, launched, alone }),
+      );
     }
     for (const step of full ? [] : steps) {
       if (!inFlight.has(step.id))
-        launch(step.id, activities(input, step.id)[step.activity]({ missionId, head }, step.id));
+        launch(step.id, activities(input, step.id)[step.activity]({ missionId, head, launched }, step.id));
     }
 
     if (wakeAt === undefined || inFlight.has(ADVANCING)) await condition(() => changed);
@@ -69,6 +89,22 @@ export async function mission(input: WorkflowInput): Promise<void> {
   }
 
   if (newest.ended === 'failed') throw ApplicationFailure.nonRetryable('The mission failed. Its ledger has the cause.');
+}
+
+/** A child outlives this run, and reports through the ledger. One that fails to start is running already, or is swept up. */
+async function startMission(
+  { heartbeatTimeoutMs, historyLimit }: WorkflowInput,
+  { missionId, execution, agent }: NewChild,
+) {
+  await startChild<typeof mission>(WORKFLOW_TYPE, {
+    args: [{ missionId, execution, head: 0, heartbeatTimeoutMs, historyLimit }],
+    workflowId: missionId,
+    staticSummary: agent,
+    workflowTaskTimeout: '5 s',
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    parentClosePolicy: 'ABANDON',
+    cancellationType: 'ABANDON',
+  }).catch(() => {});
 }
 
 /** Temporal retries without limit: the ledger counts attempts, and heartbeats rather than timeouts find a dead worker. */

@@ -1,48 +1,30 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as macrotask } from 'node:timers/promises';
-import type { Entry, EntryKind, EntryOf, Outcome } from '../../domain/entry.ts';
+import type { EntryOf, Outcome } from '../../domain/entry.ts';
 import { toFailure } from '../../domain/failure.ts';
+import { GrantAsk } from '../../domain/grant.ts';
 import { throughJson } from '../../domain/json.ts';
-import type { TurnInput, TurnResult } from '../../domain/turn.ts';
+import { TRUNK } from '../../domain/view.ts';
 import { type AwaitOptions, parseAnswer, type ThreadMessage, toAsk } from '../await.ts';
+import { branchOf } from '../branch.ts';
+import { delegation } from '../children.ts';
 import type { Context, Handle } from '../context.ts';
+import { fanOut } from '../fan-out.ts';
+import { frameworkKit } from '../framework.ts';
+import { emitter } from '../observation.ts';
 import type { Tool } from '../tool.ts';
-import { type TurnOptions, takeTurn } from '../turn.ts';
 import { scope } from './blame.ts';
-import { type Ask, combine } from './request.ts';
+import { checked, nameOf, type Primitives, type Setting } from './primitives.ts';
+import { compound } from './request.ts';
 
-export interface LedgerFilter {
-  kind?: EntryKind;
-  after?: number;
-}
+/** The authoring kit, as library code over what a run offers. */
+export function createContext({ mission, manifest }: Setting, primitives: Primitives): Context {
+  const { ask, readTo, unread, fail } = primitives;
 
-/** What a run offers to build a context on. */
-export interface Primitives {
-  ask<Result>(name: string, ask: Ask): Handle<Result>;
-  read(filter: LedgerFilter): Promise<Entry[]>;
-  /** The ledger position up to which messages have been given. */
-  readTo(): number;
-  unread(): Promise<Entry[]>;
-  fail(error: unknown): void;
-}
-
-export type Setting = Pick<Context, 'mission' | 'agent'>;
-
-export function createContext(setting: Setting, { ask, read, readTo, unread, fail }: Primitives): Context {
   function step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Value> {
     let outcome: Promise<Outcome> | undefined;
     const once = () => (outcome ??= scope.run({ fail, memoized: true }, () => attempt(compute)));
     return ask(name, { kind: 'value', compute: once });
-  }
-
-  function turn(options: TurnOptions | string) {
-    const steps: Handle<TurnResult>[] = [];
-    function askModel(input: TurnInput) {
-      const handle = ask<TurnResult>('turn', { kind: 'turn', input: throughJson(input) });
-      steps.push(handle);
-      return handle;
-    }
-    return combine(takeTurn(askModel, typeof options === 'string' ? { prompt: options } : options), steps);
   }
 
   async function messages(): Promise<ThreadMessage[]> {
@@ -52,24 +34,34 @@ export function createContext(setting: Setting, { ask, read, readTo, unread, fai
   function wait(options: AwaitOptions): Handle<unknown> {
     const input = throughJson({ ...toAsk(options), readTo: options.kind === 'message' ? readTo() : undefined });
     const handle = ask(input.label, { kind: 'awaited', input });
-    if (options.kind === 'message') return combine(handle.then(messages), [handle]);
-    return 'schema' in options && options.schema ? combine(parseAnswer(handle, options.schema), [handle]) : handle;
+    if (options.kind === 'message') return compound((track) => track(handle).then(messages));
+    const schema = 'schema' in options && options.schema;
+    return schema ? compound((track) => parseAnswer(track(handle), schema)) : handle;
   }
 
+  const invoke = (tool: Tool | string, input: unknown) =>
+    ask<never>(nameOf(tool), { kind: 'tool', input: throughJson(input ?? {}) });
+  const delegated = delegation(manifest, primitives);
+  const { turn, commit, ledger } = branchOf(TRUNK, primitives);
+  const { name, version, tools, agents, models } = manifest;
+
   return {
-    ...setting,
-    messages,
+    mission,
+    agent: { name, version, tools: tools.map(nameOf), agents: agents.map(nameOf), models: Object.keys(models) },
+    ...{ turn, commit, ledger, invoke, messages, step },
+    ...delegated,
+    ...fanOut({ invoke, spawn: delegated.spawn }),
+    ...frameworkKit(manifest, primitives),
     await: wait as Context['await'],
     sleep: (until) => wait({ kind: 'time', label: 'sleep', until }) as Handle<void>,
-    turn: turn as Context['turn'],
-    invoke: (tool: Tool | string, input: unknown) =>
-      ask<never>(typeof tool === 'string' ? tool : tool.name, { kind: 'tool', input: throughJson(input ?? {}) }),
-    commit: (name, value, { from = [] } = {}) => ask(name, { kind: 'fact', input: throughJson({ value, from }) }),
-    step,
+    request(options) {
+      const tool = 'tool' in options && { tool: nameOf(options.tool) };
+      return ask('request', { kind: 'grant', input: checked('ctx.request', GrantAsk, { ...options, ...tool }) });
+    },
+    analytics: { emit: emitter(primitives) },
     now: async () => new Date(await step('now', () => new Date().toISOString())),
     random: () => step('random', Math.random),
     uuid: () => step('uuid', () => randomUUID()),
-    ledger: { read: (filter: LedgerFilter = {}) => read(filter) as Promise<never[]> },
   };
 }
 

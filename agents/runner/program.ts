@@ -1,3 +1,4 @@
+import type { Undo } from '../../domain/compensation.ts';
 import type { EntryOf } from '../../domain/entry.ts';
 import { isRecord, throughJson } from '../../domain/json.ts';
 import { describeErrors, fieldErrors } from '../../domain/problem.ts';
@@ -25,4 +26,10 @@ export async function runProgram(
     return { result: progress.result ?? null, ifMessaged: progress.ifMessaged };
   if (isRecord(progress) && 'state' in progress) return { state: progress.state ?? null };
   throw new TypeError('step must return { state } to go on, or { result } to end the mission.');
+}
+
+/** What runs in place of an agent that has stopped. One compensation that fails does not keep the rest from running. */
+export async function undo(ctx: Context, tasks: Undo[]): Promise<Ending> {
+  for (const { tool, input } of tasks) await ctx.invoke(tool, input).catch(() => {});
+  return { result: null };
 }

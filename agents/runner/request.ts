@@ -1,16 +1,29 @@
-import type { EntryOf, Outcome, OutcomeKind, StepRef } from '../../domain/entry.ts';
+import type { Budget } from '../../domain/budget.ts';
+import type { EntryOf, FactTerms, Outcome, OutcomeKind, StepRef } from '../../domain/entry.ts';
 import { StepError, toFailure } from '../../domain/failure.ts';
+import type { FetchInput, HttpRequest } from '../../domain/fetch.ts';
+import type { GrantAsk } from '../../domain/grant.ts';
 import { throughJson } from '../../domain/json.ts';
 import type { TurnInput } from '../../domain/turn.ts';
+import type { ViewChange } from '../../domain/view.ts';
 import type { WaitAsk } from '../../domain/wait-rule.ts';
 import type { Handle } from '../context.ts';
 
 /** The runner's whole vocabulary. Each is settled by an entry of the same kind. */
 export type Ask =
-  | { kind: 'tool'; input: unknown }
+  | { kind: 'tool'; input: unknown; async?: true }
   | { kind: 'turn'; input: TurnInput }
   | { kind: 'awaited'; input: WaitAsk }
-  | { kind: 'fact'; input: { value: unknown; from: string[] } }
+  | { kind: 'fetch'; input: FetchInput; http: HttpRequest }
+  | {
+      kind: 'spawned';
+      input: { agent: string; input: unknown; detached: boolean; budget?: Budget; labels?: Record<string, string> };
+    }
+  | { kind: 'joined'; input: WaitAsk & { of: string } }
+  | { kind: 'grant'; input: GrantAsk }
+  | { kind: 'fact'; input: FactTerms & { value: unknown } }
+  | { kind: 'observation'; input: unknown }
+  | { kind: 'view'; input: ViewChange }
   | { kind: 'value'; input?: never; compute(): Promise<Outcome> };
 
 /** A step that the agent has asked for, and that has no outcome yet. */
@@ -46,19 +59,53 @@ export function promise<Result>(id: string, cancel: () => void): Promised<Result
   return { handle, settle };
 }
 
+/** Makes a step part of a compound handle, which passes a `cancel()` on to it. */
+export interface Track {
+  <Work>(work: Work): Work;
+  cancelled: boolean;
+}
+
 /** One handle for work that may take several steps. It has the id of the first, and the position of the last. */
-export function combine<Result>(work: Promise<Result>, steps: Handle<unknown>[]): Handle<Result> {
-  const settle = (fields: object) =>
-    Object.assign(work, { state: 'settled', sequence: steps.at(-1)?.sequence }, fields);
-  work.then(
-    (result) => void settle({ outcome: 'succeeded', result }),
-    (error) => void settle({ outcome: 'failed', error: toFailure(error, 'agent_error') }),
+export function compound<Result>(work: (track: Track) => Promise<Result>): Handle<Result> {
+  const open = new Set<Handle<unknown>>();
+  let first: Handle<unknown> | undefined;
+  let last: Handle<unknown> | undefined;
+
+  function track<Work>(step: Work): Work {
+    if (!isHandle(step)) return step;
+    const settled = () => {
+      open.delete(step);
+      last = step;
+    };
+    first ??= step;
+    open.add(step);
+    step.then(settled, settled);
+    if (track.cancelled) step.cancel();
+    return step;
+  }
+  track.cancelled = false;
+  const done = work(track);
+  const settle = (fields: object) => {
+    Object.defineProperty(done, 'lastStep', { value: last?.lastStep });
+    Object.assign(done, { state: 'settled', sequence: last?.sequence }, fields);
+  };
+  done.then(
+    (result) => settle({ outcome: 'succeeded', result }),
+    (error) => settle({ outcome: 'failed', error: toFailure(error, 'agent_error') }),
   );
-  return asHandle(work, steps[0]?.id ?? '', () => steps.at(-1)?.cancel());
+  return asHandle(done, first?.id ?? '', () => {
+    track.cancelled = true;
+    for (const step of open) step.cancel();
+  });
+}
+
+function isHandle(value: unknown): value is Handle<unknown> {
+  return value instanceof Promise && 'cancel' in value;
 }
 
 function asHandle<Result>(work: Promise<Result>, id: string, cancel: () => void): Handle<Result> {
-  return Object.defineProperty(Object.assign(work, { id, state: 'pending' }), 'cancel', {
-    value: cancel,
+  return Object.defineProperties(Object.assign(work, { id, state: 'pending' }), {
+    cancel: { value: cancel },
+    lastStep: { value: id, configurable: true },
   }) as Handle<Result>;
 }

@@ -1,10 +1,11 @@
-import type { Entry, EntryOf, OutcomeKind } from '../../domain/entry.ts';
+import type { Entry, EntryOf, OutcomeKind, Start } from '../../domain/entry.ts';
 import { type Failure, toFailure } from '../../domain/failure.ts';
 import { fingerprint, throughJson } from '../../domain/json.ts';
 import type { Context, Handle } from '../context.ts';
 import { scope } from './blame.ts';
-import { createContext, type LedgerFilter, type Setting } from './context.ts';
-import { type Ask, type Promised, promise, type Request } from './request.ts';
+import { createContext } from './context.ts';
+import type { LedgerFilter, Primitives, Setting } from './primitives.ts';
+import { type Ask, type Promised, promise, type Request, type RequestOf } from './request.ts';
 
 /** How agent code returned: with state for the next checkpoint, with the mission's result, or by throwing. */
 export type Ending = { state: unknown } | { result: unknown; ifMessaged?: unknown } | { error: Failure };
@@ -23,6 +24,8 @@ export class Run {
   ending: Ending | undefined;
   /** The ledger position up to which the agent has been given its messages. */
   readTo: number;
+  /** A framework schedules some of its steps, and may take several macrotasks to ask for the next. */
+  unordered = false;
   /** Called whenever the agent asks for something or returns. */
   onChange = () => {};
 
@@ -31,16 +34,19 @@ export class Run {
   readonly #cancelled = new Set<string>();
   #seen: number;
 
-  constructor(from: EntryOf<'started' | 'checkpoint'>) {
-    const { number = 0, readTo = 0 } = from.kind === 'checkpoint' ? from : {};
-    this.checkpoint = number;
-    this.readTo = readTo;
+  constructor(from: Start) {
+    this.checkpoint = from.kind === 'started' ? 0 : from.number;
+    this.readTo = (from.kind === 'checkpoint' && from.readTo) || 0;
     this.#seen = from.seq;
   }
 
   /** In the order asked. */
   get pending(): Request[] {
     return Array.from(this.#pending.values(), ({ request }) => request);
+  }
+
+  pendingOf<Kind extends Request['kind']>(kind: Kind): RequestOf<Kind>[] {
+    return this.pending.filter((request): request is RequestOf<Kind> => request.kind === kind);
   }
 
   get idle(): boolean {
@@ -52,8 +58,12 @@ export class Run {
   }
 
   /** Whether the agent has gone on without this step, by cancelling it or by returning. */
-  hasLeft({ ref }: Request): boolean {
-    return this.ending !== undefined || this.#cancelled.has(ref.step);
+  hasLeft(request: Request): boolean {
+    return this.ending !== undefined || this.hasCancelled(request);
+  }
+
+  hasCancelled({ ref }: Request): boolean {
+    return this.#cancelled.has(ref.step);
   }
 
   start(setting: Setting, code: (ctx: Context) => Promise<Ending>): void {
@@ -61,6 +71,7 @@ export class Run {
     const ctx = createContext(setting, {
       ask: this.#ask,
       read: this.#read,
+      head: () => this.#seen,
       readTo: () => this.readTo,
       unread: this.#unread,
       fail,
@@ -82,29 +93,32 @@ export class Run {
     if (!this.ending) pending?.settle(entry);
   }
 
-  readonly #ask = <Result>(name: string, ask: Ask): Handle<Result> => {
+  readonly #ask: Primitives['ask'] = <Result>(name: string, ask: Ask, { byContent = false } = {}): Handle<Result> => {
     assertCallable();
     if (typeof name !== 'string' || name.length === 0 || name.length > MAX_NAME_LENGTH) {
       throw new TypeError(`A step's name must be text of 1 to ${MAX_NAME_LENGTH} characters.`);
     }
-    const occurrence = (this.#occurrences.get(name) ?? 0) + 1;
-    this.#occurrences.set(name, occurrence);
-    const step = `${this.checkpoint}:${name}:${occurrence}`;
+    const digest = fingerprint([ask.kind, name, ask.input]);
+    const label = byContent ? `${name}#${digest.slice(0, 16)}` : name;
+    const occurrence = (this.#occurrences.get(label) ?? 0) + 1;
+    this.#occurrences.set(label, occurrence);
+    this.unordered ||= byContent;
+    const step = `${this.checkpoint}:${label}:${occurrence}`;
     const promised = promise<Result>(step, () => this.#pending.has(step) && this.#cancelled.add(step));
     if (!this.ending) {
-      const ref = { step, name, fingerprint: fingerprint([ask.kind, name, ask.input]) };
+      const ref = { step, name, fingerprint: digest };
       this.#pending.set(step, { ...promised, request: { ...ask, ref, askedAt: this.#seen } });
       this.onChange();
     }
     return promised.handle;
   };
 
-  readonly #read = ({ kind, after }: LedgerFilter): Promise<Entry[]> => {
+  readonly #read = ({ kind, after, limit }: LedgerFilter): Promise<Entry[]> => {
     assertCallable();
     return new Promise((resolve) => {
       if (this.ending) return;
       const deliver = (entries: Entry[]) => this.ending ?? resolve(entries);
-      this.reads.push({ filter: { kind, after, upTo: this.#seen }, resolve: deliver });
+      this.reads.push({ filter: { kind, after, limit, upTo: this.#seen }, resolve: deliver });
       this.onChange();
     });
   };

@@ -1,15 +1,17 @@
-import { setImmediate as macrotask } from 'node:timers/promises';
+import { setImmediate as macrotask, setTimeout as sleep } from 'node:timers/promises';
 import type { Block } from '../../domain/block.ts';
-import { type Entry, type EntryOf, isOutcome, type StepRef } from '../../domain/entry.ts';
+import { type Entry, type EntryOf, isCheckpoint, isOutcome, type Start, type StepRef } from '../../domain/entry.ts';
 import { throughJson } from '../../domain/json.ts';
 import type { Manifest } from '../../domain/manifest.ts';
 import type { Agent } from '../agent.ts';
-import type { Setting } from './context.ts';
-import { runProgram } from './program.ts';
+import type { Context } from '../context.ts';
+import type { Setting } from './primitives.ts';
+import { runProgram, undo } from './program.ts';
 import { type Read, Run } from './run.ts';
 
 export interface RunnerOptions {
-  agent: Agent;
+  /** Not needed once the mission is undoing its effects. */
+  agent: Agent | undefined;
   manifest: Manifest;
   missionId: string;
   started: EntryOf<'started'>;
@@ -20,6 +22,9 @@ export interface RunnerOptions {
 }
 
 const MAX_READS = 100;
+
+/** A framework is taken to have asked for all it will after this many ticks of the event loop without a request. */
+const LULL = { ticks: 5, tickMs: 4 };
 
 /**
  * Drives agent code from the ledger. Live and replayed entries take the same path, in order and one a macrotask, so
@@ -37,28 +42,37 @@ export class Runner {
 
   /** Takes the entries that follow those already delivered, and returns when the agent can get no further. */
   async deliver(entries: Entry[]): Promise<void> {
-    const latest = entries.findLastIndex((entry) => entry.kind === 'started' || entry.kind === 'checkpoint');
+    const latest = entries.findLastIndex(isStart);
     for (const entry of entries.slice(Math.max(latest, 0))) {
+      if (entry.kind === 'undoing') this.fault = undefined;
       if (this.fault) return;
-      if (entry.kind === 'started' || entry.kind === 'checkpoint') await this.#begin(entry);
+      if (isStart(entry)) await this.#begin(entry);
       else if (this.run && isAboutStep(entry)) await this.#follow(this.run, entry);
     }
     const { run } = this;
-    if (!run || this.fault || (await this.#until(run, () => !run.idle))) return;
+    if (!run || this.fault) return;
+    if (await this.#until(run, () => !run.idle)) return run.unordered && entries.some(stirs) ? lull(run) : undefined;
     const reason = `The agent awaited something other than ctx for ${this.#options.patienceMs} ms, and asked for no step.`;
     this.fault ??= { cause: 'stalled', reason };
   }
 
-  async #begin(entry: EntryOf<'started' | 'checkpoint'>): Promise<void> {
+  async #begin(entry: Start): Promise<void> {
     const { agent, started } = this.#options;
     const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
+    const program =
+      entry.kind === 'undoing'
+        ? (ctx: Context) => undo(ctx, entry.tasks)
+        : agent && ((ctx: Context) => runProgram(agent, ctx, started.input, checkpoint));
+    if (!program) return;
     await macrotask();
     this.run = new Run(entry);
-    this.run.start(settingOf(this.#options), (ctx) => runProgram(agent, ctx, started.input, checkpoint));
+    this.run.start(settingOf(this.#options), program);
     await this.#quiet(this.run);
   }
 
   async #follow(run: Run, entry: Entry & StepRef): Promise<void> {
+    // A late result, of a call that the mission stopped without.
+    if (Number.parseInt(entry.step, 10) < run.checkpoint) return;
     await this.#until(run, () => Boolean(run.request(entry.step) ?? run.ending));
     const request = run.request(entry.step);
     if (request?.ref.fingerprint !== entry.fingerprint) {
@@ -98,17 +112,30 @@ export class Runner {
   }
 }
 
+function isStart(entry: Entry): entry is Start {
+  return entry.kind === 'started' || isCheckpoint(entry);
+}
+
+/** Whether agent code runs because of it. */
+function stirs(entry: Entry): boolean {
+  return isStart(entry) || isOutcome(entry);
+}
+
 function isAboutStep(entry: Entry): entry is Entry & StepRef {
   return 'fingerprint' in entry;
 }
 
 function settingOf({ missionId: id, started, manifest }: RunnerOptions): Setting {
-  const { threadId, requester, labels, thread = { earlier: [], open: [] } } = started;
-  const { name, version, tools, models } = manifest;
-  return {
-    mission: throughJson({ id, threadId, requester, labels, thread }),
-    agent: { name, version, tools: tools.map((tool) => tool.name), models: Object.keys(models) },
+  const { threadId, requester, labels, parent, thread = { earlier: [], open: [] } } = started;
+  return { mission: throughJson({ id, threadId, requester, labels, thread, parentId: parent?.id }), manifest };
+}
+
+async function lull(run: Run): Promise<void> {
+  let quiet = 0;
+  run.onChange = () => {
+    quiet = 0;
   };
+  for (let tick = 0; quiet++ < LULL.ticks && tick < LULL.ticks * 100 && !run.ending; tick++) await sleep(LULL.tickMs);
 }
 
 function nextChange(run: Run, timeoutMs: number): Promise<void> {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { EntryKind } from '../../domain/entry.ts';
+
 import { PageQuery, pageOf } from '../../domain/page.ts';
-import { readPage } from '../../services/store/ledger.ts';
+import { type EntryFilter, readPage } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import type { Services } from '../services.ts';
 import { type Api, IdParams, Seq } from '../types.ts';
@@ -9,22 +9,21 @@ import { type Api, IdParams, Seq } from '../types.ts';
 const Entry = z.looseObject({ seq: z.number(), kind: z.string(), at: z.string() }).meta({ id: 'Entry' });
 
 export function ledgerRoutes(app: Api, { db }: Services): void {
-  function list(path: string, summary: string, kind?: EntryKind[]) {
+  function list(path: string, summary: string, filter: EntryFilter = {}) {
     const querystring = PageQuery.extend({ cursor: Seq.optional() });
     app.get(
       `/missions/:id/${path}`,
       { schema: { tags: ['Missions'], summary, params: IdParams, querystring, response: { 200: pageOf(Entry) } } },
       async ({ caller, params: { id }, query: { cursor, limit } }) => {
         await getStanding(db, caller, id);
-        const { entries, more } = await readPage(db, id, { after: cursor, kind }, limit);
+        const { entries, more } = await readPage(db, id, { ...filter, after: cursor }, limit);
         return { items: entries.map((entry) => ({ ...entry })), nextCursor: more ? String(entries.at(-1)?.seq) : null };
       },
     );
   }
 
   list('ledger', "List a mission's entries, oldest first");
-  list('checkpoints', "List a mission's checkpoints and the summaries of its waits, oldest first", [
-    'checkpoint',
-    'wait.opened',
-  ]);
+  list('checkpoints', "List a mission's checkpoints and the summaries of its waits, oldest first", {
+    checkpoints: true,
+  });
 }

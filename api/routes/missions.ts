@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { isMoving, Mission, MissionFilter, Submission } from '../../domain/mission.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
-import { getMission, getStanding, listMissions, type StoredMission } from '../../services/store/missions.ts';
+import { getStanding, listMissions } from '../../services/store/missions.ts';
 import { submitMission } from '../../services/store/submission.ts';
-import { temporalLink } from '../../services/temporal/settings.ts';
 import { hangUpSignal } from '../hang-up.ts';
 import { commit, IdempotencyHeaders } from '../idempotency.ts';
+import { showMission, withLinks } from '../links.ts';
 import type { Services } from '../services.ts';
 import { type Api, IdParams } from '../types.ts';
 
@@ -13,10 +13,6 @@ const tags = ['Missions'];
 
 export function missionRoutes(app: Api, services: Services): void {
   const { db, heads, closing } = services;
-  const withLinks = (mission: StoredMission): Mission => ({
-    ...mission,
-    links: { temporal: temporalLink(services.temporal, mission.id) },
-  });
 
   app.post(
     '/missions',
@@ -32,7 +28,7 @@ export function missionRoutes(app: Api, services: Services): void {
     async (request, reply) => {
       const id = await commit(services, request, (tx) => submitMission(tx, request.caller, request.body));
       reply.code(202).header('location', `/v1/missions/${id}`);
-      return withLinks(await getMission(db, request.caller, id));
+      return showMission(services, request.caller, id);
     },
   );
 
@@ -48,7 +44,7 @@ export function missionRoutes(app: Api, services: Services): void {
     },
     async ({ caller, query }) => {
       const { items, nextCursor } = await listMissions(db, caller, query);
-      return { items: items.map(withLinks), nextCursor };
+      return { items: items.map((mission) => withLinks(services, mission)), nextCursor };
     },
   );
 
@@ -74,8 +70,8 @@ export function missionRoutes(app: Api, services: Services): void {
           await heads.moved(id, standing.head, until - Date.now(), hungUp);
           continue;
         }
-        const mission = await getMission(db, caller, id);
-        if (!isMoving(mission.status) || !holding()) return withLinks(mission);
+        const mission = await showMission(services, caller, id);
+        if (!isMoving(mission.status) || !holding()) return mission;
       }
     },
   );

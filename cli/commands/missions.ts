@@ -8,17 +8,25 @@ import { exitCodeOf, follow } from '../follow.ts';
 import { command, type ListOptions, listing, type OutputOptions, print, printPage } from '../output.ts';
 
 export function missionsCommands(program: Command): void {
-  const missions = program.command('missions').description('look at missions');
+  const missions = program.command('missions').description('look at missions, and step in');
 
   listing(missions, 'list missions, newest first')
     .option('--status <status>', 'only those with this status')
     .option('--agent <name>', 'only those of this agent')
     .option('--thread <id>', 'only those on this thread')
+    .option('--parent <id>', 'only the children of this mission')
     .option('--label <key:value>', 'only those with this label; may be repeated', repeated)
-    .action(async ({ json, thread, ...filter }: ListOptions & MissionFilter & { thread?: string }) => {
-      const page = await (await connect()).missions.list({ ...filter, threadId: thread });
-      printPage({ json }, page, ['id', 'agent', 'status', 'requester', 'createdAt']);
-    });
+    .action(
+      async ({
+        json,
+        thread,
+        parent,
+        ...filter
+      }: ListOptions & MissionFilter & { thread?: string; parent?: string }) => {
+        const page = await (await connect()).missions.list({ ...filter, threadId: thread, parentId: parent });
+        printPage({ json }, page, ['id', 'agent', 'status', 'requester', 'createdAt']);
+      },
+    );
 
   command(missions, 'get <id>', 'show where a mission stands').action(async (id: string, options: OutputOptions) => {
     const mission = await (await connect()).missions.get(id);
@@ -26,6 +34,16 @@ export function missionsCommands(program: Command): void {
     const heading = `${agent}, version ${version}, for ${requester}: ${status}\n${links.temporal}`;
     print(options, mission, () => `${heading}\n\n${describeOutcome(mission)}`);
   });
+
+  command(missions, 'cancel <id>', 'stop a mission and its children, and undo what can be undone')
+    .option('--reason <text>', 'recorded with your name')
+    .option('--abort', 'also interrupt the calls in flight')
+    .action(async (id: string, { reason, abort, ...options }: OutputOptions & { reason?: string; abort?: boolean }) => {
+      const client = await connect();
+      await client.missions.cancel(id, { reason, abort });
+      const mission = await client.missions.get(id, { wait: 30 });
+      print(options, mission, () => describeOutcome(mission));
+    });
 
   command(missions, 'ledger <id>', "print a mission's entries").action(async (id: string, options: OutputOptions) => {
     const client = await connect();

@@ -30,6 +30,13 @@ export function listenAddress(env: Environment): { host: string; port: number } 
   return { host: env.HOST || '127.0.0.1', port };
 }
 
+/** Where people and outside systems reach the API. */
+export function publicUrl({ GODWIT_PUBLIC_URL: url }: Environment): string | undefined {
+  if (url && !(/^https?:\/\//.test(url) && URL.canParse(url)))
+    throw invalid('GODWIT_PUBLIC_URL must be an http or https address.');
+  return url?.replace(/\/+$/, '') || undefined;
+}
+
 export function adminKey({ GODWIT_ADMIN_KEY: key }: Environment): string | undefined {
   if (key && (key.length < MIN_ADMIN_KEY_LENGTH || !/^[!-~]+$/.test(key))) {
     throw invalid(`GODWIT_ADMIN_KEY must be at least ${MIN_ADMIN_KEY_LENGTH} ASCII characters, without spaces.`);

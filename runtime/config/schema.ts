@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Calendar } from '../../domain/calendar.ts';
+import { DocumentSettings } from '../../domain/document.ts';
 import { Duration, toMs } from '../../domain/duration.ts';
 import { AgentSettings } from '../../domain/manifest.ts';
 import { ModelSettings } from '../../domain/model.ts';
@@ -39,6 +40,14 @@ const DeclaredAgent = z.strictObject({
   version: z.union([Name, z.int().transform(String)], { error: 'must be text: put it in quotes' }).default('1'),
   instructions: z.string(),
   tools: z.array(Slug).default([]),
+  agents: z
+    .array(
+      z.union(
+        [Slug, z.strictObject({ name: Slug, detached: z.boolean().optional() })],
+        'must be a name, or { name, detached }',
+      ),
+    )
+    .default([]),
 });
 
 export const Config = z.strictObject({
@@ -51,6 +60,7 @@ export const Config = z.strictObject({
   calendars: z.record(Name, Calendar).default({}),
   webhooks: Webhooks.default([]),
   mail: Mail.optional(),
+  documents: DocumentSettings.prefault({}),
   policy: Policy.prefault({}),
   engine: Engine.prefault({}),
 });

@@ -1,39 +1,24 @@
+import { blockAnswer } from '../../domain/block.ts';
 import { answer, assertMayReassign, decide, shortOfOwners } from '../../domain/decision.ts';
 import type { Draft } from '../../domain/entry.ts';
 import { actorOf, type Caller, isAmong, principalsOf } from '../../domain/identity.ts';
-import { hasEnded, type Standing } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { type DecisionRequest, isPastDeadline, type Wait } from '../../domain/wait.ts';
 import { resolveOwners } from '../identity.ts';
-import type { Database } from './database.ts';
-import { append, withMissionLocked } from './ledger.ts';
+import { lockPool, raisePool } from './budgets.ts';
+import { commitTo } from './commit.ts';
+import { type Database, transaction } from './database.ts';
 import { getStanding } from './missions.ts';
-import { getWait, listWaits, openWaitsOf } from './waits.ts';
-
-type Change = (tx: Database, open: Wait[], standing: Standing) => Draft[] | Promise<Draft[]>;
-
-/** What people and outside systems add to a mission. No worker takes part, and the outbox tells the workflow. */
-async function commitTo(db: Database, missionId: string, change: Change): Promise<void> {
-  await withMissionLocked(db, missionId, async (tx, standing) => {
-    const open = await openWaitsOf(tx, [missionId]);
-    const drafts = await change(tx, open, standing);
-    if (hasEnded(standing.status))
-      throw new Problem('mission_ended', `This mission has ended: it is ${standing.status}.`);
-
-    const settled = drafts.flatMap((draft) => (draft.kind === 'wait.settled' ? draft.waitId : []));
-    const blocked = open.some((wait) => wait.kind === 'blocked' && !settled.includes(wait.id));
-    // At once, so that whoever now waits for the mission to stop moving is not told of the stop that was just ended.
-    if (settled.length > 0 && standing.status !== 'running' && !blocked)
-      drafts.push({ kind: 'status', status: 'running' });
-    await append(tx, missionId, drafts);
-  });
-}
+import { getWait, listWaits, openWaitsWithin } from './waits.ts';
 
 export async function decideWait(db: Database, caller: Caller, id: string, request: DecisionRequest): Promise<void> {
-  const { missionId } = await getWait(db, caller, id);
-  await commitTo(db, missionId, async (tx, _open, { budget }) =>
-    decide(await getWait(tx, caller, id), caller, request, budget),
-  );
+  const { missionId, kind, label } = await getWait(db, caller, id);
+  await transaction(db, async (tx) => {
+    const pool = kind === 'blocked' && label === 'budget_spent' ? await lockPool(tx, missionId) : undefined;
+    await commitTo(tx, missionId, async () => decide(await getWait(tx, caller, id), caller, request));
+    const answer = pool && blockAnswer(await getWait(tx, caller, id));
+    if (pool && answer?.action === 'raiseBudget') await raisePool(tx, missionId, pool, answer.budget, answer.by);
+  });
 }
 
 export async function reassignWait(
@@ -74,16 +59,23 @@ export async function sendEvent(db: Database, caller: Caller, missionId: string,
 }
 
 /** Leaves text for the agent's next safe point. It settles nothing but a wait for a message. The caller has been let in. */
-export function deliverMessage(
+export async function deliverMessage(
   db: Database,
   caller: Caller,
   missionId: string,
   message: { text: string; channel?: string; reply?: string },
 ) {
-  return commitTo(db, missionId, (_tx, open) => [
-    { kind: 'message', ...message, ...actorOf(caller) },
-    ...open
-      .filter((wait) => wait.kind === 'message')
-      .map(({ id }): Draft => ({ kind: 'wait.settled', waitId: id, status: 'answered' })),
-  ]);
+  const awaitsMessage = (wait: Wait) => wait.kind === 'message';
+  const waits = (await openWaitsWithin(db, [missionId])).get(missionId) ?? [];
+  const children = waits.filter(awaitsMessage).flatMap((wait) => (wait.missionId === missionId ? [] : wait.missionId));
+  for (const id of new Set([...children, missionId])) {
+    // The reply is sent, and shown on the thread, once.
+    const reply = id === missionId ? message.reply : undefined;
+    await commitTo(db, id, (_tx, open) => [
+      { kind: 'message', ...message, reply, ...actorOf(caller) },
+      ...open
+        .filter(awaitsMessage)
+        .map((wait): Draft => ({ kind: 'wait.settled', waitId: wait.id, status: 'answered' })),
+    ]);
+  }
 }

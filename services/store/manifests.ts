@@ -8,6 +8,11 @@ export interface Published {
   current: boolean;
 }
 
+/** Of the text, since the order of a schema's fields matters to forms and to models. */
+export function hashOf(manifest: Manifest): string {
+  return fingerprint(JSON.stringify(manifest));
+}
+
 /** Makes these the agents that new missions can start. Manifests that open missions pin are kept. */
 export function publish(db: Database, agents: Published[]): Promise<void> {
   return transaction(db, async (tx) => {
@@ -15,9 +20,7 @@ export function publish(db: Database, agents: Published[]): Promise<void> {
     await tx.deleteFrom('agents').execute();
     for (const { manifest, current } of agents) {
       const { name, version } = manifest;
-      const body = JSON.stringify(manifest);
-      // Of the text, since the order of a schema's fields matters to forms and to models.
-      const hash = fingerprint(body);
+      const [hash, body] = [hashOf(manifest), JSON.stringify(manifest)];
       await tx
         .insertInto('manifests')
         .values({ hash, body })

@@ -8,7 +8,7 @@ import type { Wait } from '../../domain/wait.ts';
 import { Directory } from '../intsvc/index.ts';
 import type { Database } from './database.ts';
 import { missionVisibleTo, waitOwnedBy } from './visibility.ts';
-import { openWaitsOf } from './waits.ts';
+import { openWaitsWithin } from './waits.ts';
 
 const MAX_OPEN = 50;
 const MAX_ENDED = 10;
@@ -17,9 +17,12 @@ const RECENT = sql`interval '7 days'`;
 
 /** The missions that a message could be about: those on its thread if it names one, or else the sender's. */
 export async function findCandidates(db: Database, sender: Caller, threadId?: string): Promise<Candidate[]> {
-  const missions = db.selectFrom('missions').select('missions.id').where('missions.tenant', '=', sender.tenant);
+  // A child that is not detached is part of the mission that leads it.
+  const whole = sql<string>`coalesce(leaders[cardinality(leaders)], missions.id)`.as('id');
+  const missions = db.selectFrom('missions').select(whole).where('missions.tenant', '=', sender.tenant);
   const inScope = threadId ? missions.where('thread_id', '=', threadId) : missions;
-  const seen = threadId ? inScope.where(missionVisibleTo(sender)) : inScope.where('requester', '=', sender.subject);
+  const unled = inScope.where(sql<SqlBool>`leaders = '{}'`);
+  const seen = threadId ? unled.where(missionVisibleTo(sender)) : unled.where('requester', '=', sender.subject);
 
   const open = await seen.where('ended_at', 'is', null).orderBy('position', 'desc').limit(MAX_OPEN).execute();
   const awaiting = await inScope
@@ -55,11 +58,11 @@ export async function readCandidates(db: Database, sender: Caller, ids: string[]
     .where('id', 'in', ids)
     .orderBy(sql`array_position(${ids}::text[], id)`)
     .execute();
-  const allWaits = await openWaitsOf(db, ids);
+  const allWaits = await openWaitsWithin(db, ids);
 
   return rows.flatMap(({ id: missionId, thread_id: threadId, agent, status, ...row }): Candidate[] => {
     const mission = { missionId, threadId, agent, status };
-    const waits = allWaits.filter((wait) => wait.missionId === missionId);
+    const waits = allWaits.get(missionId) ?? [];
     if (!row.visible) {
       const owned = waits.filter((wait) => isAmong(sender, wait.owners));
       return owned[0]

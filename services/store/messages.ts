@@ -6,6 +6,7 @@ import { describeStanding, replyToAnswer, replyToFollowUp } from '../../domain/r
 import { type Candidate, findAnswer, questionsFor, type Route, readChoice, route } from '../../domain/routing.ts';
 import { clip } from '../../domain/text.ts';
 import { agentFor, type Channels, MAX_MESSAGE, type MessageRequest, toInput } from '../../domain/thread.ts';
+import { lockFamily } from './children.ts';
 import { type Database, transaction } from './database.ts';
 import { decideWait, deliverMessage } from './decisions.ts';
 import { withMissionLocked } from './ledger.ts';
@@ -109,10 +110,12 @@ async function routeTo({ tx, sender }: Desk, { text }: Said, missionId: string):
   return found.to === 'ask' ? { to: 'mission', mission } : found;
 }
 
-function follow(desk: Desk, said: Said, destination: Destination, mayAnswer = true): Promise<Placed> {
+async function follow(desk: Desk, said: Said, destination: Destination, mayAnswer = true): Promise<Placed> {
   if (destination.to === 'new') return start(desk, said, destination.threadId);
   const { missionId, ended } = destination.mission;
   if (ended) return followUp(desk, said, destination.mission, 0, false);
+  // A child may be the one that awaits the message.
+  await lockFamily(desk.tx, missionId, 'attached');
   return withMissionLocked(desk.tx, missionId, async (_tx, { head }) => {
     // It may have moved on, or ended, since it was chosen. Now it cannot.
     const now = await routeTo(desk, said, missionId);

@@ -8,7 +8,7 @@ import { storable } from '../../domain/text.ts';
 import type { Database } from './database.ts';
 import { STANDING } from './standing.ts';
 import { before, missionVisibleTo } from './visibility.ts';
-import { openWaitsOf } from './waits.ts';
+import { openWaitsWithin } from './waits.ts';
 
 /** Links depend on the deployment, so the API adds them. */
 export type StoredMission = Omit<Mission, 'links'>;
@@ -34,12 +34,13 @@ export async function getMission(db: Database, caller: Caller, id: string): Prom
 export async function listMissions(
   db: Database,
   caller: Caller,
-  { status, agent, threadId, label, limit, cursor }: MissionFilter & PageQuery,
+  { status, agent, threadId, parentId, label, limit, cursor }: MissionFilter & PageQuery,
 ): Promise<Page<StoredMission>> {
   let select = visibleMissions(db, caller).where(before('missions', cursor));
   if (status) select = select.where('status', '=', status);
   if (agent) select = select.where('agent', '=', agent);
   if (threadId) select = select.where('thread_id', '=', threadId);
+  if (parentId) select = select.where('parent_id', '=', parentId);
   if (label) select = select.where(sql<SqlBool>`labels @> ${[label].flat().map(storable)}`);
   const rows = await select
     .orderBy('position', 'desc')
@@ -69,17 +70,18 @@ function visibleMissions(db: Database, caller: Caller) {
 type Row = Awaited<ReturnType<ReturnType<typeof visibleMissions>['execute']>>[number];
 
 async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
-  const waits = await openWaitsOf(
+  const waits = await openWaitsWithin(
     db,
     rows.filter((row) => !row.ended).map((row) => row.id),
   );
   return rows.map(({ id, standing: { head: _head, ...standing }, ...row }) => {
-    const { agent, version, threadId, requester, labels, input }: DraftOf<'started'> = JSON.parse(row.started);
-    const { result, error }: Partial<DraftOf<'ended'>> = JSON.parse(row.ended ?? '{}');
+    const { agent, version, threadId, requester, labels, input, parent }: DraftOf<'started'> = JSON.parse(row.started);
+    const { result, error, compensation }: Partial<DraftOf<'ended'>> = JSON.parse(row.ended ?? '{}');
     return {
-      ...{ id, agent, version, threadId, requester: requester.subject, labels, input, result, error },
+      ...{ id, agent, version, threadId, requester: requester.subject, labels, input, result, error, compensation },
       ...standing,
-      waits: waits.filter((wait) => wait.missionId === id),
+      parentId: parent?.id,
+      waits: waits.get(id) ?? [],
       traceId: traceIdOf(id),
       createdAt: row.created_at.toISOString(),
       updatedAt: row.updated_at.toISOString(),

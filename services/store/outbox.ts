@@ -17,9 +17,13 @@ export interface Post {
   attempts: number;
 }
 
+const WAKING: EntryKind[] = ['wait.settled', 'child', 'callback', 'cancel'];
+
 /** Who must hear of an entry. */
 export function topicsOf(draft: Draft): Topic[] {
-  const topics: Topic[] = draft.kind === 'started' || draft.kind === 'wait.settled' ? ['wake'] : [];
+  // A child's workflow is started by its parent's.
+  const wakes = draft.kind === 'started' ? !draft.parent : WAKING.includes(draft.kind);
+  const topics: Topic[] = wakes ? ['wake'] : [];
   return isAnnounced(draft) ? [...topics, 'notify'] : topics;
 }
 

@@ -5,10 +5,10 @@ import { mayStart, unenforceable } from '../../domain/manifest.ts';
 import type { Submission } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { violations } from '../../domain/schema.ts';
-import { storable } from '../../domain/text.ts';
+
 import type { ThreadContext } from '../../domain/thread.ts';
+import { createMission } from './append.ts';
 import { type Database, transaction } from './database.ts';
-import { append } from './ledger.ts';
 import { listPublished } from './manifests.ts';
 import { readEarlier } from './threads.ts';
 
@@ -42,26 +42,26 @@ export async function submitMission(
 
   const id = randomUUID();
   const pins = { agent: manifest.name, version: manifest.version, manifest: hash };
-  await transaction(db, async (tx) => {
-    await tx
-      .insertInto('missions')
-      .values({
-        id,
+  await transaction(db, (tx) =>
+    createMission(tx, {
+      id,
+      execution: manifest.execution,
+      readers: manifest.access.read,
+      started: {
+        kind: 'started',
         ...pins,
-        tenant: requester.tenant,
-        execution: manifest.execution,
-        thread_id: threadId,
-        requester: requester.subject,
-        readers: manifest.access.read,
-        labels: Object.entries(labels).map(([key, value]) => storable(`${key}:${value}`)),
-        status: 'queued',
-        budget: JSON.stringify(budget),
-      })
-      .execute();
-    await append(tx, id, [
-      { kind: 'started', ...pins, threadId, requester, keyRoles, channel, thread, labels, budget, constraints, input },
-    ]);
-  });
+        threadId,
+        requester,
+        keyRoles,
+        channel,
+        thread,
+        labels,
+        budget,
+        constraints,
+        input,
+      },
+    }),
+  );
   return id;
 }
 

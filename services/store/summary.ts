@@ -17,8 +17,8 @@ export async function recall(db: Database, missionId: string): Promise<Pick<Wait
   for (const entry of rows.map(toEntry)) {
     const { seq, at } = entry;
     if (entry.kind === 'tool') did.push({ tool: entry.name, seq, at, error: entry.error?.code });
-    if (entry.kind !== 'fact') continue;
-    const small = (JSON.stringify(entry.result) ?? '').length <= MAX_VALUE_CHARS;
+    if (entry.kind !== 'fact' || entry.error) continue;
+    const small = !entry.tier && (JSON.stringify(entry.result) ?? '').length <= MAX_VALUE_CHARS;
     learned.set(entry.name, { name: entry.name, seq, at, value: small ? entry.result : undefined });
   }
   return { learned: [...learned.values()], did };

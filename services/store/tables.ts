@@ -19,6 +19,11 @@ export interface Tables {
     requester: string;
     readers: string[];
     labels: string[];
+    parent_id: string | null;
+    parent_step: string | null;
+    ancestors: Generated<string[]>;
+    leaders: Generated<string[]>;
+    callback_secret: Generated<string>;
     status: MissionStatus;
     head: Generated<number>;
     checkpoint_seq: Generated<number>;
@@ -36,7 +41,10 @@ export interface Tables {
     key: string | null;
     wait_id: string | null;
     body: string;
+    remains: string | null;
+    marked: boolean;
   };
+  observations: { position: Generated<string>; mission_id: string; seq: number; name: string };
   waits: {
     id: string;
     position: Generated<string>;

@@ -96,7 +96,11 @@ async function readRows(db: Database, caller: Caller, { threadId, order, asides 
     select mission_id, seq, kind, at, wait_id, body, place::text[]
     from missions, lateral (
       select mission_id, seq::bigint, kind, at, wait_id, body from entries
-      where mission_id = missions.id and kind in ('started', 'message', 'wait.opened', 'wait.decided', 'ended')
+      where mission_id = missions.id and (
+        kind in ('wait.opened', 'wait.decided')
+        or (kind in ('message', 'ended') and leaders = '{}')
+        or (kind = 'started' and parent_id is null)
+      )
       union all
       select mission_id, id, 'message', at, null, body from asides where mission_id = missions.id and ${sql.lit(asides)}
     ) as said, lateral (select array[(extract(epoch from at) * 1000000)::bigint, position, seq] as place) as placed

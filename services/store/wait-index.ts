@@ -27,3 +27,14 @@ export async function indexWaits(tx: Database, missionId: string, drafts: DraftO
     }
   }
 }
+
+/** Whether the mission itself, rather than a child, waits for an operator. */
+export async function isBlocked(db: Database, missionId: string): Promise<boolean> {
+  const block = await db
+    .selectFrom('waits')
+    .select('id')
+    .where((eb) => eb.and({ mission_id: missionId, status: 'open' }))
+    .where('cause', 'is not', null)
+    .executeTakeFirst();
+  return block !== undefined;
+}

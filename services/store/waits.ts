@@ -1,8 +1,10 @@
+import { sql } from 'kysely';
 import type { EntryOf, WaitEntryKind } from '../../domain/entry.ts';
 import type { Caller } from '../../domain/identity.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
 import { foldWait, type Wait, type WaitFilter } from '../../domain/wait.ts';
+import { ledByOrIs } from './children.ts';
 import type { Database } from './database.ts';
 import { toEntry } from './ledger.ts';
 import { before, missionVisibleTo, waitOwnedBy } from './visibility.ts';
@@ -16,7 +18,7 @@ export async function getWait(db: Database, caller: Caller, id: string): Promise
 export async function listWaits(db: Database, caller: Caller, query: WaitFilter & PageQuery): Promise<Page<Wait>> {
   const { missionId, status, mine, limit, cursor } = query;
   let select = visibleWaits(db, caller).where(before('waits', cursor));
-  if (missionId) select = select.where('waits.mission_id', '=', missionId);
+  if (missionId) select = select.where(ledByOrIs(missionId));
   if (status) select = select.where('waits.status', '=', status);
   if (mine) select = select.where(waitOwnedBy(caller));
   const rows = await select
@@ -31,6 +33,21 @@ export async function openWaitsOf(db: Database, missionIds: string[]): Promise<W
   if (missionIds.length === 0) return [];
   const open = db.selectFrom('waits').select('id').where('mission_id', 'in', missionIds).where('status', '=', 'open');
   return readWaits(db, await open.orderBy('position').execute());
+}
+
+/** The open waits of each of these missions, with those of the descendants that stop with it. */
+export async function openWaitsWithin(db: Database, missionIds: string[]): Promise<Map<string, Wait[]>> {
+  if (missionIds.length === 0) return new Map();
+  const rows = await db
+    .selectFrom('missions')
+    .innerJoin('waits', 'mission_id', 'missions.id')
+    .select(['waits.id', sql<string[]>`missions.id || leaders`.as('within')])
+    .where(sql<boolean>`(missions.id = any(${missionIds}) or (parent_id is not null and ancestors && ${missionIds}))`)
+    .where('waits.status', '=', 'open')
+    .orderBy('waits.position')
+    .execute();
+  const waits = await readWaits(db, rows);
+  return new Map(missionIds.map((id) => [id, waits.filter((_wait, index) => rows[index]?.within.includes(id))]));
 }
 
 /** The wait in which this very call was rejected earlier in the mission, if it was. */

@@ -28,7 +28,7 @@ export function httpTool(settings: HttpSettings, redact: Redact): ToolCode {
 }
 
 function request({ url, method, headers: configured }: HttpSettings, input: unknown, context: ToolContext) {
-  const { idempotencyKey, missionId, requester, signal } = context;
+  const { idempotencyKey, missionId, requester, callbackUrl, signal } = context;
   const fields = isRecord(input) ? input : {};
   const headers = new Headers({ accept: 'application/json, */*;q=0.5', 'user-agent': 'godwit' });
   const hasBody = method !== 'GET' && method !== 'DELETE';
@@ -39,6 +39,8 @@ function request({ url, method, headers: configured }: HttpSettings, input: unkn
   headers.set('godwit-tenant', headerText(requester.tenant));
   headers.set('godwit-requester', headerText(requester.subject));
   headers.set('godwit-roles', requester.roles.map(headerText).join(','));
+
+  if (callbackUrl) headers.set('godwit-callback', callbackUrl);
 
   const init = { method, headers: [...headers], signal };
   if (!hasBody) return send(addressWithQuery(url, fields), init);

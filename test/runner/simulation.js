@@ -8,7 +8,7 @@ export async function replay(agent, ledger, patienceMs = 50) {
     throughJson(ledger.slice(after, upTo).filter((entry) => !kind || entry.kind === kind));
   const runner = new Runner({
     agent,
-    manifest: { tools: [], models: {} },
+    manifest: { tools: [], agents: [], models: {} },
     missionId: 'm',
     started: ledger[0],
     read,

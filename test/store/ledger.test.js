@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { blockTerms } from '../../domain/block.ts';
 import { createLog } from '../../services/log.ts';
+import { append } from '../../services/store/append.ts';
 import { openDatabase } from '../../services/store/database.ts';
-import { append, readEntries, readPage } from '../../services/store/ledger.ts';
+import { readEntries, readPage } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import { startStack } from '../support/stack.js';
 
@@ -54,10 +55,10 @@ test('a batch with one duplicate adds nothing: no entry, no wait and no change o
 
 test('of appends that expect the same head, one is made', async () => {
   const id = await newMission();
-  const slices = await times(20, (n) => append(db, id, [result(`step ${n}`)], 1));
+  const slices = await times(20, (n) => append(db, id, [result(`step ${n}`)], { expectedHead: 1 }));
   expect(slices.filter(Boolean)).toHaveLength(1);
-  expect(await append(db, id, [result('early')], 3)).toBeUndefined();
-  expect(await append(db, id, [result('next')], 2)).toMatchObject({ standing: { head: 3 } });
+  expect(await append(db, id, [result('early')], { expectedHead: 3 })).toBeUndefined();
+  expect(await append(db, id, [result('next')], { expectedHead: 2 })).toMatchObject({ standing: { head: 3 } });
 });
 
 test('nothing follows the end, even in a race with it', async () => {

@@ -123,6 +123,7 @@ export async function startStack({ agents = [], config = {}, env: extraEnv = {},
 
   try {
     stack.api = await stack.startApi();
+    env.GODWIT_PUBLIC_URL ??= stack.api.url;
     stack.worker = worker ? await stack.startWorker() : undefined;
   } catch (error) {
     await stack.stop();

@@ -22,6 +22,11 @@ export const missions = [
     requester text not null,
     readers text[] not null,
     labels text[] not null,
+    parent_id text,
+    parent_step text,
+    ancestors text[] not null default '{}',
+    leaders text[] not null default '{}',
+    callback_secret uuid not null default gen_random_uuid(),
     status text not null,
     head integer not null default 0,
     checkpoint_seq integer not null default 0,
@@ -46,9 +51,12 @@ export const missions = [
   'create index missions_by_requester on missions (tenant, requester, position)',
   'create index missions_by_thread on missions (tenant, thread_id)',
   'create index missions_by_label on missions using gin (labels)',
+  'create index missions_by_parent on missions (parent_id, position) where parent_id is not null',
+  'create index missions_by_ancestor on missions using gin (ancestors) where parent_id is not null',
   'create index missions_to_sweep on missions (swept_at) where ended_at is null',
 
   // `body` is JSON as text: jsonb reorders keys, and refuses U+0000 and lone surrogates.
+  // `remains` takes its place when the mission ends. `marked` lists a fact among the checkpoints.
   `create table entries (
     mission_id text not null references missions on delete cascade,
     seq integer not null,
@@ -57,6 +65,8 @@ export const missions = [
     key text,
     wait_id text,
     body text not null,
+    remains text,
+    marked boolean not null,
     primary key (mission_id, seq)
   )`,
   'create unique index entries_once on entries (mission_id, key) where key is not null',
@@ -75,6 +85,15 @@ export const missions = [
   'create index waits_by_mission on waits (mission_id)',
   'create index waits_by_status on waits (tenant, status, position)',
   'create index waits_by_owner on waits using gin (owners)',
+
+  `create table observations (
+    position bigint generated always as identity primary key,
+    mission_id text not null references missions on delete cascade,
+    seq integer not null,
+    name text not null
+  )`,
+  'create index observations_by_name on observations (name, position)',
+  'create index observations_by_mission on observations (mission_id)',
 
   // Each row points at the entry that it announces.
   `create table outbox (

@@ -1,0 +1,140 @@
+import { randomUUID } from 'node:crypto';
+import type { RequestOf } from '../agents/runner/request.ts';
+import { METERS } from '../domain/budget.ts';
+import { MAX_DEPTH, type OpenChild } from '../domain/child.ts';
+import type { Draft } from '../domain/entry.ts';
+import type { Failure } from '../domain/failure.ts';
+import type { Caller } from '../domain/identity.ts';
+import { type Manifest, mayStart } from '../domain/manifest.ts';
+import { describeErrors } from '../domain/problem.ts';
+import { violations } from '../domain/schema.ts';
+import { WITHDRAWN } from '../domain/verdict.ts';
+import type { NewChild, Reply } from '../domain/workflow.ts';
+import type { NewMission } from '../services/store/append.ts';
+import { readNewChildren } from '../services/store/children.ts';
+import { cancelFamily } from '../services/store/controls.ts';
+import { type Engine, persist } from './engine.ts';
+import type { Move, Pins, View } from './live-mission.ts';
+import { currentRequester } from './requester.ts';
+
+/** Bounds one commit, and one reply. */
+const BATCH = 50;
+
+/** Each child's row and first entry are committed with the step that starts it. */
+export async function startChildren(view: View, engine: Engine): Promise<Move[]> {
+  const { run } = view;
+  const requests = run?.pendingOf('spawned').slice(0, BATCH) ?? [];
+  if (!run || requests.length === 0) return [];
+  const requester = await currentRequester(engine, view, true);
+
+  return requests.map((request): Move => {
+    const { agent, detached } = request.input;
+    const step = { kind: 'spawned', ...request.ref, agent } as const;
+    if (run.hasCancelled(request) || (isOver(view) && !detached)) return { ...step, error: WITHDRAWN };
+    const child = admit(view, engine, requester, request);
+    if ('code' in child) return { ...step, error: child };
+    const starts = newChild(view, child, request);
+    const writes = child.manifest.tools.some(({ effect }) => effect !== 'read');
+    return {
+      ...step,
+      detached: detached || undefined,
+      writes: writes || undefined,
+      result: { missionId: starts.id },
+      starts,
+    };
+  });
+}
+
+type Deployed = { manifest: Manifest; hash: string };
+
+/** A child can do nothing that its requester could not have started directly. */
+function admit(view: View, engine: Engine, requester: Caller, { input }: RequestOf<'spawned'>): Deployed | Failure {
+  const { agents } = view.manifest;
+  const spec = agents.find(({ name }) => name === input.agent);
+  const child = spec && engine.deployment.child(spec);
+  if (!child) {
+    const known = agents.map(({ name }) => name).join(', ') || 'none';
+    const why = spec ? 'is no longer deployed' : `is not one of this agent's agents, which are: ${known}`;
+    return { code: 'unknown_agent', message: `${input.agent} ${why}.` };
+  }
+  if ((view.started.parent?.ancestors.length ?? 0) >= MAX_DEPTH) {
+    return { code: 'too_deep', message: `Children go at most ${MAX_DEPTH} generations deep.` };
+  }
+  const { manifest } = child;
+  if (!mayStart(requester, manifest)) {
+    return {
+      code: 'forbidden',
+      message: `Only these may start ${manifest.name}: ${manifest.access.start.join(', ')}.`,
+    };
+  }
+  const errors = violations(manifest.input, input.input, 'input');
+  return errors.length > 0 ? { code: 'invalid_input', message: describeErrors(errors) } : child;
+}
+
+function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked }: RequestOf<'spawned'>): NewMission {
+  const { threadId, requester, keyRoles, channel, thread, labels, constraints, parent } = view.started;
+  const { detached, input } = asked;
+  // The parent's limits bind through the pool. Its limit on cost is repeated, so that the child needs prices too.
+  const limits = [manifest.budget, asked.budget ?? {}, { costUsd: view.budget.costUsd }];
+  const least = METERS.map((meter) => [meter, Math.min(...limits.map((limit) => limit[meter] ?? Infinity))] as const);
+  return {
+    id: randomUUID(),
+    execution: manifest.execution,
+    readers: [...new Set([...manifest.access.read, ...(detached ? [] : view.manifest.access.read)])],
+    started: {
+      ...{ kind: 'started', agent: manifest.name, version: manifest.version, manifest: hash },
+      ...{ threadId, requester, keyRoles, input },
+      channel: detached ? channel : undefined,
+      // A model that hands a request on expects the conversation to go with it.
+      thread: view.manifest.declared && thread ? { ...thread, open: [] } : undefined,
+      parent: {
+        id: view.id,
+        step: ref.step,
+        ancestors: [view.id, ...(parent?.ancestors ?? [])],
+        leaders: detached ? [] : [view.id, ...(parent?.leaders ?? [])],
+      },
+      labels: { ...labels, ...asked.labels },
+      budget: Object.fromEntries(least.filter(([, limit]) => limit < Infinity)),
+      constraints: { ...constraints, requireReview: detached ? constraints.requireReview : undefined },
+    },
+  };
+}
+
+/** Cancels the children that the agent has cancelled or outlived. They answer in this ledger, so it appends nothing. */
+export async function dismissChildren(view: View, engine: Engine): Promise<Draft[]> {
+  const { run, journal } = view;
+  if (journal.children.size === 0) return [];
+  const cancelled = new Set(run?.pendingOf('joined').flatMap((join) => (run.hasCancelled(join) ? join.input.of : [])));
+  for (const [step, { missionId, stopping }] of journal.children) {
+    if (stopping || !(isOver(view) || cancelled.has(step))) continue;
+    await persist(engine, (db) =>
+      cancelFamily(db, missionId, { by: `mission:${view.id}`, reason: 'Its parent has gone on without it.' }),
+    );
+    engine.committed();
+  }
+  return [];
+}
+
+/** The open children that the mission cannot go on, or end, without. */
+export function awaitedChildren(view: View): OpenChild[] {
+  const { children } = view.journal;
+  if (children.size === 0 || isOver(view)) return [...children.values()];
+  return view.run?.pendingOf('joined').flatMap(({ input }) => children.get(input.of) ?? []) ?? [];
+}
+
+function isOver({ journal, run }: View): boolean {
+  return Boolean(journal.abandoned || (run?.ending && !('state' in run.ending)));
+}
+
+/** The children whose workflows the parent's has yet to start. */
+export async function unlaunched(engine: Engine, { id, manifest }: Pins, launched: number): Promise<NewChild[]> {
+  return manifest.agents.length > 0 ? persist(engine, (db) => readNewChildren(db, id, launched, BATCH)) : [];
+}
+
+export async function withChildren(engine: Engine, pins: Pins, launched: number, reply: Reply): Promise<Reply> {
+  const children = await unlaunched(engine, pins, launched);
+  if (children.length === 0) return reply;
+  return children.length < BATCH
+    ? { ...reply, children }
+    : { ...reply, children, ended: undefined, wakeAt: Date.now() };
+}

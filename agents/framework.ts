@@ -1,0 +1,75 @@
+import { type FetchInput, type FetchResult, type HttpRequest, isCredential } from '../domain/fetch.ts';
+import { fingerprint, isRecord, throughJson } from '../domain/json.ts';
+import type { Manifest } from '../domain/manifest.ts';
+import type { JsonSchema } from '../domain/schema.ts';
+import type { Context, Handle } from './context.ts';
+import type { Primitives } from './runner/primitives.ts';
+
+/** One of the agent's tools, in the shape that frameworks wrap. Its policy and its gate are intact. */
+export interface PortableTool {
+  name: string;
+  description: string;
+  schema: JsonSchema;
+  call(input: unknown): Handle<unknown>;
+}
+
+const NO_BODY = [204, 205, 304];
+
+/** A framework decides for itself what runs when, so these steps are named by what they ask and not by their order. */
+export function frameworkKit({ tools }: Manifest, { ask }: Primitives): Pick<Context, 'fetch' | 'tools'> {
+  const portable = tools.map(({ name, description, input: schema }): [string, PortableTool] => [
+    name,
+    {
+      name,
+      description,
+      get schema() {
+        return throughJson(schema);
+      },
+      call: (input) => ask(name, { kind: 'tool', input: throughJson(input ?? {}) }, { byContent: true }),
+    },
+  ]);
+
+  async function fetch(target: string | URL | Request, init?: RequestInit): Promise<Response> {
+    const http = await toHttp(target, init);
+    const asked = ask<FetchResult>('fetch', { kind: 'fetch', input: describe(http), http }, { byContent: true });
+    const { status, contentType, body } = await asked;
+    const headers = contentType ? { 'content-type': contentType } : undefined;
+    return new Response(NO_BODY.includes(status) ? null : body, { status, headers });
+  }
+
+  return { fetch, tools: Object.fromEntries(portable) };
+}
+
+async function toHttp(target: string | URL | Request, init: RequestInit = {}): Promise<HttpRequest> {
+  if (init.body && typeof init.body !== 'string') {
+    throw new TypeError('ctx.fetch is for model calls, whose bodies are text. Send files from a tool.');
+  }
+  const request = new Request(target, { ...init, signal: null });
+  const body = init.body || (request.body ? await request.text() : undefined);
+  return { method: request.method, url: request.url, headers: [...request.headers], body };
+}
+
+/** A new key, or a new version of an SDK's headers, leaves the step the same. */
+function describe({ method, url, body }: HttpRequest): FetchInput {
+  const { origin, pathname, searchParams } = new URL(url);
+  const query = [...searchParams].filter(([name]) => !isCredential(name));
+  const json = parse(body);
+  const { model, messages, input } = isRecord(json) ? json : {};
+  const conversation = [messages ?? input ?? []].flat();
+  const answered = conversation.findLastIndex((message) => isRecord(message) && message.role === 'assistant');
+  return throughJson({
+    method,
+    url: origin + pathname,
+    model: typeof model === 'string' ? model : undefined,
+    latest: conversation.slice(answered + 1),
+    digest: fingerprint([query, json]),
+  });
+}
+
+function parse(body = ''): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return body;
+  }
+}

@@ -1,0 +1,20 @@
+import { Observation, ObservationFilter } from '../../domain/observation.ts';
+import { PageQuery, pageOf } from '../../domain/page.ts';
+import { listObservations } from '../../services/store/observations.ts';
+import type { Services } from '../services.ts';
+import type { Api } from '../types.ts';
+
+export function analyticsRoutes(app: Api, { db }: Services): void {
+  app.get(
+    '/analytics',
+    {
+      schema: {
+        tags: ['Missions'],
+        summary: 'List what agents have observed, newest first',
+        querystring: ObservationFilter.extend(PageQuery.shape),
+        response: { 200: pageOf(Observation) },
+      },
+    },
+    ({ caller, query }) => listObservations(db, caller, query),
+  );
+}

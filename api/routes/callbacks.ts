@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { Callback } from '../../domain/control.ts';
+import { completeCall } from '../../services/store/callbacks.ts';
+import type { Services } from '../services.ts';
+import type { Api } from '../types.ts';
+
+/** Outside authentication: the signed token is the right to make this one request. */
+export function callbackRoutes(app: Api, { db, committed }: Services): void {
+  app.post(
+    '/v1/callbacks/:token',
+    {
+      schema: {
+        tags: ['Missions'],
+        summary: 'Complete an async call, once',
+        security: [],
+        params: z.object({ token: z.string() }),
+        body: Callback,
+        response: { 202: z.object({}) },
+      },
+    },
+    async ({ params, body }, reply) => {
+      await completeCall(db, params.token, body);
+      committed();
+      reply.code(202);
+      return {};
+    },
+  );
+}

@@ -1,0 +1,31 @@
+/** A request that a model SDK made through `ctx.fetch`. It holds credentials, and is never recorded. */
+export interface HttpRequest {
+  method: string;
+  url: string;
+  headers: [string, string][];
+  body: string | undefined;
+}
+
+/** What is recorded of it. Each request repeats the whole conversation, so only the newest messages are kept. */
+export interface FetchInput {
+  method: string;
+  /** Without user name, password or query. */
+  url: string;
+  model?: string;
+  latest?: unknown[];
+  /** Of the whole request, less its credentials. */
+  digest: string;
+}
+
+export interface FetchResult {
+  status: number;
+  contentType?: string;
+  body: string;
+}
+
+const CREDENTIAL = /auth|key|token|secret|password|signature|^sig$|cookie|credential/i;
+
+/** Whether a header or a query parameter of this name is likely to hold a secret. */
+export function isCredential(name: string): boolean {
+  return CREDENTIAL.test(name);
+}

@@ -1,0 +1,55 @@
+import { type Engine, persist } from '../activities/engine.ts';
+import { declaredAgent } from '../agents/declared.ts';
+import type { Log } from '../services/log.ts';
+import { redactor, secretsIn } from '../services/secrets.ts';
+import { Aborts } from '../services/store/aborts.ts';
+import type { Database } from '../services/store/database.ts';
+import { builtIns } from './built-ins.ts';
+import { type Environment, publicUrl } from './config/environment.ts';
+import type { Config } from './config/schema.ts';
+import { Models } from './models.ts';
+import { outsideTools } from './outside-tools.ts';
+import { type BoundTool, Registry } from './registry.ts';
+import type { Teardown } from './teardown.ts';
+
+export interface EngineParts extends Pick<Engine, 'draining' | 'committed'> {
+  env: Environment;
+  db: Database;
+  log: Log;
+  teardown: Teardown;
+  /** In place of the configured HTTP and MCP tools. */
+  outside?: BoundTool[];
+}
+
+/** All that runs missions, short of Temporal. `definitions` are the agents and tools beside the built-in ones. */
+export async function createEngine(config: Config, definitions: unknown[], parts: EngineParts) {
+  const { env, db, log, teardown, draining, committed } = parts;
+  const { cachedRuns, maxLocalSteps, patience, rolloutGrace } = config.engine;
+  publicUrl(env);
+  const stopped = new AbortController();
+  const models = new Models(config.models, env);
+  const declared = Object.entries(config.agents).map(([name, { tools, agents, ...rest }]) =>
+    declaredAgent({ name, ...rest }, tools, agents),
+  );
+  const builtIn = builtIns(db, (query) => persist(engine, query));
+  const outside = parts.outside ?? (await outsideTools(config, parts));
+  const register = (own: unknown[]) => new Registry(builtIn, [...own, ...declared], outside, models);
+  const registry = register(definitions);
+  const engine: Engine = {
+    ...{ db, log, draining, committed },
+    deployment: registry,
+    policy: config.policy,
+    calendars: config.calendars,
+    redact: redactor([...secretsIn(env), ...models.keys]),
+    settings: { cachedRuns, maxLocalSteps, patienceMs: patience, rolloutGraceMs: rolloutGrace },
+    // Read when used, since `dev` learns its port after its worker has started.
+    get publicUrl() {
+      return publicUrl(env);
+    },
+    aborts: teardown.add(new Aborts(db, log)),
+    stopped: stopped.signal,
+    calls: new Map(),
+  };
+  teardown.add({ stop: async () => stopped.abort() });
+  return { engine, registry, models, register };
+}

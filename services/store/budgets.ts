@@ -1,0 +1,52 @@
+import { type Account, type Budget, METERS, raiseBudget, room, tightest } from '../../domain/budget.ts';
+import { hasEnded } from '../../domain/mission.ts';
+import { type Wait, withdrawal } from '../../domain/wait.ts';
+import { lockFamily } from './children.ts';
+import { commitTo } from './commit.ts';
+import type { Database } from './database.ts';
+import { readLineage } from './pool.ts';
+import { openWaitsOf } from './waits.ts';
+
+/** Locks every open mission that shares a budget with this one. */
+export async function lockPool(tx: Database, missionId: string): Promise<string[]> {
+  const root = (await readLineage(tx, missionId)).at(-1);
+  return root ? lockFamily(tx, root.id, 'all') : [];
+}
+
+/**
+ * Raises each limit where it is tightest: on the mission, or on an ancestor whose budget it draws on. Every mission
+ * in the locked `pool` that was short then tries again.
+ */
+export async function raisePool(tx: Database, missionId: string, pool: string[], asked: Budget, by: string) {
+  const lineage = await readLineage(tx, missionId);
+  const tight = lineage.map(({ standing }): Account => standing).reduce((a, b) => tightest(a, b));
+  raiseBudget(tight.budget, asked);
+
+  const raised = new Map<string, Budget>();
+  for (const { id, standing } of lineage) {
+    const { budget, usage } = standing;
+    const short = METERS.filter(
+      (meter) => asked[meter] !== undefined && room(budget, usage, meter) === room(tight.budget, tight.usage, meter),
+    );
+    if (short.length === 0) continue;
+    const limits = short.map((meter) => [meter, Math.max(asked[meter] ?? 0, budget[meter] ?? 0)]);
+    raised.set(id, { ...budget, ...Object.fromEntries(limits) });
+    // An ancestor that has ended takes no entry, but still limits the children that outlive it.
+    if (hasEnded(standing.status)) {
+      await tx
+        .updateTable('missions')
+        .set({ budget: JSON.stringify(raised.get(id)) })
+        .where('id', '=', id)
+        .execute();
+    }
+  }
+
+  const starved = (wait: Wait) => wait.kind === 'blocked' && wait.label === 'budget_spent';
+  const waiting = new Set((await openWaitsOf(tx, pool)).filter(starved).map((wait) => wait.missionId));
+  for (const id of pool.filter((each) => each === missionId || raised.has(each) || waiting.has(each))) {
+    await commitTo(tx, id, (_tx, open, { budget }) => [
+      { kind: 'budget', budget: raised.get(id) ?? budget, by },
+      ...open.filter(starved).map(withdrawal),
+    ]);
+  }
+}
