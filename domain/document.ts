@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Duration, toMs } from './duration.ts';
 import { Principal } from './identity.ts';
 
 const Line = (max: number) =>
@@ -15,14 +16,66 @@ export const DocumentId = Line(500)
   )
   .refine((id) => id !== 'search', 'is the name of the search route');
 
-export const DocumentFormat = z.enum(['markdown', 'text']);
+export const DocumentFormat = z.enum(['markdown', 'text', 'html', 'pdf', 'docx']);
 export type DocumentFormat = z.infer<typeof DocumentFormat>;
 
+/** Those that PostgreSQL 14 stems. `simple` stems nothing, and suits any other language or a mix. */
+const LANGUAGES = [
+  'arabic',
+  'armenian',
+  'basque',
+  'catalan',
+  'danish',
+  'dutch',
+  'english',
+  'finnish',
+  'french',
+  'german',
+  'greek',
+  'hindi',
+  'hungarian',
+  'indonesian',
+  'irish',
+  'italian',
+  'lithuanian',
+  'nepali',
+  'norwegian',
+  'portuguese',
+  'romanian',
+  'russian',
+  'serbian',
+  'simple',
+  'spanish',
+  'swedish',
+  'tamil',
+  'turkish',
+  'yiddish',
+] as const;
+export type Language = (typeof LANGUAGES)[number];
+
+/** `documents` in the configuration. */
+export const DocumentSettings = z.strictObject({
+  language: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(LANGUAGES, { error: ({ input }) => `"${input}" is not one of: ${LANGUAGES.join(', ')}` }))
+    .default('english'),
+  /** For one file. Shorter refuses long PDFs on a busy machine; longer lets a looping file hold up other uploads. */
+  parseTimeout: Duration.refine(
+    (time) => toMs(time) >= 1000 && toMs(time) <= 600_000,
+    'must be between 1s and 10m',
+  ).default('60s'),
+  /** For one file, and two are read at once. Less refuses large files; more must fit beside the API. */
+  parseMemoryMiB: z.number().int().min(192).max(16_384).default(768),
+});
+export type DocumentSettings = z.infer<typeof DocumentSettings>;
+
+export const MAX_DOCUMENT_BYTES = 32 * 2 ** 20;
 export const MAX_TITLE = 300;
 
 /** What an upload may say about its file. */
 export const DocumentDetails = z.object({
-  /** Default: the front matter's, else the opening heading, else the file's name. */
+  /** Default: the file's own, else the opening heading, else the file's name. */
   title: Line(MAX_TITLE).optional(),
   url: Line(2000)
     .pipe(z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }))
@@ -45,14 +98,25 @@ export const DocumentSummary = z
     url: z.string().optional(),
     readers: z.array(z.string()),
     format: DocumentFormat,
+    pages: z.number().optional(),
     passages: z.number(),
+    warnings: z.array(z.string()).describe('What the file holds that was not read.'),
     updatedAt: z.string(),
   })
   .meta({ id: 'DocumentSummary' });
 export type DocumentSummary = z.infer<typeof DocumentSummary>;
 
-/** `text` is the file as it was written, markup and line ends included. Offsets count its UTF-16 units. */
-export const Document = DocumentSummary.extend({ text: z.string() }).meta({ id: 'Document' });
+/** Where the text is, from `start` up to the next place. */
+export const Place = z.object({
+  start: z.number(),
+  headings: z.array(z.string()).describe('The headings above it, outermost first.'),
+  page: z.number().optional().describe("A PDF's page, counted from 1."),
+  url: z.string().optional().describe("The document's, with a fragment for the page or heading if there is one."),
+});
+export type Place = z.infer<typeof Place>;
+
+/** `text` is a Markdown or text file as written, or what was read from another kind. Offsets count its UTF-16 units. */
+export const Document = DocumentSummary.extend({ text: z.string(), places: z.array(Place) }).meta({ id: 'Document' });
 export type Document = z.infer<typeof Document>;
 
 export const MAX_QUERY = 2000;
@@ -71,9 +135,10 @@ export const SearchHit = z
     title: z.string(),
     text: z.string(),
     score: z.number(),
-    url: z.string().optional(),
+    url: Place.shape.url,
     format: DocumentFormat.optional(),
     headings: z.array(z.string()).optional().describe('The headings above the passage, outermost first.'),
+    page: Place.shape.page,
     start: z.number().optional().describe("Where `text` begins in the document's text."),
     matches: z
       .array(z.object({ word: z.string(), weight: z.number() }))
@@ -97,10 +162,13 @@ export const Excerpt = z.object({
   documentId: z.string(),
   title: z.string(),
   url: z.string().optional(),
+  format: DocumentFormat.optional(),
   text: z.string(),
   start: z.number(),
   /** Null at the end of the document. */
   nextStart: z.number().nullable(),
+  /** Those that `text` touches. A quote is in the last one that starts at or before it. */
+  places: z.array(Place).optional(),
 });
 export type Excerpt = z.infer<typeof Excerpt>;
 

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { createApp } from '../api/app.ts';
 import { Documents } from '../services/docsvc/index.ts';
+import { startRestemming } from '../services/docsvc/restem.ts';
 import { Directory } from '../services/intsvc/index.ts';
 import { Heads } from '../services/store/heads.ts';
 import { adminKey, type Environment, listenAddress } from './config/environment.ts';
@@ -22,11 +23,12 @@ export async function startApi(
   const stores = await openStores(env, config);
   const { db, log, temporal, relay } = stores;
   const heads = new Heads(db, log);
+  const documents = new Documents(db, config.documents);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const app = await createApp({
     ...{ db, log, temporal, heads },
-    documents: new Documents(db),
+    documents,
     directory: new Directory(db),
     channels: config.channels,
     adminKey: key,
@@ -34,11 +36,15 @@ export async function startApi(
     closing: closing.signal,
   });
 
+  const restemming = startRestemming(db, log, config.documents.language);
+
   async function stop() {
     closing.abort();
     const force = setTimeout(() => app.server.closeAllConnections(), CLOSE_GRACE_MS);
     await app.close();
     clearTimeout(force);
+    documents.stop();
+    await restemming.stop();
     await heads.stop();
     await stores.stop();
   }

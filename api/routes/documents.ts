@@ -1,9 +1,16 @@
 import { z } from 'zod';
-import { Document, DocumentDetails, DocumentSummary, SearchHit, SearchQuery } from '../../domain/document.ts';
+import {
+  Document,
+  DocumentDetails,
+  DocumentSummary,
+  MAX_DOCUMENT_BYTES,
+  SearchHit,
+  SearchQuery,
+} from '../../domain/document.ts';
 import { type Caller, requireRole } from '../../domain/identity.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
-import { type Documents, MAX_DOCUMENT_BYTES } from '../../services/docsvc/index.ts';
+import type { Documents } from '../../services/docsvc/index.ts';
 import type { Api } from '../types.ts';
 
 const tags = ['documents'];
@@ -76,7 +83,7 @@ function oneDocumentRoutes(
       schema: {
         ...shared,
         summary: 'Add or replace a document',
-        description: "The body is the file's bytes, as text/markdown or text/plain. It is searchable on return.",
+        description: "The body is the file's bytes: Markdown, text, HTML, PDF or DOCX. It is searchable on return.",
         querystring: UploadParameters,
         response: { 200: DocumentSummary },
       },

@@ -3,7 +3,10 @@ import {
   type Document,
   DocumentDetails,
   DocumentId,
+  DocumentSettings,
   type DocumentSummary,
+  type Language,
+  MAX_DOCUMENT_BYTES,
   type SearchHit,
   type SearchQuery,
   type Upload,
@@ -11,42 +14,61 @@ import {
 import type { Caller } from '../../domain/identity.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
 import { fieldErrors, Problem } from '../../domain/problem.ts';
-import { type Database, transaction } from '../store/database.ts';
-import { parseUpload } from './parse.ts';
+import type { Database } from '../store/database.ts';
+import { tooLarge } from './outline.ts';
+import { Parsers } from './parsers.ts';
+import { placeRows, toPlaces } from './places.ts';
 import { addPassages, removePassages } from './postings.ts';
 import { search } from './search.ts';
-import { type DocumentDatabase, type DocumentTables, hiddenFrom } from './tables.ts';
+import { type DocumentDatabase, type DocumentTables, hiddenFrom, writeCorpus } from './tables.ts';
 
-export { MAX_DOCUMENT_BYTES } from './parse.ts';
-
-const SUMMARY = ['id', 'title', 'url', 'readers', 'format', 'documents.passages', 'updated_at'] as const;
+const SUMMARY = [
+  'id',
+  'title',
+  'url',
+  'readers',
+  'format',
+  'pages',
+  'warnings',
+  'documents.passages',
+  'updated_at',
+] as const;
 const UploadFields = DocumentDetails.extend({ id: DocumentId });
 
 /** A tenant's documents. Reads take the caller, and show only what its `readers` allow. */
 export class Documents {
   readonly #db: DocumentDatabase;
+  readonly #parsers: Parsers;
+  readonly #language: Language;
 
-  constructor(db: Database) {
+  /** Only uploads depend on the settings. */
+  constructor(db: Database, settings = DocumentSettings.parse({})) {
     this.#db = db.withTables<DocumentTables>();
+    this.#parsers = new Parsers(settings);
+    this.#language = settings.language;
+  }
+
+  stop(): void {
+    this.#parsers.stop();
   }
 
   /** Adds or replaces a document. A search sees the old one or the new one, never a part of either. */
   async put(tenant: string, upload: Upload): Promise<DocumentSummary> {
     const fields = UploadFields.safeParse(upload);
     if (!fields.success) throw Problem.invalid(fieldErrors(fields.error));
-    const parsed = parseUpload(upload);
+    if (upload.bytes.length > MAX_DOCUMENT_BYTES) throw tooLarge(`${MAX_DOCUMENT_BYTES / 2 ** 20} MiB`);
     const { id, url } = fields.data;
-    const { title, format, text, passages } = parsed;
+    const { passages, ...parsed } = await this.#parsers.parse(upload);
 
-    return this.#write(tenant, async (tx, corpus) => {
+    return writeCorpus(this.#db, tenant, async (tx, corpus) => {
       const replaced = await removeDocument(tx, corpus, id);
       const readers = upload.readers ?? replaced?.readers ?? [];
       const row = await tx
         .insertInto('documents')
-        .values({ corpus, id, title, url, readers, format, text, passages: passages.length })
+        .values({ ...parsed, corpus, id, url, readers, language: this.#language, passages: passages.length })
         .returning(['key', ...SUMMARY])
         .executeTakeFirstOrThrow();
-      await addPassages(tx, corpus, row.key, parsed);
+      await addPassages(tx, corpus, row.key, passages, this.#language);
       return toSummary(row);
     });
   }
@@ -54,13 +76,16 @@ export class Documents {
   /** Whether there was such a document. */
   async remove(tenant: string, id: string): Promise<boolean> {
     if (!DocumentId.safeParse(id).success) return false;
-    return this.#write(tenant, async (tx, corpus) => (await removeDocument(tx, corpus, id)) !== undefined);
+    return writeCorpus(this.#db, tenant, async (tx, corpus) => (await removeDocument(tx, corpus, id)) !== undefined);
   }
 
   async get(caller: Caller, id: string): Promise<Document | undefined> {
     if (!DocumentId.safeParse(id).success) return undefined;
-    const row = await this.#visibleTo(caller).select('text').where('id', '=', id).executeTakeFirst();
-    return row && { ...toSummary(row), text: row.text };
+    const row = await this.#visibleTo(caller)
+      .select(['text', placeRows.as('places')])
+      .where('id', '=', id)
+      .executeTakeFirst();
+    return row && { ...toSummary(row), text: row.text, places: toPlaces(row.places, row.url) };
   }
 
   async list(caller: Caller, { limit, cursor = '' }: PageQuery): Promise<Page<DocumentSummary>> {
@@ -84,19 +109,6 @@ export class Documents {
       .where('corpus', '=', this.#db.selectFrom('corpora').select('key').where('tenant', '=', caller.tenant))
       .where(sql<boolean>`not ${hiddenFrom(caller)}`);
   }
-
-  /** A tenant's writes take turns, on its row in `corpora`. Reads never wait. */
-  #write<Result>(tenant: string, work: (tx: DocumentDatabase, corpus: number) => Promise<Result>) {
-    return transaction(this.#db, async (tx) => {
-      const { key } = await tx
-        .insertInto('corpora')
-        .values({ tenant })
-        .onConflict((conflict) => conflict.column('tenant').doUpdateSet({ tenant }))
-        .returning('key')
-        .executeTakeFirstOrThrow();
-      return work(tx, key);
-    });
-  }
 }
 
 async function removeDocument(tx: DocumentDatabase, corpus: number, id: string) {
@@ -112,7 +124,10 @@ async function removeDocument(tx: DocumentDatabase, corpus: number, id: string) 
   return row;
 }
 
-function toSummary(row: Omit<Selectable<DocumentTables['documents']>, 'key' | 'corpus' | 'text'>): DocumentSummary {
-  const { id, title, url, readers, format, passages, updated_at } = row;
-  return { id, title, url: url ?? undefined, readers, format, passages, updatedAt: updated_at.toISOString() };
+type SummaryRow = Omit<Selectable<DocumentTables['documents']>, 'key' | 'corpus' | 'language' | 'text'>;
+
+function toSummary(row: SummaryRow): DocumentSummary {
+  const { id, title, readers, format, passages, warnings } = row;
+  const [url, pages] = [row.url ?? undefined, row.pages ?? undefined];
+  return { id, title, url, readers, format, pages, passages, warnings, updatedAt: row.updated_at.toISOString() };
 }

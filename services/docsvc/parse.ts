@@ -3,47 +3,98 @@ import { type DocumentFormat, MAX_TITLE, type Upload } from '../../domain/docume
 import { Problem } from '../../domain/problem.ts';
 import { clip } from '../../domain/text.ts';
 import { decodeText } from '../files/text.ts';
-import { outlineMarkdown, outlineText } from './blocks.ts';
-import { type Passage, toPassages } from './passages.ts';
+import { readMarkdown, readText } from './formats/markdown.ts';
+import { MAX_TEXT, type Outline, oneLine, tooLarge, unreadable } from './outline.ts';
+import { toPassages } from './passages.ts';
+import { type IndexedPassage, withWords } from './words.ts';
 
-export const MAX_DOCUMENT_BYTES = 5 * 1024 * 1024;
 const MAX_PASSAGES = 20_000;
 
 /** What clients send when nobody chose a type. The file's name decides then. */
-const UNSPECIFIC_TYPES = ['', 'application/octet-stream', 'application/x-www-form-urlencoded'];
+const UNSPECIFIC_TYPES = ['', 'application/octet-stream', 'application/x-www-form-urlencoded', 'application/zip'];
+
+interface Format {
+  name: DocumentFormat;
+  types: string[];
+  extensions: string[];
+  read(bytes: Uint8Array, contentType?: string): Outline | Promise<Outline>;
+}
+
+// The larger readers are loaded when first needed.
+const FORMATS: Format[] = [
+  {
+    name: 'markdown',
+    types: ['text/markdown', 'text/x-markdown'],
+    extensions: ['.md', '.markdown'],
+    read: (...file) => readMarkdown(decode(...file)),
+  },
+  { name: 'text', types: ['text/plain'], extensions: ['.txt', ''], read: (...file) => readText(decode(...file)) },
+  {
+    name: 'html',
+    types: ['text/html', 'application/xhtml+xml'],
+    extensions: ['.html', '.htm', '.xhtml'],
+    read: async (...file) => (await import('./formats/html.ts')).readHtml(...file),
+  },
+  {
+    name: 'pdf',
+    types: ['application/pdf', 'application/x-pdf'],
+    extensions: ['.pdf'],
+    read: async (bytes) => (await import('./formats/pdf.ts')).readPdf(bytes),
+  },
+  {
+    name: 'docx',
+    types: ['application/vnd.openxmlformats-officedocument.wordprocessingml.document'],
+    extensions: ['.docx'],
+    read: async (bytes) => (await import('./formats/docx.ts')).readDocx(bytes),
+  },
+];
 
 export interface ParsedDocument {
   title: string;
   format: DocumentFormat;
   text: string;
-  passages: Passage[];
+  pages?: number;
+  warnings: string[];
+  passages: IndexedPassage[];
 }
 
-export function parseUpload({ id, bytes, contentType, title }: Upload): ParsedDocument {
-  if (bytes.length > MAX_DOCUMENT_BYTES) throw tooLarge(`${MAX_DOCUMENT_BYTES / 2 ** 20} MiB`);
-  const format = formatOf(id, contentType);
-  const text = decodeText(bytes, contentType);
-  if (!text.trim()) throw new Problem('unreadable_file', 'The file is empty.');
-
-  const outline = format === 'markdown' ? outlineMarkdown(text) : outlineText(text);
-  const passages = toPassages(text, outline.blocks);
+/** A file can make this run for ever or fill the memory, so the API calls it only through `Parsers`. */
+export async function parseUpload(upload: Upload): Promise<ParsedDocument> {
+  const { name: format, read } = formatOf(upload);
+  if (upload.bytes.length === 0) throw unreadable('The file is empty.');
+  const outline = await read(upload.bytes, upload.contentType);
+  const passages = toPassages(outline);
   if (passages.length > MAX_PASSAGES) throw tooLarge(`${MAX_PASSAGES} passages`);
-  // YAML escapes can spell what PostgreSQL refuses.
-  const ownTitle = outline.title?.replace(/[\s\p{Cc}\p{Cs}]+/gu, ' ').trim();
-  return { title: title ?? clip(ownTitle || posix.parse(id).name, MAX_TITLE), format, text, passages };
+
+  const { text, pages, warnings = [] } = outline;
+  const ownTitle = oneLine((outline.title ?? '').replace(/\p{Cc}/gu, ' ')) || oneLine(openingHeading(outline, format));
+  const title = upload.title ?? clip(ownTitle || posix.parse(upload.id).name, MAX_TITLE);
+  return { title, format, text, pages, warnings, passages: passages.map((each) => withWords(each, { title, format })) };
 }
 
-function formatOf(id: string, contentType = ''): DocumentFormat {
+/** In a PDF or Word file, the first of several top headings is a chapter's, such as "Introduction". */
+function openingHeading({ blocks }: Outline, format: DocumentFormat): string {
+  const [first, second] = blocks.filter(({ heading }) => heading?.level === 1);
+  const isChapter = second && (format === 'pdf' || format === 'docx');
+  return (first && !isChapter && blocks.indexOf(first) < 3 && first.heading?.text) || '';
+}
+
+function decode(bytes: Uint8Array, contentType?: string): string {
+  const text = decodeText(bytes, contentType);
+  if (!text.trim()) throw unreadable('The file is empty.');
+  if (text.startsWith('{\\rtf')) throw unreadable('The file is RTF, not plain text. Save it as DOCX.');
+  if (text.length > MAX_TEXT) throw tooLarge(`${MAX_TEXT} characters of text`);
+  return text;
+}
+
+function formatOf({ id, contentType = '' }: Upload): Format {
   const type = contentType.replace(/;.*/s, '').trim().toLowerCase();
   const extension = posix.extname(id).toLowerCase();
   const unspecific = UNSPECIFIC_TYPES.includes(type);
-  if (type === 'text/markdown' || type === 'text/x-markdown') return 'markdown';
-  if ((unspecific || type === 'text/plain') && ['.md', '.markdown'].includes(extension)) return 'markdown';
-  if (type === 'text/plain' || (unspecific && ['', '.txt'].includes(extension))) return 'text';
+  // Many clients call everything text/plain.
+  const named = (unspecific || type === 'text/plain') && FORMATS.find((each) => each.extensions.includes(extension));
+  const format = named || FORMATS.find(({ types }) => types.includes(type));
+  if (format) return format;
   const what = unspecific ? `a ${extension} file` : type;
-  throw new Problem('unsupported_media_type', `Cannot read ${what}. Send text/markdown or text/plain.`);
-}
-
-function tooLarge(limit: string): Problem {
-  return new Problem('too_large', `A document may have at most ${limit}. Split it into several.`);
+  throw new Problem('unsupported_media_type', `Cannot read ${what}. Send Markdown, text, HTML, PDF or DOCX.`);
 }

@@ -1,11 +1,14 @@
 import { boundary, clip } from '../../domain/text.ts';
-import type { Block } from './blocks.ts';
+import type { Block, Heading, Outline } from './outline.ts';
 
 export interface Passage {
   /** Exactly the document's text from `start` on. */
   text: string;
   start: number;
   headings: string[];
+  page?: number;
+  /** The fragment of a URL that leads closest to it. */
+  anchor?: string;
 }
 
 /** Shorter passages part an answer from its context; longer ones rank vaguely and fill a model's prompt. */
@@ -15,14 +18,15 @@ const MAX_HEADING = 300;
 /** Where to cut a block that is too long, best first. */
 const BREAKS = [/[.!?]["')”]?\s+(?=\p{Lu})|。/gu, /[\r\n]+/g, /\s+/g];
 
-/** Packs each section's blocks into passages. None crosses a heading, and a block is cut only if it fits in none. */
-export function toPassages(text: string, blocks: Block[]): Passage[] {
-  const packed: (Block & { headings: string[] })[] = [];
-  let trail: NonNullable<Block['heading']>[] = [];
+/** Packs blocks into passages. None crosses a heading or a page, and a block is cut only if it fits in none. */
+export function toPassages({ text, blocks }: Outline): Passage[] {
+  const packed: (Block & Omit<Passage, 'text'>)[] = [];
+  let trail: Heading[] = [];
   let open: Block | undefined;
 
   for (const [index, block] of blocks.entries()) {
-    const { heading } = block;
+    const { heading, page } = block;
+    if (open?.page !== page) open = undefined;
     if (heading) {
       trail = [...trail.filter(({ level }) => level < heading.level), heading];
       open = undefined;
@@ -35,13 +39,14 @@ export function toPassages(text: string, blocks: Block[]): Passage[] {
       else {
         // A passage that begins inside a table would otherwise not say what its columns are.
         const headings = [...trail.map((above) => above.text), block.columns ?? ''].filter(Boolean);
-        packed.push({ ...piece, headings: headings.map((above) => clip(above, MAX_HEADING)) });
+        const anchor = page ? `page=${page}` : trail.findLast((above) => above.anchor)?.anchor;
+        packed.push({ ...piece, page, anchor, headings: headings.map((above) => clip(above, MAX_HEADING)) });
         open = packed.at(-1);
       }
     }
   }
   return packed
-    .map(({ start, end, headings }) => ({ start, headings, text: text.slice(start, end).trimEnd() }))
+    .map(({ end, ...place }) => ({ ...place, text: text.slice(place.start, end).trimEnd() }))
     .filter((passage) => passage.text);
 }
 

@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
-import { plainText } from '../../domain/markdown.ts';
-import { lexemes, saturation, wordsOf } from './bm25.ts';
-import type { ParsedDocument } from './parse.ts';
+import type { Language } from '../../domain/document.ts';
+import { saturation, stems } from './bm25.ts';
 import type { DocumentDatabase } from './tables.ts';
+import type { IndexedPassage } from './words.ts';
 
 /** Impacts only choose candidates, so a fixed average will do, and no upload has to rewrite another's postings. */
 const TYPICAL_LENGTH = sql.lit(100);
@@ -12,20 +12,18 @@ export async function addPassages(
   tx: DocumentDatabase,
   corpus: number,
   document: string,
-  { title, format, passages }: ParsedDocument,
+  passages: IndexedPassage[],
+  language: Language,
 ): Promise<void> {
-  const rows = passages.map((passage) => {
-    const body = format === 'markdown' ? plainText(passage.text) : passage.text;
-    return { ...passage, words: wordsOf([...new Set([title, ...passage.headings]), body].join('\n')).join(' ') };
-  });
   await sql`
     with added as (
-      insert into passages (document, start, headings, text, counts, length)
-      select ${document}, start, headings, text, coalesce(counts, '{}'), coalesce(length, 0)
-      from json_to_recordset(${JSON.stringify(rows)}) as sent (start integer, headings text[], text text, words text),
+      insert into passages (document, start, page, anchor, headings, text, counts, length)
+      select ${document}, start, page, anchor, headings, text, coalesce(counts, '{}'), coalesce(length, 0)
+      from json_to_recordset(${JSON.stringify(passages)})
+        as sent (start integer, page integer, anchor text, headings text[], text text, words text),
       lateral (
         select jsonb_object_agg(lexeme, cardinality(positions)) as counts, sum(cardinality(positions)) as length
-        from ${lexemes(sql`words`)}
+        from unnest(${stems(sql`${language}`, sql`words`)})
       ) as counted
       returning key, counts, length
     ), posted as (
@@ -38,7 +36,8 @@ export async function addPassages(
       on conflict (corpus, term) do update set passages = terms.passages + excluded.passages
     )
     update corpora
-    set passages = passages + ${rows.length}, length = length + (select coalesce(sum(length), 0) from added)
+    set passages = passages + ${passages.length}, length = length + (select coalesce(sum(length), 0) from added),
+      languages = array(select distinct unnest(languages || ${language}::text))
     where key = ${corpus}`.execute(tx);
 }
 

@@ -1,8 +1,10 @@
 import { sql } from 'kysely';
 import type { SearchHit, SearchQuery } from '../../domain/document.ts';
 import type { Caller } from '../../domain/identity.ts';
-import { lexemes, saturation, wordsOf } from './bm25.ts';
+import { saturation, stems } from './bm25.ts';
+import { type PlaceRow, toPlace } from './places.ts';
 import { type DocumentDatabase, hiddenFrom } from './tables.ts';
+import { unaccented, wordsOf } from './words.ts';
 
 // These bound a search's work whatever the size of the corpus. Lower loses passages that only common words match.
 const MAX_TERMS = 32;
@@ -18,20 +20,28 @@ export async function search(
   caller: Caller,
   { query, limit, perDocument }: SearchQuery,
 ): Promise<SearchHit[]> {
-  const { rows } = await sql<Omit<SearchHit, 'url'> & { url: string | null }>`
+  const words = [...new Set(wordsOf(query))];
+  const { rows } = await sql<Omit<SearchHit, keyof PlaceRow | 'url'> & PlaceRow & { url: string | null }>`
     with corpus as (
-      select key, passages, length::float8 / passages as average from corpora
+      select key, languages, passages, length::float8 / passages as average from corpora
       where tenant = ${caller.tenant} and length > 0
     ), asked as materialized (
-      select lexeme collate "C" as term, array_agg(distinct word) as words
-      from unnest(${wordsOf(query)}::text[]) as word, ${lexemes(sql`word`)} group by 1
+      -- A word whose accents change its stem is looked for both ways, each at half the weight.
+      select lexeme collate "C" as term, array_agg(distinct plain) as words,
+        max(case when written = bare then 1 else 0.5 end)::float8 as share
+      from corpus, unnest(languages) as language,
+        unnest(${words}::text[], ${words.map(unaccented)}::text[]) as sent (word, plain),
+        ${stems(sql`language`, sql`word`)} as written, ${stems(sql`language`, sql`plain`)} as bare,
+        unnest(written || bare)
+      where length(written) > 0 group by 1
     ), weighed as materialized (
-      select term, words, ln(1 + (corpus.passages - known.passages + 0.5) / (known.passages + 0.5))::float8 as idf
+      select term, words, share,
+        ln(1 + (corpus.passages - known.passages + 0.5) / (known.passages + 0.5))::float8 as idf
       from corpus, asked,
       lateral (select passages from terms where corpus = corpus.key and term = asked.term limit 1) as known
       order by idf desc, term limit ${MAX_TERMS}
     ), nominated as (
-      select passage, document, sum(idf * impact) as estimate
+      select passage, document, sum(share * idf * impact) as estimate
       from weighed, lateral (
         select passage, document, impact from postings
         where corpus = (select key from corpus) and term = weighed.term and document not in (
@@ -49,18 +59,18 @@ export async function search(
     ), scored as (
       select passage, document, score, row_number() over (partition by document order by score desc, passage) as place
       from candidates, lateral (
-        select document, sum(idf * ${saturation(sql`(counts -> term)::float8`, sql`length / average`)}) as score
+        select document, sum(share * idf * ${saturation(sql`(counts -> term)::float8`, sql`length / average`)}) as score
         from passages, weighed, corpus where passages.key = passage group by document
       ) as exact
     ), best as (
       select passage, score from scored where place <= ${perDocument} order by score desc, passage limit ${limit}
     )
-    select id as "documentId", title, passages.text, score, url, format, headings, start, (
+    select id as "documentId", title, passages.text, score, url, format, headings, start, page, anchor, (
       select json_agg(json_build_object('word', word, 'weight', round(weight::numeric, 3))) from (
         select word, min(idf) as weight from weighed, unnest(words) as word where counts ? term group by word
       ) as found
     ) as matches
     from best join passages on passages.key = passage join documents on documents.key = document
     order by score desc, id, start`.execute(db);
-  return rows.map((row) => ({ ...row, url: row.url ?? undefined }));
+  return rows.map(({ anchor, page, url, ...hit }) => ({ ...hit, ...toPlace({ ...hit, anchor, page }, url) }));
 }

@@ -1,6 +1,7 @@
 import { type Generated, type Kysely, sql } from 'kysely';
-import type { DocumentFormat } from '../../domain/document.ts';
+import type { DocumentFormat, Language } from '../../domain/document.ts';
 import { type Caller, hasRole, principalsOf } from '../../domain/identity.ts';
+import { transaction } from '../store/database.ts';
 import type { Tables } from '../store/tables.ts';
 
 /** The tables that the query builder reaches. Passages, terms and postings are written and read in plain SQL. */
@@ -14,6 +15,9 @@ export type DocumentTables = {
     url: string | null;
     readers: string[];
     format: DocumentFormat;
+    language: Language;
+    pages: number | null;
+    warnings: string[];
     passages: number;
     text: string;
     updated_at: Generated<Date>;
@@ -21,6 +25,23 @@ export type DocumentTables = {
 };
 
 export type DocumentDatabase = Kysely<Tables & DocumentTables>;
+
+/** A tenant's writes take turns, on its row in `corpora`. Reads never wait. */
+export function writeCorpus<Result>(
+  db: DocumentDatabase,
+  tenant: string,
+  work: (tx: DocumentDatabase, corpus: number) => Promise<Result>,
+): Promise<Result> {
+  return transaction(db, async (tx) => {
+    const { key } = await tx
+      .insertInto('corpora')
+      .values({ tenant })
+      .onConflict((conflict) => conflict.column('tenant').doUpdateSet({ tenant }))
+      .returning('key')
+      .executeTakeFirstOrThrow();
+    return work(tx, key);
+  });
+}
 
 /** The condition on a row of `documents` that keeps it from this caller. */
 export function hiddenFrom(caller: Caller) {

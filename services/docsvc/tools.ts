@@ -17,10 +17,14 @@ export function documentTools(documents: Documents) {
       const { documentId, length, ...asked } = parse(ReadQuery, input);
       const document = await documents.get(requester, documentId);
       if (!document) throw new ToolError(`There is no document "${documentId}".`, { code: 'not_found' });
-      const { title, url, text } = document;
+      const { title, url, format, text } = document;
       const start = boundary(text, Math.min(asked.start, text.length));
       const end = boundary(text, start + length);
-      return { documentId, title, url, text: text.slice(start, end), start, nextStart: end < text.length ? end : null };
+      const places = document.places.filter(
+        (place, index, all) => place.start < end && (all[index + 1]?.start ?? Number.POSITIVE_INFINITY) > start,
+      );
+      const nextStart = end < text.length ? end : null;
+      return { documentId, title, url, format, text: text.slice(start, end), start, nextStart, places };
     },
   };
 }

@@ -1,8 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { DocumentSettings } from '../../domain/document.ts';
+import { parseConfig } from '../../runtime/config/load.ts';
 import { Documents } from '../../services/docsvc/index.ts';
+import { startRestemming } from '../../services/docsvc/restem.ts';
 import { documentTools } from '../../services/docsvc/tools.ts';
+import { createLog } from '../../services/log.ts';
 import { openTestDatabase } from '../support/database.js';
 
 let database;
@@ -126,4 +130,41 @@ test('the tools read in whole characters, and only what the requester may', asyn
   for (const documentId of ['pay.md', 'absent.md']) {
     await expect(docs_read({ documentId }, context)).rejects.toMatchObject({ name: 'ToolError', code: 'not_found' });
   }
+});
+
+test('an excerpt says which places it touches, and a URL keeps a fragment of its own', async () => {
+  const text = '# A\n\nfirst\n\n## Été\n\nsecond\n\n## C\n\nthird';
+  await put('a.md', text, { url: 'https://wiki.example/a' });
+  const asked = { documentId: 'a.md', start: text.indexOf('cond'), length: 3 };
+  expect((await documentTools(documents).docs_read(asked, { requester: member })).places).toEqual([
+    { start: text.indexOf('second'), headings: ['A', 'Été'], url: 'https://wiki.example/a#%C3%A9t%C3%A9' },
+  ]);
+  await put('a.md', text, { url: 'https://wiki.example/#/a' });
+  expect(await search('second')).toMatchObject([{ url: 'https://wiki.example/#/a' }]);
+});
+
+test('words are found in scripts that have no spaces', async () => {
+  await put('a.md', '従業員は休暇を申請できます。');
+  expect(await found('休暇')).toEqual(['a.md']);
+});
+
+test('an unknown language is refused, with those that are known', () => {
+  expect(() => parseConfig({ documents: { language: 'de' } }, {})).toThrow(/documents.language: "de" .* german/);
+});
+
+test('after a change of language every document is found throughout, and in the end by its new stems', async () => {
+  const french = new Documents(database.db, DocumentSettings.parse({ language: 'French' }));
+  await put('old.md', '# Règles\n\nLes chevaux sont sécurisés.', { url: 'https://wiki.example/old' });
+  await french.put(member.tenant, { id: 'new.md', bytes: Buffer.from('Les chevaux dorment.') });
+  french.stop();
+  const before = await documents.get(member, 'old.md');
+  expect(await found('cheval')).toEqual(['new.md']);
+  expect((await found('chevaux')).sort()).toEqual(['new.md', 'old.md']);
+
+  await startRestemming(database.db, createLog('silent'), 'french').done;
+  expect((await found('cheval')).sort()).toEqual(['new.md', 'old.md']);
+  for (const query of ['sécuriser', 'securises']) expect(await found(query), query).toEqual(['old.md']);
+  expect(await documents.get(member, 'old.md')).toEqual(before);
+  const { rows } = await sql`select languages from corpora where tenant = ${member.tenant}`.execute(database.db);
+  expect(rows).toEqual([{ languages: ['french'] }]);
 });

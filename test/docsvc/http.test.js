@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { sharedData } from '../support/shared-data.js';
 import { startStack } from '../support/stack.js';
+import { pdf } from './files.js';
 
 let stack;
 let member;
@@ -40,11 +41,31 @@ describe('the routes', () => {
 
     expect((await send('GET', unescaped)).body).toMatchObject({ id, title: 'Okapis', text });
     expect((await stack.client.documents.search('okapi')).items).toMatchObject([
-      { documentId: id, text: 'Okapis eat leaves.', headings: ['Okapis'], url: 'https://wiki.example/okapis' },
+      { documentId: id, text: 'Okapis eat leaves.', headings: ['Okapis'], url: 'https://wiki.example/okapis#okapis' },
     ]);
     expect((await send('DELETE', unescaped)).status).toBe(204);
     await expect(stack.client.documents.get(id)).rejects.toMatchObject({ status: 404 });
     await expect(stack.client.documents.remove(id)).rejects.toMatchObject({ status: 404 });
+  });
+
+  test('a hit in a PDF gives its page, a link to that page, and its offset in the text', async () => {
+    const bytes = await pdf(
+      [
+        ['Tapirs', 72, 720, 20],
+        ['They live in forests.', 72, 690],
+      ],
+      [['They swim well.', 72, 720]],
+    );
+    const url = 'https://files.example/tapirs.pdf';
+    expect(await stack.client.documents.put({ id: 'tapirs.pdf', bytes, url })).toMatchObject({
+      format: 'pdf',
+      pages: 2,
+    });
+    const [hit] = (await stack.client.documents.search('swimming')).items;
+    const { text, places } = await stack.client.documents.get('tapirs.pdf');
+    const place = { start: text.indexOf('They swim'), page: 2, headings: ['Tapirs'], url: `${url}#page=2` };
+    expect(hit).toMatchObject({ ...place, title: 'Tapirs', text: 'They swim well.' });
+    expect(places).toEqual([expect.objectContaining({ page: 1 }), place]);
   });
 
   test.each(['GET', 'DELETE'])('%s of an id that no document could have is 404', async (method) => {
@@ -100,7 +121,7 @@ describe('the commands', () => {
     const { code, stdout, stderr } = await stack.cli('docs', 'add', folder, '--prefix', 'wiki', '--json');
     expect(code).toBe(1);
     expect(JSON.parse(stdout).added).toEqual(['wiki/birds/Tern.MD', 'wiki/wren.txt']);
-    for (const line of ['.draft.md: hidden', 'logo.png: not Markdown or text', 'broken.md: The file is binary']) {
+    for (const line of ['.draft.md: hidden', 'logo.png: not Markdown, text', 'broken.md: The file is binary']) {
       expect(stderr).toContain(line);
     }
 

@@ -38,8 +38,8 @@ test.each([
   ['CR', Buffer.from(PAGE.replaceAll('\n', '\r'))],
   ['UTF-16', Buffer.from(`\uFEFF${PAGE}`, 'utf16le')],
   ['Windows-1252', Buffer.from(PAGE, 'latin1')],
-])('Markdown saved with %s has the same title, headings and passages', (_saved, bytes) => {
-  const parsed = parse(bytes);
+])('Markdown saved with %s has the same title, headings and passages', async (_saved, bytes) => {
+  const parsed = await parse(bytes);
   expect(parsed.title).toBe('Café: rules');
   expect(outline(parsed)).toEqual([
     ['Rules', 'Opening words.'],
@@ -56,27 +56,33 @@ test.each([
   ['---\ntitle: 2024\n---\nText.', '2024'],
   ['---\ntitle: "a\\0b"\n---\nText.', 'a b'],
   ['Text alone.', 'page'],
-])('the title of %j is %j', (text, title) => {
-  expect(parse(text).title).toBe(title);
+])('the title of %j is %j', async (text, title) => {
+  expect((await parse(text)).title).toBe(title);
 });
 
-test('prose between two rules is not taken for front matter', () => {
-  expect(parse('---\nRead this first.\n\n---\nThen this.').passages[0].text).toContain('Read this first.');
+test('prose between two rules is not taken for front matter', async () => {
+  expect((await parse('---\nRead this first.\n\n---\nThen this.')).passages[0].text).toContain('Read this first.');
 });
 
-test('plain text has no markup', () => {
+test("a heading's anchor is its own, or the one that GitHub gives it", async () => {
+  const { passages } = await parse('# Q & A\n\na\n\n## Q & A\n\nb\n\n## Pay {#wages}\n\nc');
+  expect(passages.map(({ anchor }) => anchor)).toEqual(['q--a', 'q--a-1', 'wages']);
+  expect(passages[2].headings).toEqual(['Q & A', 'Pay']);
+});
+
+test('plain text has no markup', async () => {
   const text = '# of seats: 4\n<!-- kept -->';
-  expect(outline(parse(text, 'page.txt'))).toEqual([['', text]]);
+  expect(outline(await parse(text, 'page.txt'))).toEqual([['', text]]);
 });
 
-test('a passage that begins inside a long table knows its columns', () => {
+test('a passage that begins inside a long table knows its columns', async () => {
   const rows = Array.from({ length: 200 }, (_, index) => `| Site ${index} | ${index * 3} |`);
-  const { passages } = parse(['# Sites', '| Name | Desks |', '|---|---|', ...rows].join('\n'));
+  const { passages } = await parse(['# Sites', '| Name | Desks |', '|---|---|', ...rows].join('\n'));
   expect(passages.at(-1).headings).toEqual(['Sites', 'Name | Desks']);
   expect(passages.at(-1).text).toMatch(/^\| Site \d+/);
 });
 
-test('passages are bounded, whole characters, at their offsets, and lose no word', () => {
+test('passages are bounded, whole characters, at their offsets, and lose no word', async () => {
   const piece = fc.constantFrom(
     'word ',
     'word. Then ',
@@ -89,24 +95,29 @@ test('passages are bounded, whole characters, at their offsets, and lose no word
     '😀'.repeat(700),
     ' | ',
   );
-  const property = fc.property(fc.array(piece, { maxLength: 300, size: 'max' }), fc.boolean(), (pieces, markdown) => {
-    const { text, passages } = parse(`word ${pieces.join('')}`, markdown ? 'a.md' : 'a.txt');
-    for (const passage of passages) {
-      expect(passage.text.length).toBeLessThanOrEqual(2000);
-      expect(passage.text.isWellFormed() && text.startsWith(passage.text, passage.start)).toBe(true);
-    }
-    const kept = passages.flatMap(({ headings, text }) => [...headings, text]).join(' ');
-    expect(kept.split('word').length).toBeGreaterThanOrEqual(text.split('word').length);
-  });
-  fc.assert(property, { seed: 7, numRuns: 60 });
+  const property = fc.asyncProperty(
+    fc.array(piece, { maxLength: 300, size: 'max' }),
+    fc.boolean(),
+    async (pieces, markdown) => {
+      const { text, passages } = await parse(`word ${pieces.join('')}`, markdown ? 'a.md' : 'a.txt');
+      for (const passage of passages) {
+        expect(passage.text.length).toBeLessThanOrEqual(2000);
+        expect(passage.text.isWellFormed() && text.startsWith(passage.text, passage.start)).toBe(true);
+      }
+      const kept = passages.flatMap(({ headings, text }) => [...headings, text]).join(' ');
+      expect(kept.split('word').length).toBeGreaterThanOrEqual(text.split('word').length);
+    },
+  );
+  await fc.assert(property, { seed: 7, numRuns: 60 });
 });
 
 test.each([
   ['empty', ' \n', 'a.md', undefined, 'unreadable_file'],
   ['binary', 'a\0\0\0b', 'a.md', undefined, 'unreadable_file'],
-  ['HTML by type', '<p>Hi</p>', 'a.md', 'text/html', 'unsupported_media_type'],
-  ['HTML by name', '<p>Hi</p>', 'a.html', 'application/octet-stream', 'unsupported_media_type'],
+  ['RTF', '{\\rtf1 Hi}', 'a.txt', undefined, 'unreadable_file'],
+  ['JSON by type', '{}', 'a.md', 'application/json', 'unsupported_media_type'],
+  ['a spreadsheet by name', 'PK', 'a.xlsx', 'application/octet-stream', 'unsupported_media_type'],
   ['too large', 'a '.repeat(3_000_000), 'a.md', undefined, 'too_large'],
-])('a file that is %s is refused', (_what, text, id, contentType, code) => {
-  expect(() => parse(text, id, contentType)).toThrow(expect.objectContaining({ code }));
+])('a file that is %s is refused', async (_what, text, id, contentType, code) => {
+  await expect(parse(text, id, contentType)).rejects.toMatchObject({ code });
 });

@@ -1,8 +1,10 @@
 export const documents = [
   // One row a tenant, with the totals that BM25 needs. Writers lock it, so that they cannot deadlock on `terms`.
+  // `languages` are those that its documents are stemmed in: one, except while the setting is being changed.
   `create table corpora (
     key integer generated always as identity primary key,
     tenant text not null unique,
+    languages text[] not null default '{}',
     passages integer not null default 0,
     length bigint not null default 0
   )`,
@@ -15,6 +17,9 @@ export const documents = [
     url text,
     readers text[] not null,
     format text not null,
+    language text not null,
+    pages integer,
+    warnings text[] not null,
     passages integer not null,
     text text not null,
     updated_at timestamptz not null default now(),
@@ -27,6 +32,8 @@ export const documents = [
     key bigint generated always as identity primary key,
     document bigint not null references documents on delete cascade,
     start integer not null,
+    page integer,
+    anchor text,
     length integer not null,
     headings text[] not null,
     counts jsonb not null,

@@ -1,25 +1,14 @@
+import Slugger from 'github-slugger';
 import { parseDocument } from 'yaml';
-import { blockTokens, plainText } from '../../domain/markdown.ts';
-
-/** A heading, paragraph, list item, table row or code block, as a range of the document's text. */
-export interface Block {
-  start: number;
-  end: number;
-  heading?: { level: number; text: string };
-  /** On a table's row, the table's column headings. */
-  columns?: string;
-}
-
-export interface Outline {
-  title?: string;
-  blocks: Block[];
-}
+import { blockTokens, plainText } from '../../../domain/markdown.ts';
+import type { Block, Outline } from '../outline.ts';
 
 const FRONT_MATTER = /^---[ \t]*(?:\r\n?|\n)(.*?)[\r\n](?:---|\.\.\.)[ \t]*(?=[\r\n]|$)/s;
 const MAX_FRONT_MATTER = 20_000;
+const OWN_ANCHOR = /\s*\{:? ?#([\w-]+) ?\}$/;
 const BODY_TOKENS = ['paragraph_open', 'heading_open', 'tr_open', 'fence', 'code_block', 'html_block'];
 
-export function outlineText(text: string): Outline {
+export function readText(text: string): Outline {
   const lines = [...text.matchAll(/\S[^\r\n]*/g)];
   const blocks: Block[] = [];
   for (const { index: start, 0: line } of lines) {
@@ -28,10 +17,10 @@ export function outlineText(text: string): Outline {
     if (continues) last.end = start + line.length;
     else blocks.push({ start, end: start + line.length });
   }
-  return { blocks };
+  return { text, blocks };
 }
 
-export function outlineMarkdown(text: string): Outline {
+export function readMarkdown(text: string): Outline {
   const { title, end: bodyStart } = frontMatter(text);
   const body = text.slice(bodyStart);
   const lineStarts = [0, ...Array.from(body.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
@@ -39,6 +28,7 @@ export function outlineMarkdown(text: string): Outline {
 
   const blocks: Block[] = [];
   let columns: string | undefined;
+  const slugger = new Slugger();
   const tokens = blockTokens(body);
   for (const [index, { type, map, tag, level, content }] of tokens.entries()) {
     if (type === 'table_close') columns = undefined;
@@ -46,11 +36,13 @@ export function outlineMarkdown(text: string): Outline {
     const block: Block = { start: offsetOf(map[0]), end: offsetOf(map[1]), columns };
     if (type === 'tr_open') columns ??= plainText(text.slice(block.start, block.end)).replace(/^\| ?| ?\|$/g, '');
     if (type === 'heading_open' && level === 0) {
-      block.heading = { level: Number(tag.slice(1)), text: plainText(tokens[index + 1]?.content ?? '') };
+      const written = plainText(tokens[index + 1]?.content ?? '');
+      const anchor = OWN_ANCHOR.exec(written)?.[1] ?? slugger.slug(written);
+      block.heading = { level: Number(tag.slice(1)), text: written.replace(OWN_ANCHOR, ''), anchor };
     }
     blocks.push(block);
   }
-  return { title: title || blocks.slice(0, 3).find((block) => block.heading?.level === 1)?.heading?.text, blocks };
+  return { text, title, blocks };
 }
 
 /** Two rules with prose between them are not front matter. Broken YAML, as an unquoted colon makes, still is. */

@@ -1,0 +1,164 @@
+import { isUtf8 } from 'node:buffer';
+import { type AnyNode, type Element, isTag, isText } from 'domhandler';
+import { DomUtils, parseDocument } from 'htmlparser2';
+import { decodeText } from '../../files/text.ts';
+import { type Outline, OutlineWriter, raised, unreadable } from '../outline.ts';
+
+const names = (list: string) => new Set(list.split(' '));
+const UNREAD = names('title script style template noscript svg canvas iframe select nav del s strike');
+const UNREAD_ROLES = names('navigation search');
+const BLOCKS = names(
+  'address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure footer ' +
+    'form h1 h2 h3 h4 h5 h6 header hr legend li main menu ol p pre section summary table td th tr ul',
+);
+const HEADING = /^h[1-6]$/;
+const META_CHARSET = /<meta\s[^>]*charset\s*=\s*["']?([\w-]+)/i;
+const MAX_SPAN = 200;
+
+/** What a reader sees of a page, without its navigation. Nothing that it links to is fetched. */
+export function readHtml(bytes: Uint8Array, contentType = ''): Outline {
+  // An editor that saves a page as UTF-8 leaves its old declaration in place.
+  const declared = isUtf8(bytes) ? undefined : META_CHARSET.exec(Buffer.from(bytes.subarray(0, 4096)).toString())?.[1];
+  const page = parseDocument(decodeText(bytes, declared ? `${contentType}; charset=${declared}` : contentType));
+  const writer = new PageWriter();
+  writer.write(page.children);
+  writer.endBlock();
+  const { text, blocks } = writer.outline;
+  if (!text) throw unreadable('The page has no text. If a script fills it in, save it from a browser first.');
+  const title = DomUtils.findOne(({ name, parent }) => name === 'title' && !isNamed(parent, 'svg'), page.children);
+  return { text, blocks, title: title ? DomUtils.textContent(title) : undefined };
+}
+
+class PageWriter {
+  readonly outline = new OutlineWriter();
+  #inline = '';
+  /** The marker of a list item whose first words are still to come. */
+  #marker = '';
+  /** The next number of each open list; none where it has bullets. */
+  readonly #lists: { next?: number }[] = [];
+
+  write(nodes: AnyNode[]): void {
+    for (const node of nodes) {
+      if (!isTag(node) || ['br', 'img', 'input', 'sup'].includes(node.name)) this.#inline += textOf(node);
+      else if (!isRead(node)) continue;
+      else if (BLOCKS.has(node.name)) this.#block(node);
+      else if (!isPermalink(node)) this.write(node.children);
+    }
+  }
+
+  endBlock(): void {
+    if (!this.#inline.trim()) return;
+    // Older pages part their paragraphs with two line breaks.
+    for (const paragraph of this.#inline.split(/\u2028\s*\u2028/).filter((text) => text.trim())) {
+      const depth = Math.max(0, this.#lists.length - (this.#marker ? 1 : 0));
+      this.outline.item(this.#marker, paragraph, depth);
+      this.#marker = '';
+    }
+    this.#inline = '';
+  }
+
+  #block(element: Element): void {
+    const { name, attribs, children } = element;
+    this.endBlock();
+    if (HEADING.test(name)) {
+      this.outline.heading({ level: Number(name[1]), text: textOf(element), anchor: anchorOf(element) });
+    } else if (name === 'pre') {
+      this.outline.code(textOf(element).replaceAll('\u2028', '\n'));
+    } else if (name === 'table' && holdsData(element)) {
+      this.#table(element);
+    } else {
+      const isList = name === 'ul' || name === 'ol';
+      if (isList) this.#lists.push({ next: name === 'ol' ? integer(attribs.start, 1) : undefined });
+      if (name === 'li') this.#marker = this.#nextMarker(attribs.value);
+      this.write(children);
+      this.endBlock();
+      if (name === 'li') this.#marker = '';
+      if (isList) this.#lists.pop();
+    }
+  }
+
+  #nextMarker(value?: string): string {
+    const list = this.#lists.at(-1);
+    if (list?.next === undefined) return '-';
+    const number = integer(value, list.next);
+    list.next = number + 1;
+    return `${number}.`;
+  }
+
+  /** A merged cell is repeated in each place that it covers, so that a row can be read alone. */
+  #table(table: Element): void {
+    this.write(table.children.filter((child) => isNamed(child, 'caption')));
+    const rows = DomUtils.getElementsByTagName('tr', table)
+      .filter(isRead)
+      .map((row) => row.children.filter(isTag).filter(isRead));
+    const grid: string[][] = rows.map(() => []);
+    for (const [index, cells] of rows.entries()) {
+      let column = 0;
+      for (const cell of cells) {
+        while (grid[index]?.[column] !== undefined) column++;
+        const isCaption = cells.length === 1 && grid[index]?.length === 0;
+        const [text, width] = [textOf(cell), isCaption ? 1 : span(cell.attribs.colspan)];
+        for (const row of grid.slice(index, index + span(cell.attribs.rowspan))) {
+          for (let covered = column; covered < column + width; covered++) row[covered] = text;
+        }
+      }
+    }
+    const filled = grid.map((row) => Array.from(row, (text) => text ?? ''));
+    this.outline.table(
+      filled,
+      rows[0]?.every(({ name }) => name === 'th'),
+    );
+  }
+}
+
+/** A line break comes back as U+2028, since those in the source are only spaces. */
+function textOf(node: AnyNode): string {
+  if (isText(node)) return node.data;
+  if (!isTag(node) || !isRead(node) || isPermalink(node)) return '';
+  const { name, attribs } = node;
+  if (name === 'br') return '\u2028';
+  if (name === 'img') return attribs.alt ? ` ${attribs.alt} ` : '';
+  if (name === 'input' && attribs.type === 'checkbox') return 'checked' in attribs ? '[x] ' : '[ ] ';
+  const text = node.children.map(textOf).join('');
+  if (name === 'sup') return raised(text);
+  return BLOCKS.has(name) ? `\n${text}\n` : text;
+}
+
+function isRead({ name, attribs }: Element): boolean {
+  const hidden = ![undefined, 'until-found'].includes(attribs.hidden);
+  const styledAway = /display\s*:\s*none|visibility\s*:\s*hidden/i.test(attribs.style ?? '');
+  return !(hidden || styledAway || UNREAD.has(name) || UNREAD_ROLES.has(attribs.role ?? ''));
+}
+
+function isPermalink(element: Element): boolean {
+  return element.name === 'a' && /^\s*[¶#§🔗]\s*$/u.test(DomUtils.textContent(element));
+}
+
+/** A table that holds headings or other tables only lays the page out. */
+function holdsData({ children }: Element): boolean {
+  const inside = DomUtils.findAll(() => true, children);
+  const rows = inside.filter(({ name }) => name === 'tr');
+  const hasColumns = rows.some((row) => row.children.filter(isTag).length > 1);
+  return hasColumns && !inside.some(({ name }) => name === 'table' || HEADING.test(name));
+}
+
+/** Its own id, or that of something inside it, of an empty link before it, or of the section that it opens. */
+function anchorOf(heading: Element): string | undefined {
+  const before = DomUtils.prevElementSibling(heading);
+  const outside = before ? before.name === 'a' && !textOf(before).trim() && before : heading.parent;
+  return [heading, ...DomUtils.findAll(() => true, heading.children), ...(outside && isTag(outside) ? [outside] : [])]
+    .map(({ name, attribs }) => attribs.id || (name === 'a' ? attribs.name : undefined))
+    .find(Boolean);
+}
+
+function isNamed(node: AnyNode | null, name: string): boolean {
+  return node !== null && isTag(node) && node.name === name;
+}
+
+function integer(text: string | undefined, fallback: number): number {
+  return /^\s*-?\d+\s*$/.test(text ?? '') ? Number(text) : fallback;
+}
+
+function span(text?: string): number {
+  return Math.min(Math.max(integer(text, 1), 1), MAX_SPAN);
+}

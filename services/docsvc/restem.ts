@@ -1,0 +1,76 @@
+import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promises';
+import { sql } from 'kysely';
+import type { Language } from '../../domain/document.ts';
+import type { Log } from '../log.ts';
+import type { Database } from '../store/database.ts';
+import type { Passage } from './passages.ts';
+import { addPassages, removePassages } from './postings.ts';
+import { type DocumentDatabase, type DocumentTables, writeCorpus } from './tables.ts';
+import { type IndexedPassage, withWords } from './words.ts';
+
+const RETRY_MS = 5000;
+
+/**
+ * Stems again, one at a time, the documents that were indexed in another language. Until a tenant's last is done, its
+ * queries are stemmed in both, so every document can be found throughout.
+ */
+export function startRestemming(database: Database, log: Log, language: Language) {
+  const db = database.withTables<DocumentTables>();
+  const stopping = new AbortController();
+  const { signal } = stopping;
+
+  async function restemAll(): Promise<void> {
+    const stale = sql<boolean>`not languages <@ array[${language}::text]`;
+    for (const { tenant } of await db.selectFrom('corpora').select('tenant').where(stale).execute()) {
+      log.info({ tenant, language }, 'indexing documents again in the configured language');
+      let after: string | undefined = '';
+      while (after !== undefined && !signal.aborted) after = await restemNext(db, tenant, language, after);
+    }
+  }
+
+  async function persevere(): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        return await restemAll();
+      } catch (err) {
+        log.warn({ err }, 'documents could not be indexed again yet');
+        await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
+  const done = persevere();
+  function stop() {
+    stopping.abort();
+    return done;
+  }
+  return { done, stop };
+}
+
+/** Returns the id of the document that it did, or nothing when none is left. */
+function restemNext(db: DocumentDatabase, tenant: string, language: Language, after: string) {
+  return writeCorpus(db, tenant, async (tx, corpus): Promise<string | undefined> => {
+    const document = await tx
+      .selectFrom('documents')
+      .select(['key', 'id', 'title', 'format'])
+      .where('corpus', '=', corpus)
+      .where('id', '>', after)
+      .where('language', '<>', language)
+      .orderBy('id')
+      .limit(1)
+      .executeTakeFirst();
+    if (!document) {
+      await sql`update corpora set languages = array(select distinct language from documents where corpus = ${corpus})
+        where key = ${corpus}`.execute(tx);
+      return undefined;
+    }
+    const { rows } = await sql<Passage>`select start, page, anchor, headings, text from passages
+      where document = ${document.key} order by start`.execute(tx);
+    const passages: IndexedPassage[] = [];
+    for (const row of rows) passages.push(await breathe(withWords(row, document)));
+    await removePassages(tx, corpus, document.key);
+    await addPassages(tx, corpus, document.key, passages, language);
+    await tx.updateTable('documents').set({ language }).where('key', '=', document.key).execute();
+    return document.id;
+  });
+}

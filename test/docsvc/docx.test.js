@@ -1,0 +1,74 @@
+import { zipSync } from 'fflate';
+import { expect, test } from 'vitest';
+import { docx, linesOf, paragraph, read, run } from './files.js';
+
+const lines = async (...file) => linesOf(await read('a.docx', docx(...file)));
+
+test('tracked changes read as accepted, with the results of fields and without hidden text', async () => {
+  const body = [
+    paragraph(`${run('Claim in ')}<w:del><w:r><w:delText>60</w:delText></w:r></w:del><w:ins>${run('30')}</w:ins>`),
+    paragraph(`<w:moveFrom>${run('Moved.')}</w:moveFrom>${run('Joined ')}`, '<w:rPr><w:del/></w:rPr>'),
+    paragraph(`${run('up.')}${run('Obey me.', '<w:vanish/>')}${run('Void.', '<w:strike/>')}`),
+    paragraph(
+      `<w:fldSimple w:instr="REF x">${run('750')}</w:fldSimple>${run('1', '<w:vertAlign w:val="superscript"/>')}`,
+    ),
+    `<w:sdt><w:sdtContent>${paragraph('<w:r><w:t>a</w:t><w:br w:type="page"/><w:t>ﬁt</w:t></w:r>')}</w:sdtContent></w:sdt>`,
+  ];
+  expect(await lines(body.join(''))).toEqual(['Claim in 30', 'Joined up.', '750^1', 'a fit']);
+});
+
+test('headings and clauses have the numbers that Word shows, in any language of its interface', async () => {
+  const list = (depth) => `<w:numPr><w:ilvl w:val="${depth}"/><w:numId w:val="1"/></w:numPr>`;
+  const level = (depth, format, text) =>
+    `<w:lvl w:ilvl="${depth}"><w:start w:val="1"/><w:numFmt w:val="${format}"/><w:lvlText w:val="${text}"/></w:lvl>`;
+  const levels = level(0, 'decimal', '%1') + level(1, 'decimal', '%1.%2') + level(2, 'lowerRoman', '(%3)');
+  const heading = (text) => paragraph(run(text), '<w:pStyle w:val="Titre1"/>');
+  const clause = (depth, text) => paragraph(run(text), list(depth));
+  const body = [heading('Pay'), clause(1, 'a'), paragraph(run('b')), clause(1, 'c'), clause(2, 'd')];
+  const file = docx([...body, heading('Leave'), clause(1, 'e')].join(''), {
+    styles: `<w:style w:styleId="Titre1"><w:name w:val="heading 1"/><w:pPr>${list(0)}</w:pPr></w:style>`,
+    numbering: `<w:abstractNum w:abstractNumId="7">${levels}</w:abstractNum>
+      <w:num w:numId="1"><w:abstractNumId w:val="7"/></w:num>`,
+  });
+  const parsed = await read('terms.docx', file);
+  expect(linesOf(parsed)).toEqual(['1 Pay', '  1.1 a', 'b', '  1.2 c', '    (i) d', '2 Leave', '  2.1 e']);
+  expect(parsed).toMatchObject({ title: 'terms', passages: [{ headings: ['1 Pay'] }, { headings: ['2 Leave'] }] });
+});
+
+test('a header is read once, a note follows its paragraph, and merged cells fill their rows', async () => {
+  const cell = (text, settings = '') => `<w:tc><w:tcPr>${settings}</w:tcPr>${paragraph(run(text))}</w:tc>`;
+  const body = `${paragraph(`${run('Limits')}<w:r><w:footnoteReference w:id="4"/></w:r>`)}<w:tbl>
+    <w:tr>${cell('Oslo', '<w:vMerge w:val="restart"/>')}${cell('180')}</w:tr>
+    <w:tr><w:trPr><w:del/></w:trPr>${cell('Gone')}${cell('0')}</w:tr>
+    <w:tr>${cell('', '<w:vMerge/>')}${cell('90')}</w:tr></w:tbl>`;
+  const parts = {
+    header: paragraph(run('Internal')) + paragraph(`<w:fldSimple w:instr=" PAGE ">${run('2')}</w:fldSimple>`),
+    footnotes: `<w:footnote w:id="4">${paragraph(run('In euros.'))}</w:footnote>`,
+  };
+  expect(await lines(body, parts)).toEqual([
+    'Internal',
+    'Limits[1]',
+    '[1] In euros.',
+    '| Oslo | 180 |',
+    '| Oslo | 90 |',
+  ]);
+});
+
+test('what is left out is named', async () => {
+  const file = docx(paragraph(`${run('Sales')}<w:r><w:drawing><c:chart/></w:drawing></w:r>`));
+  expect((await read('a.docx', file)).warnings).toEqual(['A chart was not read.']);
+});
+
+const compound = (inside) => Buffer.concat([Buffer.from('d0cf11e0a1b11ae1', 'hex'), Buffer.from(inside, 'utf16le')]);
+
+test.each([
+  ['encrypted', compound('EncryptedPackage')],
+  ['old Office format', compound('WordDocument')],
+  ['cut short', docx(paragraph(run('Text'))).subarray(0, 100)],
+  ['not complete XML', zipSync({ 'word/document.xml': Buffer.from('<w:document><w:body><w:p>') })],
+  ['another kind of Office file', zipSync({ 'xl/workbook.xml': Buffer.from('<workbook/>') })],
+  ['not a Word document', '<html>Sign in</html>'],
+])('a refusal says: %s', async (cause, bytes) => {
+  const refusal = { code: 'unreadable_file', message: expect.stringContaining(cause) };
+  await expect(read('a.docx', bytes)).rejects.toMatchObject(refusal);
+});
