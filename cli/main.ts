@@ -6,6 +6,7 @@ import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
 import { directoryCommands } from './commands/directory.ts';
 import { docsCommands } from './commands/docs.ts';
+import { initCommand } from './commands/init.ts';
 import { keysCommands } from './commands/keys.ts';
 import { messagesCommands } from './commands/messages.ts';
 import { missionsCommands } from './commands/missions.ts';
@@ -19,6 +20,7 @@ const { version, description } = createRequire(import.meta.url)('godwit/package.
 const program = new Command('godwit').description(description).version(version).exitOverride();
 
 for (const add of [
+  initCommand,
   devCommand,
   runCommand,
   missionsCommands,

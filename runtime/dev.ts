@@ -1,12 +1,13 @@
 import { generateKey } from '../services/store/keys.ts';
 import { startApi } from './api.ts';
-import { adminKey, dataDir, type Environment, listenAddress, temporalSettings } from './config/environment.ts';
+import { adminKey, dataDir, type Environment, listenAddress, logFrom, temporalSettings } from './config/environment.ts';
 import { loadConfig } from './config/load.ts';
 import { readDevState, updateDevState } from './dev-state.ts';
 import { lockDataFolder } from './local/data-folder.ts';
 import { startPostgres } from './local/postgres.ts';
 import { startTemporal } from './local/temporal.ts';
 import { loadModules } from './modules.ts';
+import { Reloader } from './reload/index.ts';
 import { migrateDatabase } from './stores.ts';
 import { Teardown } from './teardown.ts';
 import { type RunningWorker, startWorker } from './worker.ts';
@@ -16,12 +17,15 @@ export interface RunningDev extends RunningWorker {
   key: string;
   temporalUi: string;
   dataDir: string;
+  /** Whether there are modules, which are loaded again when they change. */
+  reloads: boolean;
 }
 
 /** The whole of Godwit in one process, with private servers where the environment names none. */
 export async function startDev(given: Environment, say: (text: string) => void): Promise<RunningDev> {
   // Mistakes in these are reported before any server starts.
   const config = loadConfig(given);
+  const reloader = config.modules.length > 0 ? new Reloader(config) : undefined;
   const definitions = await loadModules(given, config);
   const givenKey = adminKey(given);
   listenAddress(given);
@@ -31,6 +35,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
     teardown.add({ stop: (await lockDataFolder(local.dataDir)).release });
     const key = givenKey ?? readDevState(given).key ?? generateKey();
     const env: Environment = { ...given, GODWIT_ADMIN_KEY: key };
+    env.GODWIT_PUBLIC_URL ||= readDevState(given).url;
 
     await allDone([
       async () => {
@@ -48,9 +53,19 @@ export async function startDev(given: Environment, say: (text: string) => void):
 
     const worker = teardown.add(await startWorker(env, config, definitions));
     const { url } = teardown.add(await startApi(env, config, { anyPort: !env.PORT }));
+    env.GODWIT_PUBLIC_URL = given.GODWIT_PUBLIC_URL || url;
+    if (reloader) teardown.add(reloader.start(worker.redeploy, say, logFrom(env)));
     updateDevState(env, { url, key });
     const temporalUi = temporalSettings(env, config).uiUrl;
-    return { ...worker, url, key, temporalUi, dataDir: local.dataDir, stop: () => teardown.stop() };
+    return {
+      ...worker,
+      url,
+      key,
+      temporalUi,
+      dataDir: local.dataDir,
+      reloads: Boolean(reloader),
+      stop: () => teardown.stop(),
+    };
   });
 }
 

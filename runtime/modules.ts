@@ -9,11 +9,15 @@ import { type Environment, logFrom } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { containBugs } from './containment.ts';
 
-/**
- * Takes users' code into this process, guards the process against it, and returns everything that it exports.
- * The modules may be TypeScript, and get this process's own `godwit` and `zod`.
- */
-export async function loadModules(env: Environment, { modules: paths, engine }: Config): Promise<unknown[]> {
+/** Takes users' code into this process, guards the process against it, and returns everything that it exports. */
+export async function loadModules(env: Environment, { modules, engine }: Config): Promise<unknown[]> {
+  const exported = await importModules(modules);
+  containBugs(logFrom(env), engine.patience);
+  return exported;
+}
+
+/** The modules may be TypeScript, and get this process's own `godwit` and `zod`. */
+export async function importModules(paths: string[]): Promise<unknown[]> {
   const jiti = createJiti(import.meta.url, {
     virtualModules: { godwit, zod, 'zod/v4': zod },
     moduleCache: true,
@@ -31,7 +35,6 @@ export async function loadModules(env: Environment, { modules: paths, engine }: 
     }
     exported.push(...values);
   }
-  containBugs(logFrom(env), engine.patience);
   return exported;
 }
 

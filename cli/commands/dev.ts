@@ -39,10 +39,11 @@ async function introduce(dev: RunningDev, { json }: OutputOptions): Promise<void
   else print({}, undefined, () => answer);
 }
 
-function banner({ url, temporalUi, key, dataDir, agents, models }: RunningDev): string {
+function banner({ url, temporalUi, key, dataDir, agents, models, reloads }: RunningDev): string {
   const inUse = models.map(({ name, api, model }) => `${model} (${api}) as ${name}`).join(', ');
+  const reloading = reloads ? ' Saving a module reloads it; a change to the configuration needs a restart.' : '';
   return `
-Godwit is ready. Ctrl-C stops it.
+Godwit is ready. Ctrl-C stops it.${reloading}
   API          ${url}  (reference at ${url}/docs)
   Temporal UI  ${temporalUi}
   Admin key    ${key}

@@ -1,4 +1,7 @@
+export type { MadeCall, TestMission } from './mission.ts';
 export { type ModelServer, type ModelServerOptions, startModelServer } from './model-server.ts';
+export type { TestPerson } from './people.ts';
+export { type RunOptions, runAgent } from './run-agent.ts';
 export type {
   ReceivedMessage,
   ReceivedRequest,

@@ -16,6 +16,8 @@ import type { ReceivedRequest, Script, ScriptedError, ScriptedReply } from './sc
 export interface ModelServerOptions {
   /** A prompt of more tokens than this is refused in the provider's words. No limit by default. */
   contextWindow?: number;
+  /** Lets the process end while the server is open. */
+  unref?: boolean;
 }
 
 export interface ModelServer {
@@ -90,6 +92,7 @@ export async function startModelServer(script: Script, options: ModelServerOptio
   const server = createServer((incoming, response) => serve(incoming, response).catch(() => response.destroy()));
   // Closing an idle connection can race with its reuse, and fail a call that the script meant to succeed.
   server.keepAliveTimeout = 0;
+  if (options.unref) server.unref().on('connection', (socket) => socket.unref());
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 

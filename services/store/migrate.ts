@@ -8,7 +8,7 @@ import { threads } from './migrations/005-threads.ts';
 import { deliveries } from './migrations/006-deliveries.ts';
 
 /** Each is a list of statements. Once released, one is never edited: add another. */
-const MIGRATIONS: Record<string, string[]> = {
+export const MIGRATIONS: Record<string, string[]> = {
   '001-missions': missions,
   '002-documents': documents,
   '003-directory': directory,

@@ -21,8 +21,8 @@ export function runCli(args, env, cwd) {
 }
 
 /** Starts `dev`, `api` or `worker` as a process, and resolves once it says that it is ready. */
-export async function spawnServer(command, env, cwd) {
-  const child = spawn(process.execPath, [MAIN, command, '--json'], { env: cleanEnv(env), cwd });
+export async function spawnServer(command, env, cwd, main = MAIN) {
+  const child = spawn(process.execPath, [main, command, '--json'], { env: cleanEnv(env), cwd });
   let stderr = '';
   child.stderr.on('data', (data) => {
     stderr += data;

@@ -1,0 +1,119 @@
+import { execFile } from 'node:child_process';
+import * as fs from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf } from '../domain/failure.ts';
+import { Problem } from '../domain/problem.ts';
+
+export interface Project {
+  folder: string;
+  written: string[];
+  /** Files that were there already. */
+  kept: string[];
+  /** Commands that add to the kept files what the project needs of them. */
+  advice: string[];
+}
+
+type Files = Record<string, string | Buffer>;
+
+const require = createRequire(import.meta.url);
+const ROOT = dirname(require.resolve('godwit/package.json'));
+const godwit: { version: string; engines: object; devDependencies: Record<string, string> } =
+  require('godwit/package.json');
+
+/** These work only together, so one that exists stops the rest. */
+const CODE = ['godwit.yaml', 'agents.ts', 'agents.test.ts'];
+const TOOLING = ['@types/node', 'typescript', 'vitest'].map((name) => [name, godwit.devDependencies[name]]);
+const ARCHIVE = `vendor/godwit-${godwit.version}.tgz`;
+
+/**
+ * Writes the starter project, and overwrites nothing. Godwit is on no public registry, where a version range would
+ * fetch whatever a stranger publishes under its name. So without a `spec`, the project gets a packed copy of this one.
+ */
+export async function createProject(
+  folder: string,
+  spec: string | undefined,
+  say: (text: string) => void,
+): Promise<Project> {
+  // A link to nothing counts too, since writing would follow it.
+  const has = (name: string) => Boolean(fs.lstatSync(join(folder, name), { throwIfNoEntry: false }));
+  if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false)
+    throw new Problem('invalid', `${folder} is not a folder.`);
+  const taken = [...CODE, 'godwit.yml'].filter(has);
+  if (taken.length > 0)
+    throw new Problem('conflict', `${folder} already has ${taken.join(', ')}. Nothing was written: name a new folder.`);
+
+  const source = spec ?? `file:${ARCHIVE}`;
+  const installed = has('package.json') && has('node_modules/godwit');
+  const files: Files = { 'package.json': packageJson(folder, source), '.gitignore': 'node_modules/\n.godwit/\n.env\n' };
+  for (const name of [...CODE, 'tsconfig.json', 'README.md']) {
+    files[name] = fs.readFileSync(join(ROOT, 'examples/starter', name));
+  }
+  if (!spec && !installed && !has(ARCHIVE)) files[ARCHIVE] = await pack(say);
+
+  const kept = Object.keys(files).filter(has);
+  for (const name of kept) delete files[name];
+  writeAll(folder, files);
+
+  const advice = kept.includes('.gitignore') ? ["printf '\\n.godwit/\\n' >> .gitignore"] : [];
+  if (kept.includes('package.json')) {
+    if (!installed) advice.push(`npm install 'godwit@${source}'`);
+    advice.push(`npm install --save-dev ${TOOLING.map((tool) => tool.join('@')).join(' ')}`);
+  }
+  return { folder, written: Object.keys(files), kept, advice };
+}
+
+function packageJson(folder: string, source: string): string {
+  const words =
+    basename(folder)
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  const name = words.join('-');
+  const contents = {
+    // Under Godwit's own name, the project's imports of it would resolve to the project.
+    name: name && name !== 'godwit' ? name : 'agents',
+    private: true,
+    type: 'module',
+    engines: godwit.engines,
+    scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=30000', check: 'tsc' },
+    dependencies: { godwit: source },
+    devDependencies: Object.fromEntries(TOOLING),
+  };
+  return `${JSON.stringify(contents, null, 2)}\n`;
+}
+
+async function pack(say: (text: string) => void): Promise<Buffer> {
+  say('Packing this copy of Godwit for the project.');
+  const { keepEmptyDatabase } = await import('./testing/pglite.ts');
+  await keepEmptyDatabase();
+  const draft = fs.mkdtempSync(join(tmpdir(), 'godwit-pack-'));
+  try {
+    await promisify(execFile)('npm', ['pack', '--ignore-scripts', '--loglevel=error', ROOT], { cwd: draft });
+    return fs.readFileSync(join(draft, basename(ARCHIVE)));
+  } catch (error) {
+    throw new Error(`npm could not pack Godwit, so nothing was written. --godwit does without. ${messageOf(error)}`);
+  } finally {
+    fs.rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+/** All of them or none. */
+function writeAll(folder: string, files: Files): void {
+  const made: string[] = [];
+  try {
+    for (const [name, contents] of Object.entries(files)) {
+      const path = join(folder, name);
+      const newFolder = fs.mkdirSync(dirname(path), { recursive: true });
+      if (newFolder) made.push(newFolder);
+      const file = fs.openSync(path, 'wx');
+      made.push(path);
+      fs.writeFileSync(file, contents);
+      fs.closeSync(file);
+    }
+  } catch (error) {
+    for (const path of made) fs.rmSync(path, { recursive: true, force: true });
+    throw new Error(`Nothing was written in ${folder}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,65 @@
+import { type Deployment, type Engine, persist } from '../../activities/engine.ts';
+import type { ChildSpec } from '../../domain/child.ts';
+import type { Manifest } from '../../domain/manifest.ts';
+import type { ModelSpec } from '../../domain/turn.ts';
+import { publish } from '../../services/store/manifests.ts';
+import type { Registry } from '../registry.ts';
+
+/** Serves other definitions from now on and returns the agents' names, or throws and changes nothing. */
+export type Redeploy = (definitions: unknown[]) => Promise<string[]>;
+
+/** A call or a run that is under way holds its code already, and so finishes on it. */
+export function redeployer(engine: Engine, first: Registry, register: (definitions: unknown[]) => Registry): Redeploy {
+  const deployments = new Deployments(first);
+  return async (definitions) => {
+    const registry = register(definitions);
+    await persist(engine, (db) => publish(db, registry.published));
+    deployments.add(registry);
+    engine.deployment = deployments;
+    return registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
+  };
+}
+
+/** The newest code of every version that was loaded, so that raising a version does not strand its open missions. */
+class Deployments implements Deployment {
+  readonly #byVersion = new Map<string, Registry>();
+  #newest: Registry;
+
+  constructor(first: Registry) {
+    this.#newest = first;
+    this.add(first);
+  }
+
+  add(registry: Registry): void {
+    this.#newest = registry;
+    for (const { manifest } of registry.published) this.#byVersion.set(keyOf(manifest), registry);
+  }
+
+  agent(manifest: Manifest) {
+    return this.#with(manifest).agent(manifest);
+  }
+
+  child(spec: ChildSpec) {
+    return this.#with(spec).child(spec);
+  }
+
+  tool(manifest: Manifest, name: string) {
+    return this.#with(manifest).tool(manifest, name);
+  }
+
+  toolSpec(manifest: Manifest, name: string) {
+    return this.#with(manifest).toolSpec(manifest, name);
+  }
+
+  model(name: string, spec: ModelSpec) {
+    return this.#newest.model(name, spec);
+  }
+
+  #with(agent: Manifest | ChildSpec): Registry {
+    return this.#byVersion.get(keyOf(agent)) ?? this.#newest;
+  }
+}
+
+function keyOf({ name, version }: Manifest | ChildSpec): string {
+  return JSON.stringify([name, version]);
+}

@@ -1,0 +1,82 @@
+import { statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { TIMED_OUT, within } from '../../activities/deadline.ts';
+import { messageOf } from '../../domain/failure.ts';
+import type { Log } from '../../services/log.ts';
+import { Loop } from '../../services/loop.ts';
+import type { Config } from '../config/schema.ts';
+import { importModules } from '../modules.ts';
+import type { Redeploy } from './deployments.ts';
+import { Sources } from './sources.ts';
+
+const POLL_MS = 100;
+
+/** For each path, text that changes when it does. */
+type Stamps = Map<string, string>;
+
+/**
+ * Loads the configured modules again when one of their files changes. It polls paths, since a watcher loses a file
+ * that an editor or git replaces, and hears nothing on some mounted folders.
+ */
+export class Reloader {
+  readonly #config: Config;
+  readonly #sources: Sources;
+  #loadedAt = Date.now();
+  #loaded: Stamps = new Map();
+  #polled: Stamps = new Map();
+  #failure: string | undefined;
+
+  /** Make it before the modules are first loaded. */
+  constructor(config: Config) {
+    this.#config = config;
+    this.#sources = new Sources(config.modules);
+  }
+
+  start(redeploy: Redeploy, say: (text: string) => void, log: Log): Loop {
+    return new Loop('reloading', POLL_MS, log, async () => {
+      if (!this.#hasChanged()) return;
+      const earlier = this.#failure;
+      try {
+        const agents = await redeploy(await this.#load());
+        this.#failure = undefined;
+        say(`Reloaded: ${agents.join(', ')}`);
+      } catch (error) {
+        this.#failure = messageOf(error);
+        if (this.#failure !== earlier) say(`Not reloaded, so the earlier code still runs. ${this.#failure}`);
+      }
+    });
+  }
+
+  /** True once a change has held still for one poll, so that half of a save is not loaded. */
+  #hasChanged(): boolean {
+    const before = this.#polled;
+    this.#polled = new Map(this.#paths().map((path) => [path, this.#stamp(path)]));
+    const changed = [...this.#polled].some(([path, stamp]) => stamp !== this.#loaded.get(path));
+    return changed && isDeepStrictEqual(before, this.#polled);
+  }
+
+  /** After a failure also their folders, where a missing file or package may appear. */
+  #paths(): string[] {
+    const files = this.#sources.list();
+    const folders = this.#failure ? files.map(dirname).flatMap((folder) => [folder, join(folder, 'node_modules')]) : [];
+    return [...new Set([...files, ...folders])];
+  }
+
+  #stamp(path: string): string {
+    const file = statSync(path, { throwIfNoEntry: false });
+    const stamp = `${file?.ino} ${file?.size} ${file?.ctimeMs}`;
+    // One that is first heard of after a load may have been saved since that read it.
+    if (!this.#loaded.has(path)) this.#loaded.set(path, file && file.ctimeMs > this.#loadedAt ? '' : stamp);
+    return stamp;
+  }
+
+  async #load(): Promise<unknown[]> {
+    const { modules, engine } = this.#config;
+    [this.#loaded, this.#loadedAt] = [new Map(this.#polled), Date.now()];
+    this.#sources.forget();
+    const definitions = await within(engine.patience, importModules(modules));
+    if (definitions === TIMED_OUT) throw new Error(`modules: loading did not finish within ${engine.patience} ms.`);
+    return definitions;
+  }
+}

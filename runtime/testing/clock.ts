@@ -1,0 +1,60 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+/** What `Date` and `Math.random` say to some code, given what they really said. */
+export interface Senses {
+  now(realMs: number): number;
+  random(real: number): number;
+}
+
+const current = new AsyncLocalStorage<Senses>();
+
+let running = 0;
+let restore = () => {};
+
+/** Gives `work`, and all that it starts, other senses. The test itself, and tests beside it, keep the real ones. */
+export async function withSenses<Result>(senses: Senses, work: () => Promise<Result>): Promise<Result> {
+  if (running++ === 0) restore = replaceGlobals();
+  try {
+    return await current.run(senses, work);
+  } finally {
+    if (--running === 0) restore();
+  }
+}
+
+function replaceGlobals(): () => void {
+  const [RealDate, realNow, realRandom] = [Date, Date.now, Math.random];
+  const now = () => current.getStore()?.now(realNow()) ?? realNow();
+  RealDate.now = now;
+  Math.random = () => current.getStore()?.random(realRandom()) ?? realRandom();
+  globalThis.Date = new Proxy(RealDate, {
+    construct: (target, given, subclass) => Reflect.construct(target, given.length > 0 ? given : [now()], subclass),
+    apply: () => new RealDate(now()).toString(),
+  });
+  return () => {
+    globalThis.Date = RealDate;
+    RealDate.now = realNow;
+    Math.random = realRandom;
+  };
+}
+
+/** One test's time. It runs as fast as the real one, so that timeouts still end, and it can jump forward. */
+export class Clock implements Senses {
+  aheadMs = 0;
+
+  now(realMs: number): number {
+    return realMs + this.aheadMs;
+  }
+
+  random(real: number): number {
+    return real;
+  }
+
+  /** Only from code that has this clock for its senses. */
+  set(timeMs: number): void {
+    this.aheadMs += timeMs - Date.now();
+  }
+
+  jumpTo(timeMs: number): void {
+    if (timeMs > Date.now()) this.set(timeMs);
+  }
+}

@@ -1,0 +1,43 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { type Agent, isAgent } from '../../agents/agent.ts';
+import { isTool } from '../../agents/tool.ts';
+import { ModelSettings } from '../../domain/model.ts';
+import { decodeText } from '../../services/files/text.ts';
+import { loadConfig, parseConfig } from '../config/load.ts';
+import type { Config } from '../config/schema.ts';
+import type { ModelServer } from './model-server.ts';
+
+/** Passes for an address and for a key. */
+const UNSET = 'http://unset.invalid';
+
+/** A test needs none of the secrets and addresses that the file names. */
+export function readConfig(given: string | object = {}): Config {
+  if (typeof given !== 'string') return parseConfig(given, process.env);
+  const text = existsSync(given) ? decodeText(readFileSync(given)) : '';
+  const needed = Array.from(text.matchAll(/\$\{(\w+)\}/g), ([, name = '']) => [name, process.env[name] || UNSET]);
+  return loadConfig({ ...process.env, ...Object.fromEntries(needed), GODWIT_CONFIG: given }, ['webhooks', 'mail']);
+}
+
+/** Those that the test gives, in place of any that the configured modules export under the same name. */
+export async function readDefinitions({ modules }: Config, given: unknown[]): Promise<unknown[]> {
+  if (modules.length === 0) return given;
+  const { importModules } = await import('../modules.ts');
+  const key = (value: unknown) => (isAgent(value) || isTool(value) ? `${value.kind} ${value.name}` : undefined);
+  const replaced = new Set(given.map(key));
+  return [...given, ...(await importModules(modules)).filter((value) => !replaced.has(key(value)))];
+}
+
+/** Every model that is configured or that an agent names, at the scripted server. The configured keep their settings. */
+export function scriptedModels(config: Config, agents: Agent[], server: ModelServer): Config['models'] {
+  const family = new Set(agents);
+  for (const agent of family) for (const child of agent.agents.filter(isAgent)) family.add(child);
+  const named = [...Array.from(family, ({ settings }) => settings), ...Object.values(config.agents)].map(
+    ({ model }) => model,
+  );
+  const free = ModelSettings.parse({ ...server.settings(), price: { input: 0, output: 0 } });
+  const configured = Object.entries(config.models).map(([name, { apiKey: _key, headers: _headers, ...settings }]) => [
+    name,
+    { ...settings, baseUrl: server.settings(settings.api).baseUrl },
+  ]);
+  return Object.fromEntries([...['default', ...named].map((name = 'default') => [name, free]), ...configured]);
+}

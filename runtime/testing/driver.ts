@@ -1,0 +1,90 @@
+import { advance } from '../../activities/advance.ts';
+import { attempts } from '../../activities/agenda.ts';
+import { MissionCache } from '../../activities/cache.ts';
+import type { Engine } from '../../activities/engine.ts';
+import { execute } from '../../activities/execute.ts';
+import { toReply } from '../../activities/reply.ts';
+import { type Clock, withSenses } from './clock.ts';
+import { ReplayedMission } from './replay.ts';
+
+/** When a mission at rest next needs attention. */
+interface Rest {
+  wakeAt: number;
+  /** A failed call's next attempt. */
+  retryAt: number;
+}
+
+/** Stands in for Temporal: it gives the engine every open mission of one tenant, one call at a time. */
+export class Driver {
+  readonly engine: Engine;
+  readonly #clock: Clock;
+  readonly #tenant: string;
+  readonly #missions = new Map<string, ReplayedMission>();
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(engine: Engine, clock: Clock, tenant: string) {
+    this.engine = engine;
+    this.#clock = clock;
+    this.#tenant = tenant;
+  }
+
+  /** Runs `work` on the test's clock, after all that came before it. */
+  inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(() => withSenses(this.#clock, work));
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  /** Goes on until only waits remain and it is at least `untilMs`. The clock stops at each thing that falls due. */
+  async settle(untilMs = 0): Promise<void> {
+    for (;;) {
+      const { wakeAt, retryAt } = await this.#moveAll();
+      if (wakeAt > untilMs && retryAt === Infinity) return this.#clock.jumpTo(untilMs);
+      this.#clock.jumpTo(Math.min(wakeAt, retryAt));
+    }
+  }
+
+  /** One mission may move another, so they are gone through until no ledger grows. */
+  async #moveAll(): Promise<Rest> {
+    let rest: Rest = { wakeAt: Infinity, retryAt: Infinity };
+    for (let seen = ''; ; ) {
+      const open = await this.engine.db
+        .selectFrom('missions')
+        .select(['id', 'head'])
+        .where('tenant', '=', this.#tenant)
+        .where('ended_at', 'is', null)
+        .orderBy('position')
+        .execute();
+      if (JSON.stringify(open) === seen) return rest;
+      seen = JSON.stringify(open);
+      rest = { wakeAt: Infinity, retryAt: Infinity };
+      for (const { id } of open) {
+        const { wakeAt, retryAt } = await this.#move(id);
+        rest = { wakeAt: Math.min(rest.wakeAt, wakeAt), retryAt: Math.min(rest.retryAt, retryAt) };
+      }
+    }
+  }
+
+  async #move(id: string): Promise<Rest> {
+    const mission = await this.#open(id);
+    for (;;) {
+      await mission.catchUp();
+      await advance(this.engine, mission, true);
+      const { reply, pending } = await mission.inspect((view) => ({ reply: toReply(view), pending: attempts(view) }));
+      if (reply.ended) this.#missions.delete(id);
+      const due = pending.filter(({ at }) => at <= Date.now());
+      const retryAt = Math.min(...pending.map(({ at }) => at));
+      if (due.length === 0) return { wakeAt: reply.wakeAt ?? Infinity, retryAt };
+      for (const { call } of due) await execute(this.engine, mission, call.ref.step, () => false);
+    }
+  }
+
+  async #open(id: string): Promise<ReplayedMission> {
+    const known = this.#missions.get(id);
+    if (known) return known;
+    const { pins } = await new MissionCache(this.engine).get(id);
+    const mission = new ReplayedMission(this.engine, pins, this.#clock);
+    this.#missions.set(id, mission);
+    return mission;
+  }
+}

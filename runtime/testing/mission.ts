@@ -1,0 +1,136 @@
+import { DEFAULT_CALENDAR, Deadline, timeAfter } from '../../domain/calendar.ts';
+import type { Callback, CancelRequest } from '../../domain/control.ts';
+import type { Entry } from '../../domain/entry.ts';
+import type { SignedIn } from '../../domain/identity.ts';
+import { type DecisionRequest, describeTerms, type Wait } from '../../domain/wait.ts';
+import { callbackToken, completeCall } from '../../services/store/callbacks.ts';
+import { cancelMission } from '../../services/store/controls.ts';
+import { decideWait, deliverMessage, sendEvent } from '../../services/store/decisions.ts';
+import { readEntries } from '../../services/store/ledger.ts';
+import { getMission, getStanding, type StoredMission } from '../../services/store/missions.ts';
+import type { Driver } from './driver.ts';
+import type { People } from './people.ts';
+import type { ReceivedRequest } from './script.ts';
+
+/** One attempt at a tool, with the input that its code was given. */
+export interface MadeCall {
+  tool: string;
+  input: unknown;
+}
+
+export interface Acting {
+  /** A person's id. By default an owner of the wait, or else the requester. */
+  as?: string;
+}
+
+export interface Deciding extends Acting {
+  /** A wait, or its label. By default the oldest that fits. */
+  wait?: string | Pick<Wait, 'id'>;
+  comment?: string;
+}
+
+/** A mission as it stands. Each method returns once it can get no further, and throws whatever the API would refuse. */
+export interface TestMission<Result = unknown> extends StoredMission {
+  result?: Result;
+  ledger: Entry[];
+  /** In the order made, with retries, compensations and the calls of children. */
+  calls: MadeCall[];
+  /** What the scripted model was sent. */
+  modelRequests: ReceivedRequest[];
+
+  /** `input` edits the call. */
+  approve(options?: Deciding & { input?: unknown }): Promise<this>;
+  reject(options?: Deciding): Promise<this>;
+  /** Answers a question, or a blocked mission as its operator. */
+  answer(value: unknown, options?: Deciding): Promise<this>;
+  sendEvent(name: string, value?: unknown, options?: Acting): Promise<this>;
+  sendMessage(text: string, options?: Acting): Promise<this>;
+  /** Completes a call that was made with `ctx.invokeAsync`. */
+  callBack(outcome: Callback, options?: Pick<Deciding, 'wait'>): Promise<this>;
+  cancel(options?: Acting & Pick<CancelRequest, 'reason'>): Promise<this>;
+  /** Moves the clock by a span or to a time, and by default to the nearest deadline. What falls due on the way happens. */
+  fastForward(until?: string | Date): Promise<this>;
+}
+
+interface Setup {
+  driver: Driver;
+  people: People;
+  requester: SignedIn;
+}
+
+type Seen = Pick<TestMission, 'calls' | 'modelRequests'>;
+
+/** Takes a submitted mission as far as it goes. Call it in the driver's turn. */
+export async function openMission({ driver, people, requester }: Setup, id: string, seen: Seen): Promise<TestMission> {
+  const { db, calendars } = driver.engine;
+  const mission = { ...seen } as TestMission;
+  const person = async ({ as }: Acting) => (as === undefined ? requester : people.signIn(as));
+
+  async function settle(untilMs?: number) {
+    await driver.settle(untilMs);
+    return Object.assign(mission, await getMission(db, requester, id), { ledger: await readEntries(db, id, {}) });
+  }
+
+  const act = (change: () => Promise<unknown>) => driver.inTurn(() => change().then(() => settle()));
+
+  const decide = (fits: Wait['kind'][], request: DecisionRequest, { as, wait: wanted, comment }: Deciding) =>
+    act(async () => {
+      const wait = choose(mission, `to ${request.decision}`, ({ kind }) => fits.includes(kind), wanted);
+      const caller = await (as === undefined ? people.signInOwner(wait) : people.signIn(as));
+      await decideWait(db, caller, wait.id, { ...request, comment, revision: wait.revision });
+    });
+
+  const methods: Omit<TestMission, keyof StoredMission | keyof Seen | 'ledger'> = {
+    approve: ({ input, ...options } = {}) =>
+      decide(['approval'], { decision: 'approve', ...(input !== undefined && { input }) }, options),
+    reject: (options = {}) => decide(['approval', 'answer', 'event'], { decision: 'reject' }, options),
+    answer: (value, options = {}) => decide(['answer', 'blocked'], { decision: 'answer', value }, options),
+    sendEvent: (name, value = null, options = {}) =>
+      act(async () => {
+        const wait = mission.waits.find(({ kind, label }) => kind === 'event' && label === name);
+        const caller = await (wait && options.as === undefined ? people.signInOwner(wait) : person(options));
+        await sendEvent(db, caller, wait?.missionId ?? id, name, value);
+      }),
+    sendMessage: (text, options = {}) =>
+      act(async () => {
+        const caller = await person(options);
+        await getStanding(db, caller, id);
+        await deliverMessage(db, caller, id, { text });
+      }),
+    callBack: (outcome, { wait: wanted } = {}) =>
+      act(async () => {
+        const { missionId, of = '' } = choose(mission, 'for a callback', ({ kind }) => kind === 'callback', wanted);
+        await completeCall(db, (await callbackToken(db, missionId, of)) ?? '', outcome);
+      }),
+    cancel: ({ reason, ...options } = {}) => act(async () => cancelMission(db, await person(options), id, { reason })),
+    fastForward: (until) =>
+      driver.inTurn(async () => {
+        const text = until instanceof Date ? until.toISOString() : (until ?? nearestDeadline(mission));
+        const { error } = Deadline.safeParse(text);
+        if (error) throw new TypeError(`fastForward: "${text}" ${error.issues[0]?.message}.`);
+        return settle(timeAfter(Date.now(), text, calendars.default ?? DEFAULT_CALENDAR));
+      }),
+  };
+  // Hidden, so that a failed assertion prints only the mission.
+  for (const [name, value] of Object.entries(methods)) Object.defineProperty(mission, name, { value });
+  return settle();
+}
+
+function choose(mission: TestMission, purpose: string, fits: (wait: Wait) => boolean, wanted: Deciding['wait']): Wait {
+  const isWanted = ({ id, label }: Wait) =>
+    !wanted || (typeof wanted === 'string' ? wanted === label : wanted.id === id);
+  const wait = mission.waits.find((each) => fits(each) && isWanted(each));
+  if (wait) return wait;
+  const name = wanted ? ` ${typeof wanted === 'string' ? wanted : wanted.id}` : '';
+  throw new Error(`There is no wait${name} ${purpose}. ${standing(mission)}`);
+}
+
+function nearestDeadline(mission: TestMission): string {
+  const [nearest] = mission.waits.flatMap(({ deadline }) => deadline ?? []).sort();
+  if (!nearest) throw new Error(`There is no deadline to go to. ${standing(mission)}`);
+  return nearest;
+}
+
+function standing({ status, error, waits }: TestMission): string {
+  return [`The mission is ${status}.`, error?.message ?? [], waits.map(describeTerms)].flat().join('\n');
+}

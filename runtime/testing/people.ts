@@ -1,0 +1,52 @@
+import { isBarred } from '../../domain/decision.ts';
+import type { SignedIn } from '../../domain/identity.ts';
+import { approvers, type Wait } from '../../domain/wait.ts';
+import { identify } from '../../services/identity.ts';
+import { Directory } from '../../services/intsvc/index.ts';
+import type { Database } from '../../services/store/database.ts';
+
+export interface TestPerson {
+  name?: string;
+  email?: string;
+  roles?: string[];
+  /** Another person's id. */
+  manager?: string;
+}
+
+export const REQUESTER = 'requester';
+
+let tenants = 0;
+
+/** One test's people. They are a tenant of their own, which keeps tests apart in the one database. */
+export class People {
+  readonly tenant = `test-${++tenants}`;
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** A manager who is only named exists too. A requester who is not described has one, so that they can be asked. */
+  async add(given: Record<string, TestPerson>, requester: string): Promise<void> {
+    const people: Record<string, TestPerson> = { [requester]: { manager: 'manager' }, ...given };
+    for (const { manager } of Object.values(people)) if (manager) people[manager] ??= {};
+    const rows = Object.entries(people).map(([id, person]) => ({ id, name: id, ...person }));
+    await new Directory(this.#db).import(this.tenant, { kind: 'person', bytes: Buffer.from(JSON.stringify(rows)) });
+  }
+
+  /** A member, with the roles that the directory gives them. */
+  signIn(subject: string, ...roles: string[]): Promise<SignedIn> {
+    return identify(this.#db, { tenant: this.tenant, subject, roles: ['member', ...roles] });
+  }
+
+  /** Someone who may decide this wait and has not yet: a named owner, or else a new holder of an owning role. */
+  signInOwner(wait: Wait): Promise<SignedIn> {
+    const named = (kind: string) =>
+      wait.owners.flatMap((owner) => (owner.startsWith(kind) ? owner.slice(kind.length) : []));
+    const done = approvers(wait);
+    const user = named('user:').find((subject) => !done.includes(subject) && !isBarred(wait, subject));
+    const [role] = named('role:');
+    if (user === undefined && role) return this.signIn(`${role}-${done.length + 1}`, role);
+    return this.signIn(user ?? wait.requester ?? REQUESTER);
+  }
+}

@@ -1,0 +1,43 @@
+// A thread of its own, since PostgreSQL's timers would keep a test's process alive after its last test.
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { parentPort, workerData } from 'node:worker_threads';
+import { PGlite } from '@electric-sql/pglite';
+import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
+import { LOOPBACK } from '../local/ports.ts';
+
+export interface ThreadData {
+  /** What makes a new database ready for use. */
+  statements: string[];
+  /** Where a copy of that is kept: loading one is several times quicker than making one. */
+  copy: string;
+}
+
+async function open({ statements, copy }: ThreadData): Promise<PGlite> {
+  try {
+    return await PGlite.create({ loadDataDir: new Blob([readFileSync(copy)]) });
+  } catch {
+    const db = await PGlite.create();
+    for (const statement of statements) await db.exec(statement);
+    keep(new Uint8Array(await (await db.dumpDataDir('gzip')).arrayBuffer()), copy);
+    return db;
+  }
+}
+
+/** In place of any copy for other statements. */
+function keep(bytes: Uint8Array, copy: string): void {
+  const folder = dirname(copy);
+  const draft = join(folder, `.draft-${crypto.randomUUID()}`);
+  try {
+    writeFileSync(draft, bytes);
+    renameSync(draft, copy);
+    const others = readdirSync(folder).filter((name) => name.startsWith('.pglite-') && name !== basename(copy));
+    for (const name of others) rmSync(join(folder, name), { force: true });
+  } catch {
+    // An installation that cannot be written to only starts more slowly.
+  }
+}
+
+const server = new PGLiteSocketServer({ db: await open(workerData), host: LOOPBACK, port: 0, maxConnections: 1 });
+await server.start();
+parentPort?.postMessage(server.getServerConn());

@@ -1,0 +1,51 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { fingerprint } from '../../domain/json.ts';
+import { MIGRATIONS } from '../../services/store/migrate.ts';
+import type { ThreadData } from './pglite-thread.ts';
+
+const require = createRequire(import.meta.url);
+const DIST = join(dirname(require.resolve('godwit/package.json')), 'dist');
+const VERSION: string = require('godwit/package.json').dependencies['@electric-sql/pglite'];
+
+const statements = [
+  'set search_path = public, pg_catalog',
+  // They hide PostgreSQL's own, so that entries bear the test's time.
+  ...['now', 'clock_timestamp'].map(
+    (name) => `create function ${name}() returns timestamptz language sql
+      return pg_catalog.${name}() + current_setting('godwit.ahead')::interval`,
+  ),
+  ...Object.values(MIGRATIONS).flat(),
+  // These leave less to load.
+  ...['template0', 'template1'].flatMap((name) => [
+    `alter database ${name} is_template false`,
+    `drop database ${name}`,
+  ]),
+  'checkpoint',
+];
+
+/** A build leaves alone what starts with a dot. */
+const EMPTY_DATABASE = join(DIST, `.pglite-${fingerprint([VERSION, statements])}.tgz`);
+
+let started: Promise<string> | undefined;
+
+/** The URL of this process's own PGlite, which lives in memory, takes one connection and ends with the process. */
+export function startPglite(): Promise<string> {
+  started ??= (async () => {
+    // The test runner's flags, such as its loader, are not meant for this thread.
+    const options = { workerData: { statements, copy: EMPTY_DATABASE } satisfies ThreadData, execArgv: [] };
+    const thread = new Worker(join(DIST, 'runtime/testing/pglite-thread.js'), options);
+    const [address] = await once(thread, 'message');
+    thread.unref();
+    return `postgres://postgres:postgres@${address}/postgres?sslmode=disable`;
+  })();
+  return started;
+}
+
+/** For packing: with the copy in the package, even the first test on a new machine starts quickly. */
+export async function keepEmptyDatabase(): Promise<void> {
+  if (!existsSync(EMPTY_DATABASE)) await startPglite();
+}

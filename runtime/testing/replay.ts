@@ -1,0 +1,101 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Engine } from '../../activities/engine.ts';
+import { LiveMission, type Pins, type View } from '../../activities/live-mission.ts';
+import type { Ending, Run } from '../../agents/runner/run.ts';
+import { isRecord } from '../../domain/json.ts';
+import { clip } from '../../domain/text.ts';
+import { type Clock, withSenses } from './clock.ts';
+import { Distortion, SHIFTS } from './distortion.ts';
+
+/** An agent did something else when it was replayed, as it would after a crash or a wait. */
+class ReplayError extends Error {
+  override readonly name = 'ReplayError';
+}
+
+/** How much longer than the live run a replay may take to ask for a step. */
+const PATIENCE_MS = 1000;
+
+/** A mission that is also replayed, as another worker would on another day, and fails the test if that differs. */
+export class ReplayedMission extends LiveMission {
+  /** Real time spent running the agent. */
+  #busyMs = 0;
+  #checkedHead = 0;
+  readonly #engine: Engine;
+  readonly #clock: Clock;
+
+  constructor(engine: Engine, pins: Pins, clock: Clock) {
+    super(engine, pins);
+    this.#engine = engine;
+    this.#clock = clock;
+  }
+
+  /**
+   * A replay passes through every step since the last checkpoint. So it is enough to make one before a checkpoint or
+   * the end, and when the agent can get no further without a call or a wait.
+   */
+  override update(...[decide, options]: Parameters<LiveMission['update']>): Promise<boolean> {
+    let since = performance.now();
+    return super.update(async (view) => {
+      this.#busyMs += performance.now() - since;
+      if (view.run?.ending) await this.#check(view);
+      const drafts = await decide(view);
+      if (drafts.length === 0) await this.#check(view);
+      since = performance.now();
+      return drafts;
+    }, options);
+  }
+
+  async #check({ run, head, manifest }: View): Promise<void> {
+    if (!run || head === this.#checkedHead) return;
+    const { settings } = this.#engine;
+    const patienceMs = Math.min(settings.patienceMs, Math.round(PATIENCE_MS + 2 * this.#busyMs));
+    const engine = { ...this.#engine, settings: { ...settings, patienceMs } };
+
+    for (const shift of [0, ...SHIFTS]) {
+      const senses = new Distortion(this.#clock, shift);
+      const replay = await withSenses(senses, () => new LiveMission(engine, this.pins).inspect((view) => view));
+      if (replay.head !== head) return;
+      const difference = replay.fault?.reason ?? (replay.run && compare(run, replay.run));
+      if (difference) throw new ReplayError(`${manifest.name} does not replay. ${difference}\n${advice(senses)}`);
+      if (senses.readings.size === 0) break;
+    }
+    this.#checkedHead = head;
+  }
+}
+
+/** Steps that only one of them has asked for may be a matter of timing. They show once they are recorded. */
+function compare(live: Run, replay: Run): string | undefined {
+  for (const { ref, input } of live.pending) {
+    const again = replay.request(ref.step);
+    if (again && again.ref.fingerprint !== ref.fingerprint)
+      return `The input of step ${ref.step} differs: ${contrast(input, again.input, 'input')}.`;
+  }
+  if (!live.ending || live.pending.length > 0) return undefined;
+  const [extra] = replay.pending;
+  if (extra) return `On replay it asked for step ${extra.ref.step}, which it had returned without.`;
+  const [before, after] = [visible(live.ending), replay.ending && visible(replay.ending)];
+  if (isDeepStrictEqual(before, after)) return undefined;
+  const what = 'state' in before ? `The state for checkpoint ${live.checkpoint + 1}` : 'The way that it ends';
+  return `${what} differs: ${contrast(before, after, '')}.`;
+}
+
+function visible(ending: Ending): object {
+  return 'error' in ending ? { error: { ...ending.error, stack: undefined } } : ending;
+}
+
+/** Names the first part of two values that differs. */
+function contrast(before: unknown, after: unknown, path: string): string {
+  const alike = (isRecord(before) && isRecord(after)) || (Array.isArray(before) && Array.isArray(after));
+  const parts = (key: string) => [Reflect.get(Object(before), key), Reflect.get(Object(after), key)] as const;
+  const key = alike
+    ? Object.keys({ ...before, ...after }).find((each) => !isDeepStrictEqual(...parts(each)))
+    : undefined;
+  if (key !== undefined) return contrast(...parts(key), path ? `${path}.${key}` : key);
+  const show = (value: unknown) => clip(JSON.stringify(value) ?? 'absent', 300);
+  return `${path || 'it'} was ${show(before)}, and on replay ${show(after)}`;
+}
+
+function advice({ readings }: Distortion): string {
+  const found = [...readings].map((reading) => `It reads ${reading}\n`).join('');
+  return `${found}Use ctx.now(), ctx.random() and ctx.uuid(), and put whatever else can change in ctx.step or a tool.`;
+}

@@ -1,0 +1,48 @@
+import type { z } from 'zod';
+import type { Agent } from '../../agents/agent.ts';
+import type { Tool } from '../../agents/tool.ts';
+import type { Submission } from '../../domain/mission.ts';
+import type { ToolContext } from '../../domain/tool.ts';
+import type { TestMission } from './mission.ts';
+import type { TestPerson } from './people.ts';
+import type { Script } from './script.ts';
+
+export interface RunOptions extends Pick<Submission, 'budget' | 'constraints' | 'labels'> {
+  /** What every model answers. Without it there is no model, unless `config` has some. */
+  model?: Script;
+  /** Code to run in place of a tool's own. Its schema, approval and retries stay as they are. */
+  tools?: Record<string, Replacement>;
+  /** The directory, by id. */
+  people?: Record<string, TestPerson>;
+  /** The requester's id. */
+  as?: string;
+  /** When the mission starts. Default: the real time. */
+  now?: string | Date;
+  /** The path of a godwit.yaml, or what one would hold. */
+  config?: string | object;
+  /** Agents and tools that the agent knows only by name. */
+  definitions?: (Agent | Tool)[];
+}
+
+/** As a method, so that the function may name the type of its input. */
+export type Replacement = { run(input: unknown, context: ToolContext): unknown }['run'];
+
+/**
+ * Runs a mission on Godwit's own engine until it ends or waits, with no servers to start and nothing to close.
+ * It rejects with a `ReplayError` if the agent would do something else after a crash.
+ *
+ * @example
+ * const mission = await runAgent(refunder, { order: 'A-1', amount: 500 }, { model: ['Refunded.'] });
+ * await mission.approve();
+ * assert.equal(mission.status, 'completed');
+ */
+export async function runAgent<Input extends z.ZodType = z.ZodUnknown, Result = unknown>(
+  agent: Agent<Input, Result> | string,
+  input?: z.input<Input>,
+  options: RunOptions = {},
+): Promise<TestMission<Result>> {
+  // The engine loads while the database starts, and neither does for a test that needs only the model server.
+  const { startPglite } = await import('./pglite.ts');
+  const [, { startMission }] = await Promise.all([startPglite(), import('./start.ts')]);
+  return startMission(agent, input, options) as Promise<TestMission<Result>>;
+}

@@ -1,0 +1,74 @@
+import { type Agent, isAgent } from '../../agents/agent.ts';
+import { Submission } from '../../domain/mission.ts';
+import { fieldErrors, Problem } from '../../domain/problem.ts';
+import { createLog } from '../../services/log.ts';
+import { transaction } from '../../services/store/database.ts';
+import { publish } from '../../services/store/manifests.ts';
+import { submitMission } from '../../services/store/submission.ts';
+import { createEngine } from '../engine.ts';
+import { Teardown } from '../teardown.ts';
+import { Clock } from './clock.ts';
+import { readConfig, readDefinitions, scriptedModels } from './config.ts';
+import { openDatabase } from './database.ts';
+import { Driver } from './driver.ts';
+import { type MadeCall, openMission, type TestMission } from './mission.ts';
+import { startModelServer } from './model-server.ts';
+import { People, REQUESTER } from './people.ts';
+import type { RunOptions } from './run-agent.ts';
+import { outsideStandIns, replaceTools } from './tools.ts';
+
+/** Nothing listens at the callback's address: a test uses `callBack`. */
+const ENV = { GODWIT_PUBLIC_URL: 'http://godwit.invalid' };
+
+/** Wires an engine as a worker does, to a test's database, model and tools, and submits one mission. */
+export async function startMission(agent: Agent | string, input: unknown, options: RunOptions): Promise<TestMission> {
+  const {
+    model: script,
+    tools = {},
+    people: directory = {},
+    as = REQUESTER,
+    now,
+    budget,
+    constraints,
+    labels,
+  } = options;
+  const [name, version] = isAgent(agent) ? [agent.name, agent.version] : [agent];
+  const submission = Submission.safeParse({ agent: name, version, input, budget, constraints, labels });
+  if (submission.error) throw Problem.invalid(fieldErrors(submission.error));
+  const startMs = now === undefined ? undefined : new Date(now).getTime();
+  if (Number.isNaN(startMs)) throw new TypeError(`now: "${now}" is not a time such as 2030-01-31T09:00:00Z.`);
+
+  const config = readConfig(options.config);
+  const definitions = await readDefinitions(config, [...[agent].filter(isAgent), ...(options.definitions ?? [])]);
+  const hasModels = script !== undefined || Object.keys(config.models).length > 0;
+  const model = hasModels ? await startModelServer(script ?? [], { unref: true }) : undefined;
+  if (model) config.models = scriptedModels(config, definitions.filter(isAgent), model);
+
+  const clock = new Clock();
+  const db = await openDatabase(clock);
+  const teardown = new Teardown();
+  const { engine, registry } = await createEngine(config, definitions, {
+    ...{ env: ENV, db, teardown, log: createLog('error') },
+    outside: outsideStandIns(config, Object.keys(tools)),
+    draining: new AbortController().signal,
+    committed() {},
+  });
+  // Its polling would keep the process alive, and no call is in flight when a test cancels.
+  await engine.aborts.stop();
+  const calls: MadeCall[] = [];
+  engine.deployment = replaceTools(registry, tools, calls);
+  const people = new People(db);
+  await people.add(directory, as);
+
+  const driver = new Driver(engine, clock, people.tenant);
+  return driver.inTurn(async () => {
+    if (startMs !== undefined) clock.set(startMs);
+    const requester = await people.signIn(as);
+    // Together, since every test publishes its own agents in place of the last one's.
+    const id = await transaction(db, async (tx) => {
+      await publish(tx, registry.published);
+      return submitMission(tx, requester, submission.data);
+    });
+    return openMission({ driver, people, requester }, id, { calls, modelRequests: model?.requests ?? [] });
+  });
+}

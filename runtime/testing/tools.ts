@@ -1,0 +1,55 @@
+import type { Deployment } from '../../activities/engine.ts';
+import { type ToolCode, ToolSpec } from '../../domain/tool.ts';
+import type { Config } from '../config/schema.ts';
+import type { BoundTool, Registry } from '../registry.ts';
+import type { MadeCall } from './mission.ts';
+import type { Replacement } from './run-agent.ts';
+
+const OUTSIDE: ToolCode = { run() {} };
+
+/** The rules of the configured HTTP and MCP tools, with no way to their servers. A server offers what the test replaces. */
+export function outsideStandIns({ tools, mcp }: Config, replaced: string[]): BoundTool[] {
+  const overHttp = Object.entries(tools).map(([name, { http, ...tool }]) => ({
+    spec: ToolSpec.parse({ ...tool, name, timeout: http.timeout ?? tool.timeout }),
+    code: OUTSIDE,
+  }));
+  const overMcp = Object.entries(mcp).flatMap(([server, settings]) => {
+    const overrides = new Map(
+      Object.entries(settings.tools).map(([own, rules]) => [rules.name ?? `${server}_${own}`, rules]),
+    );
+    const offered = replaced.filter((name) => name.startsWith(`${server}_`) && !Object.hasOwn(tools, name));
+    return [...new Set([...overrides.keys(), ...offered])].map((name) => {
+      const { description = name, ...rules } = overrides.get(name) ?? {};
+      const spec = ToolSpec.parse({ ...settings, ...rules, name, description, input: { type: 'object' } });
+      return { spec, server, code: OUTSIDE };
+    });
+  });
+  return [...overHttp, ...overMcp];
+}
+
+/** The same deployment, with the test's code in its tools, and each call noted in `calls`. */
+export function replaceTools(registry: Registry, given: Record<string, Replacement>, calls: MadeCall[]): Deployment {
+  const replacements = new Map(Object.entries(given));
+  for (const [name, run] of replacements) {
+    if (typeof run !== 'function') throw new TypeError(`tools.${name}: must be a function.`);
+    if (!registry.published.some(({ manifest }) => registry.tool(manifest, name)))
+      throw new TypeError(`tools.${name}: there is no tool ${name} to replace.`);
+  }
+  return {
+    agent: (manifest) => registry.agent(manifest),
+    child: (spec) => registry.child(spec),
+    model: (name, spec) => registry.model(name, spec),
+    toolSpec: (manifest, name) => registry.toolSpec(manifest, name),
+    tool(manifest, tool) {
+      const code = registry.tool(manifest, tool);
+      if (!code) return undefined;
+      if (code === OUTSIDE && !replacements.has(tool))
+        throw new Error(`${tool} would call an outside system. Replace it: tools: { ${tool}: (input) => result }.`);
+      const run: ToolCode['run'] = (input, context) => {
+        calls.push({ tool, input });
+        return (replacements.get(tool) ?? code.run)(input, context);
+      };
+      return { ...code, run };
+    },
+  };
+}

@@ -1,0 +1,3 @@
+import { keepEmptyDatabase } from '../dist/runtime/testing/pglite.js';
+
+await keepEmptyDatabase();
