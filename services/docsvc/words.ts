@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { type DocumentFormat, searchable } from '../../domain/document.ts';
 import { plainText } from '../../domain/markdown.ts';
 import type { Passage } from './passages.ts';
@@ -18,7 +19,7 @@ export interface IndexedPassage extends Passage {
  * `either/or` whole as a path, and fold case by the server's locale.
  */
 export function wordsOf(text: string): string[] {
-  const spaced = text
+  const spaced = stripVTControlCharacters(text)
     .normalize('NFKC')
     .replace(/\u00ad|(?<=\d),(?=\d{3}\b)/g, '')
     .replace(/[\u2010\u2011]/g, '-')

@@ -143,9 +143,9 @@ test('an excerpt says which places it touches, and a URL keeps a fragment of its
   expect(await search('second')).toMatchObject([{ url: 'https://wiki.example/#/a' }]);
 });
 
-test('words are found in scripts that have no spaces', async () => {
-  await put('a.md', '従業員は休暇を申請できます。');
-  expect(await found('休暇')).toEqual(['a.md']);
+test("words are found in scripts that have no spaces, and between a terminal's colour codes", async () => {
+  await put('a.md', '従業員は休暇を申請できます。 \x1b[31mFailed\x1b[0m');
+  for (const query of ['休暇', 'failed']) expect(await found(query), query).toEqual(['a.md']);
 });
 
 test('an unknown language is refused, with those that are known', () => {

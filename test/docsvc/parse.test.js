@@ -55,6 +55,7 @@ test.each([
   ['---\ntitle: Leave: the rules\n---\nText.', 'Leave: the rules'],
   ['---\ntitle: 2024\n---\nText.', '2024'],
   ['---\ntitle: "a\\0b"\n---\nText.', 'a b'],
+  ['#\u00a0Leave\n\nText.', 'Leave'],
   ['Text alone.', 'page'],
 ])('the title of %j is %j', async (text, title) => {
   expect((await parse(text)).title).toBe(title);

@@ -22,7 +22,8 @@ export function readText(text: string): Outline {
 
 export function readMarkdown(text: string): Outline {
   const { title, end: bodyStart } = frontMatter(text);
-  const body = text.slice(bodyStart);
+  // Some keyboards type a no-break space after "#". The swap keeps the offsets.
+  const body = text.slice(bodyStart).replace(/^(#{1,6})[\u00a0\u202f\u3000]/gm, '$1 ');
   const lineStarts = [0, ...Array.from(body.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
   const offsetOf = (line: number) => bodyStart + (lineStarts[line] ?? body.length);
 
