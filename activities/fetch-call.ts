@@ -10,7 +10,7 @@ import { type PaidCall, pay } from './paid-call.ts';
 export async function callFetch(engine: Engine, mission: LiveMission, attempt: Attempt<'fetch'>, aborted: AbortSignal) {
   const { manifest, started } = mission.pins;
   const { ref, input, http } = attempt.call;
-  const model = input.model || new URL(input.url).host;
+  const model = input.model?.trim() || new URL(http.url).host;
   const configured = Object.values(manifest.models).find((spec) => spec.model === model);
   const spec = { ...(configured ?? ModelSettings.parse({ api: 'openai', model })), fallback: undefined };
   const record = (fields: Partial<DraftOf<'fetch'>>) => mission.record({ kind: 'fetch', ...ref, input, ...fields });

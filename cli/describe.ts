@@ -25,7 +25,7 @@ function summary(entry: Entry): string | undefined {
       return `turn      ${entry.error ? `failed: ${entry.error.message}` : calls ? `asks for ${calls}` : preview(entry.result?.text)}`;
     }
     case 'fetch':
-      return `model     ${entry.error ? `failed: ${entry.error.message}` : preview(entry.text ?? entry.input.url)}`;
+      return `model     ${entry.error ? `failed: ${entry.error.message}` : preview(entry.text ?? entry.input.path)}`;
     case 'fact':
       return `fact      ${entry.name} ${entry.error ? `failed: ${entry.error.message}` : `= ${preview(entry.result)}`}`;
     case 'spawned':

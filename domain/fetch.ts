@@ -9,11 +9,11 @@ export interface HttpRequest {
 /** What is recorded of it. Each request repeats the whole conversation, so only the newest messages are kept. */
 export interface FetchInput {
   method: string;
-  /** Without user name, password or query. */
-  url: string;
+  /** Without the host, which a deployment may change under an open mission, and without the query. */
+  path: string;
   model?: string;
   latest?: unknown[];
-  /** Of the whole request, less its credentials. */
+  /** Of the body, and of the query less its credentials. */
   digest: string;
 }
 

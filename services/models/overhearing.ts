@@ -1,101 +1,72 @@
+import type Anthropic from '@anthropic-ai/sdk';
 import { createParser } from 'eventsource-parser';
 import { isRecord } from '../../domain/json.ts';
-import type { TokenCounts } from '../../domain/model.ts';
+import type { ModelReply } from '../../domain/model.ts';
+import { AnthropicReply } from './anthropic-reply.ts';
 import { parseJson } from './json-text.ts';
+import { OpenAiReply } from './openai-reply.ts';
+import { count } from './provider.ts';
+import { ResponsesReply } from './responses-reply.ts';
 
-export interface Overheard {
-  text?: string;
-  tokens?: TokenCounts;
-  finish?: 'length';
+export type Overheard = Partial<Pick<ModelReply, 'text' | 'finish' | 'tokens'>>;
+
+type OnText = (text: string) => void;
+
+interface Decoder {
+  add(piece: object): void;
+  finish(): Overheard;
 }
 
-const OUT_OF_OUTPUT = ['length', 'max_tokens', 'max_output_tokens'];
-
 /**
- * Picks text and usage out of a reply that is meant for someone else's SDK: Chat Completions, Responses or Anthropic's
- * Messages, streamed or whole. Of any other format it learns nothing, and objects to nothing.
+ * Picks text and usage out of a reply that is meant for someone else's SDK. Of a format that it does not know, it
+ * learns nothing. It throws if the reply is broken, with `error` set if the server said why.
  */
 export class Overhearing {
-  /** An error that came inside the stream. */
-  error: string | undefined;
-  readonly #onText: (text: string) => void;
+  readonly #onText: OnText;
   readonly #parser = createParser({ onEvent: ({ data }) => this.add(parseJson(data)) });
-  readonly #usage: Record<string, unknown> = {};
-  #text = '';
-  #known = false;
-  #finish: unknown;
+  #decoder: Decoder | undefined;
+  #heard = false;
 
-  constructor(onText: (text: string) => void) {
+  constructor(onText: OnText) {
     this.#onText = onText;
   }
 
-  feed(piece: string): void {
-    this.#parser.feed(piece);
+  /** Takes a stream's text, cut anywhere. */
+  feed(text: string): void {
+    this.#parser.feed(text);
   }
 
-  /** One event of a stream, or a whole reply. */
-  add(event: unknown): void {
-    const at = (...path: (string | number)[]) => dig(event, path);
-    const type = at('type');
-    if (at('error')) this.error = JSON.stringify(event);
-    this.#known ||= Array.isArray(at('choices')) || type === 'message_start' || type === 'response.created';
-    this.#finish =
-      at('choices', 0, 'finish_reason') ??
-      at('delta', 'stop_reason') ??
-      at('stop_reason') ??
-      at('response', 'incomplete_details', 'reason') ??
-      at('incomplete_details', 'reason') ??
-      (type === 'response.completed' ? 'stop' : this.#finish);
-
-    const usage = at('usage') ?? at('message', 'usage') ?? at('response', 'usage');
-    for (const [name, count] of Object.entries(isRecord(usage) ? usage : {}))
-      if (count !== null) this.#usage[name] = count;
-
-    const blocks = [at('content') ?? [], [at('output') ?? []].flat().map((item) => dig(item, ['content']) ?? [])].flat(
-      2,
-    );
-    const pieces = [
-      at('choices', 0, 'delta', 'content') ?? at('choices', 0, 'message', 'content') ?? at('delta', 'text'),
-      type === 'response.output_text.delta' ? at('delta') : undefined,
-      ...blocks.map((block) => dig(block, ['text'])),
-    ];
-    const text = pieces.filter((piece) => typeof piece === 'string').join('');
-    this.#text += text;
-    if (text) this.#onText(text);
+  /** Takes a whole reply, or one event of a stream. */
+  add(piece: unknown): void {
+    this.#heard ||= piece !== undefined;
+    if (!isRecord(piece)) return;
+    const error =
+      piece.error || (isRecord(piece.response) && piece.response.error) || (piece.type === 'error' && piece);
+    if (error) throw Object.assign(new Error('The reply holds an error.'), { error });
+    this.#decoder ??= decoderFor(piece, this.#onText);
+    this.#decoder?.add(piece);
   }
 
-  /** A stream that breaks off ends with no error, so a known format must have said that it finished. */
-  get cutShort(): boolean {
-    return this.#known && !this.#finish;
-  }
-
-  get summary(): Overheard {
-    const finish = OUT_OF_OUTPUT.includes(String(this.#finish)) ? 'length' : undefined;
-    return { text: this.#text || undefined, tokens: this.#tokens(), finish };
-  }
-
-  /** OpenAI's input includes what was cached, and Anthropic's does not. */
-  #tokens(): TokenCounts | undefined {
-    const count = (...path: string[]) => {
-      const value = dig(this.#usage, path);
-      return typeof value === 'number' && Number.isSafeInteger(value) && value >= 0 ? value : undefined;
-    };
-    const input = count('prompt_tokens') ?? count('input_tokens');
-    if (input === undefined) return undefined;
-    const included =
-      count('prompt_tokens_details', 'cached_tokens') ?? count('input_tokens_details', 'cached_tokens') ?? 0;
-    return {
-      input: Math.max(input - included, 0),
-      cacheRead: included || (count('cache_read_input_tokens') ?? 0),
-      cacheWrite: count('cache_creation_input_tokens') ?? 0,
-      output: count('completion_tokens') ?? count('output_tokens') ?? 0,
-    };
+  finish(): Overheard {
+    if (!this.#heard) throw new Error('it holds no JSON');
+    const { text, finish, tokens } = this.#decoder?.finish() ?? {};
+    return { text: text || undefined, finish, tokens };
   }
 }
 
-function dig(value: unknown, path: (string | number)[]): unknown {
-  return path.reduce<unknown>(
-    (part, key) => (part && typeof part === 'object' ? Reflect.get(part, key) : undefined),
-    value,
-  );
+/** By what the reply looks like, since gateways serve these formats under any path. */
+function decoderFor({ choices, type, object, usage }: Record<string, unknown>, onText: OnText): Decoder | undefined {
+  if (Array.isArray(choices)) return new OpenAiReply('', onText);
+  if (object === 'response' || String(type).startsWith('response.')) return new ResponsesReply(onText);
+  if (type === 'message' || type === 'message_start') {
+    const reply = new AnthropicReply('', onText);
+    return {
+      add: (piece: Anthropic.Message | Anthropic.RawMessageStreamEvent) =>
+        piece.type === 'message' ? reply.begin(piece) : reply.add(piece),
+      finish: () => reply.finish(''),
+    };
+  }
+  const embedded = object === 'list' && isRecord(usage) && count(usage.prompt_tokens);
+  if (!embedded) return undefined;
+  return { add() {}, finish: () => ({ tokens: { input: embedded, cacheRead: 0, cacheWrite: 0, output: 0 } }) };
 }
