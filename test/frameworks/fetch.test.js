@@ -68,7 +68,7 @@ describe.concurrent.each(EXECUTIONS)('ctx.fetch under an official SDK (%s)', (ex
     });
     const { model, mission } = await talk(context, echo, { api, key });
     const { error } = await stack.settled(mission);
-    context.expect(error.message).toMatch(/^400 .*Not with (Bearer )?\[redacted\] or \[redacted\]("|$)/);
+    context.expect(error.message).toMatch(/^400 .*Not with (Bearer )?\[redacted\] or \[redacted\]( |$)/);
     context.expect(model.requests.map(({ headers }) => JSON.stringify(headers).includes(key))).toEqual([true, true]);
 
     const tables = await stack.sql("select tablename from pg_tables where schemaname = 'public'");
