@@ -61,6 +61,8 @@ function nextFor(view: View, pending: Pending, cause: BlockCause | undefined, he
   // A compensation that cannot be made is reported, and the rest go on.
   if (view.journal.undoing && cause)
     return { next: 'settle', outcome: { error: { code: cause, message: blockOf(view, pending, cause).reason } } };
+  if (cause && pending.call.kind === 'turn' && pending.call.input.optional)
+    return { next: 'settle', outcome: { error: { code: cause, message: blockOf(view, pending, cause).reason } } };
   // Nobody is troubled about a race's loser, unless it may have had an effect that the ledger does not show.
   if (view.run?.hasLeft(pending.call) && cause !== 'outcome_unknown')
     return {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { BlockCause } from '../domain/block.ts';
+import { timeLeftMs } from '../domain/constraints.ts';
 import type { Metered } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
 import { backoffMs, type Retry } from '../domain/tool.ts';
@@ -53,7 +54,9 @@ export async function recordFailure(
 ): Promise<void> {
   const attempt = history.attempt + 1;
   const failures = history.failures + 1;
-  const pauseMs = Math.max(backoffMs(retry, failures), Math.min(retryAfterMs || 0, LONGEST_RETRY_AFTER_MS));
+  const askedMs = Math.max(backoffMs(retry, failures), Math.min(retryAfterMs || 0, LONGEST_RETRY_AFTER_MS));
+  // A pause ends at the time limit, so that the agent hears of that in time.
+  const pauseMs = Math.min(askedMs, timeLeftMs(mission.pins.started) || Infinity);
   const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
   const lastResort = fallback ? { retryAt: inMs(0), fallback } : { blocks: blocks ?? 'retries_spent' };
   const next = blocks || failures >= retry.attempts ? lastResort : { retryAt: inMs(pauseMs) };

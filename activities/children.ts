@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { RequestOf } from '../agents/runner/request.ts';
 import { METERS } from '../domain/budget.ts';
 import { MAX_DEPTH, type OpenChild } from '../domain/child.ts';
+import { inherited } from '../domain/constraints.ts';
 import type { Draft } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
 import type { Caller } from '../domain/identity.ts';
@@ -72,7 +73,7 @@ function admit(view: View, engine: Engine, requester: Caller, { input }: Request
 }
 
 function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked }: RequestOf<'spawned'>): NewMission {
-  const { threadId, requester, keyRoles, channel, thread, labels, constraints, parent } = view.started;
+  const { threadId, requester, keyRoles, channel, thread, labels, parent } = view.started;
   const { detached, input } = asked;
   // The parent's limits bind through the pool. Its limit on cost is repeated, so that the child needs prices too.
   const limits = [manifest.budget, asked.budget ?? {}, { costUsd: view.budget.costUsd }];
@@ -95,7 +96,7 @@ function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked 
       },
       labels: { ...labels, ...asked.labels },
       budget: Object.fromEntries(least.filter(([, limit]) => limit < Infinity)),
-      constraints: { ...constraints, requireReview: detached ? constraints.requireReview : undefined },
+      constraints: inherited(view.started, detached),
     },
   };
 }

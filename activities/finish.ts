@@ -1,4 +1,5 @@
 import type { Draft } from '../domain/entry.ts';
+import { needsReview } from '../domain/policy.ts';
 import { outcomeOf } from '../domain/verdict.ts';
 import { conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
@@ -19,9 +20,7 @@ export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
   if ('error' in ending) return [await conclude(view, engine, { status: 'failed', error: ending.error })];
 
   const { result, ifMessaged } = ending;
-  const last = view.started.constraints.requireReview
-    ? await review(view, engine, `${checkpoint}:review`, result)
-    : [completion(result)];
+  const last = await review(view, engine, `${checkpoint}:review`, result);
   const unheard = ifMessaged !== undefined && view.journal.lastMessage > readTo;
   return unheard && last[0]?.kind === 'ended' && !last[0].error ? goOn(ifMessaged) : last;
 }
@@ -30,16 +29,22 @@ function completion(result: unknown): Draft {
   return { kind: 'ended', status: 'completed', result };
 }
 
-/** The mission ends with the result that the reviewer saw, whatever a replay might return since. */
+/** A reviewed mission ends with the result that the reviewer saw, whatever a replay or policy might say since. */
 async function review(view: View, engine: Engine, step: string, data: unknown): Promise<Draft[]> {
   const { verdict } = view.journal.step(step);
   if (verdict) {
     const { error } = outcomeOf(verdict);
     return [error ? await conclude(view, engine, { status: 'failed', error }) : completion(verdict.data)];
   }
-  if (view.journal.openWaits.length > 0) return [];
-  const reason = `${view.started.requester.subject} asked for the result of ${view.manifest.name} to be reviewed.`;
-  return [
-    await opening(engine, view, { kind: 'approval', label: 'review', reason, data, ...engine.policy.review }, { step }),
-  ];
+  const { requester, constraints, agent, input } = view.started;
+  const { openWaits } = view.journal;
+  const underWay = openWaits.some((wait) => wait.step === step);
+  if (!(underWay || constraints.requireReview || needsReview(engine.policy, agent, input, data))) {
+    return [completion(data)];
+  }
+  if (openWaits.length > 0) return [];
+  const asker = constraints.requireReview ? `${requester.subject} asked` : 'Policy asks';
+  const reason = `${asker} for the result of ${agent} to be reviewed.`;
+  const { when: _when, ...rule } = engine.policy.review;
+  return [await opening(engine, view, { kind: 'approval', label: 'review', reason, data, ...rule }, { step })];
 }

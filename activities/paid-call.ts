@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BlockCause } from '../domain/block.ts';
+import { OUT_OF_TIME, timeLeftMs } from '../domain/constraints.ts';
 import { toMs } from '../domain/duration.ts';
 import type { Metered, ModelCall } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
@@ -47,6 +48,8 @@ export async function pay<Reply extends Priced>(
   const { spec, need, record } = call;
   const startedAt = new Date().toISOString();
   const fail = (setback: Omit<Setback, 'startedAt'>) => failAttempt(mission, attempt, spec, { startedAt, ...setback });
+  const { started } = mission.pins;
+  if (timeLeftMs(started) === 0) return record({ error: OUT_OF_TIME }, { startedAt, model: spec.model });
   const offer = await claimTokens(engine, mission, attempt, need);
   if (offer === NOT_YET) return sleep(RESERVATION_POLL_MS, NOT_YET);
   if ('error' in offer) return fail({ ...offer, blocks: 'budget_spent' });
@@ -54,10 +57,14 @@ export async function pay<Reply extends Priced>(
 
   const number = attempt.history.attempt + 1;
   const stream = new TextStream(engine.db, mission.pins.id, attempt.call.ref.step, number);
-  const { heard, firstTextAt } = await send(call, reserved, aborted, (text) => stream.write(text));
+  const expired = expiry(timeLeftMs(started), toMs(spec.timeout));
+  const cutOff = AbortSignal.any([aborted, expired]);
+  const { heard, firstTextAt } = await send(call, reserved, cutOff, (text) => stream.write(text));
   const settled = { startedAt, ...settlement(heard, reserved, spec) };
 
-  if (reserved.outputTokens < need.maxOutputTokens && ranOutOfOutput(heard)) {
+  if (heard instanceof ModelError && expired.aborted) {
+    await record({ error: OUT_OF_TIME }, { ...settled, model: spec.model });
+  } else if (reserved.outputTokens < need.maxOutputTokens && ranOutOfOutput(heard)) {
     const message = `The budget left ${reserved.outputTokens} outputTokens, which was too few for the reply.`;
     await fail({ ...settled, error: { code: 'budget_spent', message }, blocks: 'budget_spent' });
   } else if (heard instanceof ModelError) {
@@ -74,6 +81,11 @@ export async function pay<Reply extends Priced>(
 export function failAttempt(mission: LiveMission, attempt: Attempt, spec: PaidCall<Priced>['spec'], setback: Setback) {
   const fallback = setback.blocks === 'budget_spent' ? undefined : spec.fallback;
   return recordFailure(mission, attempt, spec.retry, { model: spec.model, ...setback, fallback });
+}
+
+/** Fires at the time limit, if that comes before the call's own timeout. */
+function expiry(leftMs: number, timeoutMs: number): AbortSignal {
+  return leftMs < timeoutMs ? AbortSignal.timeout(leftMs) : new AbortController().signal;
 }
 
 async function send<Reply extends Priced>(

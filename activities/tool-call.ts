@@ -1,4 +1,5 @@
 import type { BlockCause } from '../domain/block.ts';
+import { OUT_OF_TIME, timeLeftMs } from '../domain/constraints.ts';
 import { toMs } from '../domain/duration.ts';
 import { keyOf, type Metered, type Outcome } from '../domain/entry.ts';
 import { type Failure, isError, messageOf, toFailure } from '../domain/failure.ts';
@@ -38,6 +39,10 @@ export async function callTool(
     recordFailure(mission, attempt, spec.retry, { startedAt, ...setback });
   const block = (code: BlockCause, message: string) =>
     fail({ error: { code, message }, blocks: code, didNothing: true });
+  // A write that has been tried is seen through, since it may have had its effect.
+  const timed = !undoes && (spec.effect === 'read' || attempt.history.attempt === 0);
+  const leftMs = timed ? timeLeftMs(mission.pins.started) : Infinity;
+  if (leftMs === 0) return mission.record({ kind: 'tool', ...ref, input, async, error: OUT_OF_TIME });
   if (!code) return block('tool_missing', `This worker has no code for the tool ${spec.name}.`);
   if (async && !engine.publicUrl) return block('setting_missing', 'A callback needs GODWIT_PUBLIC_URL on the workers.');
   const token = async && (await persist(engine, (db) => callbackToken(db, missionId, ref.step)));
@@ -62,8 +67,13 @@ export async function callTool(
     ...(token && { callbackUrl: `${engine.publicUrl}/v1/callbacks/${token}` }),
     signal: abort.signal,
   });
-  const heard = await within(timeoutMs, running, undoes ? undefined : aborted);
+  const limitMs = spec.effect === 'read' ? Math.min(timeoutMs, leftMs) : timeoutMs;
+  const heard = await within(limitMs, running, undoes ? undefined : aborted);
   if (heard !== TIMED_OUT && 'outcome' in heard) return record(heard.outcome, { usage });
+  if (heard === TIMED_OUT && limitMs < timeoutMs && !aborted.aborted) {
+    abort.abort(new Error(OUT_OF_TIME.message));
+    return record({ error: OUT_OF_TIME }, { usage });
+  }
 
   const cutOff =
     aborted.aborted && !undoes ? ABORTED : { code: 'timeout', message: `No answer came within ${spec.timeout}.` };

@@ -1,7 +1,9 @@
 import type { z } from 'zod';
 import type { Budget } from '../domain/budget.ts';
+import type { Constraints } from '../domain/constraints.ts';
 import type { Failure } from '../domain/failure.ts';
 import type { Caller } from '../domain/identity.ts';
+import type { Redaction } from '../domain/policy.ts';
 import type { ThreadContext } from '../domain/thread.ts';
 import type { Agent } from './agent.ts';
 import type {
@@ -43,6 +45,10 @@ export interface MissionInfo {
   parentId?: string;
   requester: Caller;
   labels: Record<string, string>;
+  createdAt: string;
+  /** As it was submitted: later grants are not in it. */
+  budget: Budget;
+  constraints: Constraints;
   /** What came before this mission, as it was when the mission was submitted. */
   thread: ThreadContext;
 }
@@ -56,6 +62,8 @@ export interface AgentInfo {
   agents: string[];
   /** The names of the configured models. */
   models: string[];
+  /** The patterns of `policy.redact`. */
+  redact: Redaction[];
 }
 
 /** Some calls of a tool that the mission lacks (default 1), or this much more budget. */

@@ -23,6 +23,8 @@ export interface TurnOptions {
   /** Those of the agent's tools and agents that the model may ask for. Asking executes nothing. */
   tools?: readonly (Tool | Agent | string)[];
   maxOutputTokens?: number;
+  /** Where the mission would block for an operator, as when retries or credit are spent, throws a `StepError` instead. */
+  optional?: boolean;
 }
 
 export interface OutputOptions<Output extends z.ZodType> extends TurnOptions {
@@ -57,6 +59,7 @@ const Checked = z
     model: z.string(),
     maxOutputTokens: z.int().min(1),
     repairs: z.int().min(0),
+    optional: z.boolean(),
   })
   .partial();
 
@@ -72,7 +75,8 @@ export async function takeTurn(ask: AskModel, options: TurnOptions & Partial<Out
   const { prompt, results, conversation = 'main', instructions, model, maxOutputTokens, output, repairs = 2 } = options;
   checked('ctx.turn', Checked, options);
   const tools = options.tools?.map(nameOf);
-  const common = { conversation, instructions, model, maxOutputTokens, tools, format: output && toJsonSchema(output) };
+  const format = output && toJsonSchema(output);
+  const common = { conversation, instructions, model, maxOutputTokens, tools, format, optional: options.optional };
 
   let input: TurnInput = { ...common, prompt, results };
   for (let repaired = 0; ; repaired++) {
@@ -94,13 +98,13 @@ export async function takeTurn(ask: AskModel, options: TurnOptions & Partial<Out
 }
 
 async function askWithinContext(ask: AskModel, input: TurnInput): Promise<TurnResult & { step: string }> {
-  const { conversation, model } = input;
+  const { conversation, model, optional } = input;
   let handle = ask(input);
   let summary: TurnResult | undefined;
   for (const { share, resultLimit } of SHRINKING) {
     if (await handle.catch(unlessOverflow)) break;
     const earlier = summary;
-    summary ??= await ask({ conversation, model, compact: share }).catch(unlessOverflow);
+    summary ??= await ask({ conversation, model, optional, compact: share }).catch(unlessOverflow);
     // Asking again is of use only if something has become shorter.
     if (summary !== earlier || (resultLimit && input.results?.length)) handle = ask({ ...input, resultLimit });
   }

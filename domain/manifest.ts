@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Budget, DEFAULT_BUDGET } from './budget.ts';
 import type { ChildSpec } from './child.ts';
 import { type Caller, hasRole, isAmong, Principal } from './identity.ts';
+import type { Redaction } from './policy.ts';
 import type { JsonSchema } from './schema.ts';
 import { Name, Slug } from './text.ts';
 import type { ToolSpec } from './tool.ts';
@@ -31,6 +32,8 @@ export interface Manifest extends AgentSettings {
   tools: ToolSpec[];
   agents: ChildSpec[];
   models: Record<string, ModelSpec>;
+  /** From `policy.redact`, where that has any. */
+  redact?: Redaction[];
   /** It has no code but the tool loop, and so runs on any worker. */
   declared: boolean;
 }

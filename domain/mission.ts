@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Budget, Usage } from './budget.ts';
 import { CompensationReport } from './compensation.ts';
+import { Constraints } from './constraints.ts';
 import { Failure } from './failure.ts';
 import { Name, Slug } from './text.ts';
 import { Wait } from './wait.ts';
@@ -24,14 +25,6 @@ export function isMoving(status: MissionStatus): boolean {
 export const Labels = z
   .record(Name.regex(/^[^:]*$/, 'must not hold ":"'), z.string().max(200))
   .refine((labels) => Object.keys(labels).length <= 32, 'must hold at most 32 labels');
-
-export const Constraints = z.strictObject({
-  /** Narrows the agent's tools for this mission. */
-  allowedTools: z.array(Slug).optional(),
-  /** Holds the result back until someone named by `policy.review` approves it. */
-  requireReview: z.boolean().optional(),
-});
-export type Constraints = z.infer<typeof Constraints>;
 
 export const Submission = z
   .strictObject({

@@ -19,6 +19,8 @@ export interface TurnInput {
   /** The JSON that a final answer must be. */
   format?: JsonSchema;
   maxOutputTokens?: number;
+  /** What would block the mission is the agent's error instead. */
+  optional?: boolean;
   /** Characters of each result that the model is shown, where that is fewer than usual. */
   resultLimit?: number;
   /** Instead of continuing the conversation, summarize it from at most this share of its text. */

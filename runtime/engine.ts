@@ -33,7 +33,8 @@ export async function createEngine(config: Config, definitions: unknown[], parts
   );
   const builtIn = builtIns(db, (query) => persist(engine, query));
   const outside = parts.outside ?? (await outsideTools(config, parts));
-  const register = (own: unknown[]) => new Registry(builtIn, [...own, ...declared], outside, models);
+  const register = (own: unknown[]) =>
+    new Registry(builtIn, [...own, ...declared], outside, models, config.policy.redact);
   const registry = register(definitions);
   const engine: Engine = {
     ...{ db, log, draining, committed },

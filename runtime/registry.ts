@@ -7,6 +7,7 @@ import type { ChildSpec } from '../domain/child.ts';
 import { messageOf } from '../domain/failure.ts';
 import { type Manifest, unenforceable } from '../domain/manifest.ts';
 import type { Model } from '../domain/model.ts';
+import type { Redaction } from '../domain/policy.ts';
 import { Problem } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
 import type { ToolCode, ToolSpec } from '../domain/tool.ts';
@@ -35,9 +36,17 @@ export class Registry implements Deployment {
   readonly #tools: Map<string, BoundTool>;
 
   readonly #models: Models;
+  readonly #redact: Redaction[];
 
-  constructor(builtIn: BuiltIns, definitions: unknown[], configured: BoundTool[], models: Models) {
+  constructor(
+    builtIn: BuiltIns,
+    definitions: unknown[],
+    configured: BoundTool[],
+    models: Models,
+    redact: Redaction[] = [],
+  ) {
     this.#models = models;
+    this.#redact = redact;
     const exported = [...new Set(definitions)];
     const agents = withChildren(exported.filter(isAgent)).filter((agent) => !builtIn.agents.includes(agent));
     const tools = [...exported.filter(isTool).flatMap((tool) => bind(tool) ?? []), ...configured];
@@ -122,6 +131,7 @@ export class Registry implements Deployment {
       tools,
       agents,
       models: this.#models.specs,
+      ...(this.#redact.length > 0 && { redact: this.#redact }),
     });
   }
 

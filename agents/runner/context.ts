@@ -43,11 +43,11 @@ export function createContext({ mission, manifest }: Setting, primitives: Primit
     ask<never>(nameOf(tool), { kind: 'tool', input: throughJson(input ?? {}) });
   const delegated = delegation(manifest, primitives);
   const { turn, commit, ledger } = branchOf(TRUNK, primitives);
-  const { name, version, tools, agents, models } = manifest;
+  const { name, version, tools, agents, models, redact = [] } = manifest;
 
   return {
     mission,
-    agent: { name, version, tools: tools.map(nameOf), agents: agents.map(nameOf), models: Object.keys(models) },
+    agent: { name, version, tools: tools.map(nameOf), agents: agents.map(nameOf), models: Object.keys(models), redact },
     ...{ turn, commit, ledger, invoke, messages, step },
     ...delegated,
     ...fanOut({ invoke, spawn: delegated.spawn }),

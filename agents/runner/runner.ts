@@ -126,8 +126,9 @@ function isAboutStep(entry: Entry): entry is Entry & StepRef {
 }
 
 function settingOf({ missionId: id, started, manifest }: RunnerOptions): Setting {
-  const { threadId, requester, labels, parent, thread = { earlier: [], open: [] } } = started;
-  return { mission: throughJson({ id, threadId, requester, labels, thread, parentId: parent?.id }), manifest };
+  const { threadId, requester, labels, budget, constraints, parent, thread = { earlier: [], open: [] } } = started;
+  const given = { threadId, requester, labels, budget, constraints, thread };
+  return { mission: throughJson({ id, ...given, parentId: parent?.id, createdAt: started.at }), manifest };
 }
 
 async function lull(run: Run): Promise<void> {
