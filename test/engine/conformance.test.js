@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { defineTool, StepError, ToolError, z } from 'godwit';
+import { defineAgent, defineTool, StepError, ToolError, z } from 'godwit';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { bothWays, worldTool } from '../fixtures/world-agents.ts';
 import { interpret, program } from '../runner/programs.js';
@@ -66,12 +66,23 @@ const SCRIPTS = {
   random: (ctx, { tree }) => interpret(ctx, tree),
 };
 
+const children = ['a', 'b'].map((name) =>
+  defineAgent({
+    name: `child-${name}`,
+    version: '1',
+    execution: 'blackbox',
+    input: z.any(),
+    run: (_, { body }) => (body.fails ? Promise.reject(new Error('no')) : body.path),
+  }),
+);
+
 const agents = Object.entries(SCRIPTS).flatMap(([name, run]) => [
-  ...bothWays({ name: `${name}-script`, tools, run }),
+  ...bothWays({ name: `${name}-script`, tools, agents: name === 'random' ? children : [], run }),
   // The same code as the second step of a durable agent, so that it runs after a checkpoint.
   ...bothWays({
     name: `${name}-durable`,
     tools,
+    agents: name === 'random' ? children : [],
     init: () => ({ round: 0 }),
     step: async (ctx, { round }, input) => (round === 0 ? { state: { round: 1 } } : { result: await run(ctx, input) }),
   }),
@@ -201,7 +212,7 @@ describe.each([
 
       test('random programs complete, with each call made once', async () => {
         for (const tree of fc.sample(program, { seed: 7, numRuns: 3 })) {
-          const mission = await stack.run(name('random'), { tree });
+          const mission = await stack.ended(await stack.submit(name('random'), { tree }));
           const calls = await stack.ledger(mission, 'tool');
           expect(mission).toMatchObject({ status: 'completed', usage: { toolCalls: calls.length } });
           expect(new Set(calls.map((call) => call.input.body.path)).size).toBe(calls.length);

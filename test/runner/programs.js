@@ -8,11 +8,12 @@ export const { program } = fc.letrec((tie) => {
   const parts = fc.array(tie('program'), { minLength: 2, maxLength: 3 });
   const leaf = fc.oneof(
     { weight: 5, arbitrary: fc.record({ op: fc.constant('invoke'), name, fails: fc.nat(4).map((n) => n === 0) }) },
-    fc.record({ op: fc.constantFrom('commit', 'random', 'read', 'peek', 'throw'), name }),
+    { weight: 2, arbitrary: fc.record({ op: fc.constantFrom('spawn', 'await'), name, fails: fc.boolean() }) },
+    fc.record({ op: fc.constantFrom('commit', 'random', 'read', 'peek', 'throw', 'cancel'), name }),
     fc.record({ op: fc.constant('dawdle'), turns: fc.nat(9) }),
   );
   const branch = fc.record({
-    op: fc.constantFrom('sequence', 'sequence', 'all', 'race', 'any', 'allSettled', 'catch'),
+    op: fc.constantFrom('sequence', 'sequence', 'all', 'race', 'any', 'allSettled', 'catch', 'map'),
     parts,
   });
   return { program: fc.oneof({ maxDepth: 4, depthSize: 'large' }, leaf, { weight: 6, arbitrary: branch }) };
@@ -35,6 +36,16 @@ export async function interpret(ctx, root, { url } = {}) {
       case 'invoke':
         handles.push(ctx.invoke(name, { url, body: { path, fails, seen: seen.join() } }));
         return handles.at(-1);
+      case 'spawn':
+        handles.push(ctx.spawn(`child-${name}`, { body: { path, fails, seen: seen.join() } }));
+        return handles.at(-1);
+      case 'await':
+        handles.push(ctx.await({ kind: 'time', label: name, until: '1ms', data: { path, seen: seen.join() } }));
+        return handles.at(-1);
+      case 'cancel':
+        return handles.at(-1)?.cancel();
+      case 'map':
+        return ctx.map(parts, (part, index) => evaluate(part, `${path}.${index}`), { concurrency: 2 });
       case 'commit':
         return ctx.commit(name, seen.length);
       case 'random':

@@ -19,7 +19,7 @@ const MODES = {
 test.each(Object.keys(MODES))(
   'a %s agent keeps one key a step and one result, whatever the order and the crashes',
   async (mode) => {
-    const tally = { steps: 0, repeats: 0 };
+    const tally = { steps: 0, repeats: 0, joined: 0, awaited: 0 };
     const property = fc.asyncProperty(program, fc.infiniteStream(fc.nat(99)), async (tree, dice) => {
       const roll = () => dice.next().value;
       const random = MODES[mode](tree);
@@ -47,10 +47,11 @@ test.each(Object.keys(MODES))(
       const again = await replay(random, ledger);
       expect([again.fault, again.run.pending, again.run.ending]).toEqual([undefined, [], ending]);
       tally.steps += recorded.length;
+      for (const { kind } of ledger) if (kind in tally) tally[kind]++;
     });
-    await fc.assert(property, { seed: 20_260_101, numRuns: 250 });
+    await fc.assert(property, { seed: 20_260_101, numRuns: 300 });
     expect(tally.steps).toBeGreaterThan(2000);
-    expect(tally.repeats).toBeGreaterThan(200);
+    expect(Math.min(tally.repeats, tally.joined, tally.awaited)).toBeGreaterThan(200);
   },
 );
 

@@ -31,7 +31,7 @@ export async function simulate(agent, { call, choose = () => 0, crash = () => fa
     let draft;
     if (pending.length > 0) {
       const request = pending[choose(pending.length)];
-      draft = { kind: request.kind, ...request.ref, ...(await outcomeOf(request, call)) };
+      draft = { kind: request.kind, ...request.ref, ...(await outcomeOf(request, call, runner.run)) };
     } else if ('state' in ending) draft = { kind: 'checkpoint', number: checkpoint + 1, state: ending.state };
     else return { ledger, ending };
 
@@ -42,7 +42,13 @@ export async function simulate(agent, { call, choose = () => 0, crash = () => fa
   }
 }
 
-function outcomeOf(request, call) {
-  if (request.kind === 'value') return request.compute();
-  return request.kind === 'fact' ? { result: request.input.value } : call(request.ref.step, request.input);
+function outcomeOf(request, call, run) {
+  const { kind, ref, input } = request;
+  if (kind === 'value') return request.compute();
+  if (kind === 'fact') return { result: input.value };
+  if (kind === 'tool') return call(ref.step, input);
+  if (run.hasLeft(request)) return { error: { code: 'withdrawn', message: ref.step } };
+  if (kind === 'spawned')
+    return input.input.body.fails ? { error: { code: 'no', message: ref.step } } : { result: { missionId: ref.step } };
+  return { result: `${kind} ${input.of ?? ref.step}` };
 }
