@@ -12,7 +12,7 @@ beforeAll(async () => {
   // Only its price, limit and retries are used: each SDK has an address of its own.
   const model = { api: 'openai', model: 'scripted', baseUrl: 'http://127.0.0.1/v1', price, maxOutputTokens: 200 };
   const models = { default: { ...model, retry: { backoff: '1ms' } } };
-  stack = await startStack({ agents: talkers, config: { models, engine: { patience: '3s' } } });
+  stack = await startStack({ agents: talkers, config: { models, engine: { patience: '2s' } } });
 });
 afterAll(() => stack?.stop());
 

@@ -1,0 +1,20 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+const unindented = (code) => code.replace(/^ +/gm, '');
+
+const EXAMPLES = {
+  ts: ['vercel-ai/agent.ts', 'langgraph/agent.ts', 'langgraph/graph.ts', 'python/agent.ts'],
+  yaml: ['python/godwit.yaml'],
+  python: ['python/researcher.py'],
+};
+
+test('the code in docs/frameworks.md is that of the examples', () => {
+  const snippets = [...read('docs/frameworks.md').matchAll(/```(\w*)\n(.*?)```/gs)];
+  expect(new Set(snippets.map(([, language]) => language))).toEqual(new Set(Object.keys(EXAMPLES)));
+  for (const [, language, code] of snippets) {
+    const examples = EXAMPLES[language].map((path) => read(`examples/${path}`)).join('');
+    expect(unindented(examples)).toContain(unindented(code));
+  }
+});
