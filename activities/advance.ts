@@ -7,6 +7,7 @@ import { awaitedChildren, dismissChildren, startChildren } from './children.ts';
 import { conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
 import { finishRun } from './finish.ts';
+import { reuseSteps } from './forks.ts';
 import { serveGrants } from './grants.ts';
 import { serveJoins } from './joins.ts';
 import type { LiveMission, Move, View } from './live-mission.ts';
@@ -24,6 +25,7 @@ const RULES: Rule[] = [
   start,
   passTime,
   blockOnFault,
+  reuseSteps,
   recordLocalSteps,
   settleCalls,
   startChildren,
@@ -61,8 +63,8 @@ function withdrawWaits({ journal }: View): Draft[] {
 
 /** Calls in flight and children are heard out first, so that the ledger shows what they did. */
 async function abandon(view: View, engine: Engine, alone: boolean): Promise<Draft[]> {
-  const { abandoned, children } = view.journal;
-  return abandoned && alone && children.size === 0 ? [await conclude(view, engine, abandoned)] : [];
+  const { abandoned, children, paused } = view.journal;
+  return abandoned && alone && children.size === 0 && !paused ? conclude(view, engine, abandoned) : [];
 }
 
 function start({ status }: View): Draft[] {
@@ -92,7 +94,9 @@ function showStatus(view: View): Draft[] {
   const children = awaitedChildren(view).map((child) => child.status);
   const moving = attempts(view).length > 0 || children.includes('running');
   let status: OpenStatus = 'running';
-  if (waits.some((wait) => wait.kind === 'blocked') || (!moving && children.includes('blocked'))) status = 'blocked';
+  if (view.journal.paused) status = 'paused';
+  else if (waits.some((wait) => wait.kind === 'blocked') || (!moving && children.includes('blocked')))
+    status = 'blocked';
   else if (!moving && waits.length + children.length > 0) status = 'waiting';
   return status === view.status ? [] : [{ kind: 'status', status }];
 }

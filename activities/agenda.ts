@@ -2,7 +2,7 @@ import type { RequestOf } from '../agents/runner/request.ts';
 import type { Block, BlockCause } from '../domain/block.ts';
 import { room } from '../domain/budget.ts';
 import { keyOf, type Outcome } from '../domain/entry.ts';
-import type { StepHistory } from '../domain/journal.ts';
+import type { StepHistory } from '../domain/step.ts';
 import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
 import type { View } from './live-mission.ts';
 
@@ -83,6 +83,8 @@ function blockOf(
     const forTool = `The budget of ${budget.toolCalls} toolCalls leaves none for ${name}.`;
     return { cause, reason: error?.code === cause ? error.message : forTool };
   }
+  if (cause === 'effect_repeats')
+    return { cause, reason: error?.message ?? '', call: { tool: name, input: call.input } };
   if (call.kind !== 'tool') {
     return { cause, error, reason: `The model ${failure?.model} failed on attempt ${attempt}: ${error?.message}` };
   }

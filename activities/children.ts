@@ -15,7 +15,9 @@ import type { NewMission } from '../services/store/append.ts';
 import { readNewChildren } from '../services/store/children.ts';
 import { cancelFamily } from '../services/store/controls.ts';
 import { type Engine, persist } from './engine.ts';
-import type { Move, Pins, View } from './live-mission.ts';
+import { forkForChild } from './forks.ts';
+import type { Move, View } from './live-mission.ts';
+import type { Pins } from './pins.ts';
 import { currentRequester } from './requester.ts';
 
 /** Bounds one commit, and one reply. */
@@ -94,6 +96,7 @@ function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked 
         ancestors: [view.id, ...(parent?.ancestors ?? [])],
         leaders: detached ? [] : [view.id, ...(parent?.leaders ?? [])],
       },
+      fork: forkForChild(view),
       labels: { ...labels, ...asked.labels },
       budget: Object.fromEntries(least.filter(([, limit]) => limit < Infinity)),
       constraints: inherited(view.started, detached),

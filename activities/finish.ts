@@ -1,7 +1,7 @@
 import type { Draft } from '../domain/entry.ts';
 import { needsReview } from '../domain/policy.ts';
 import { outcomeOf } from '../domain/verdict.ts';
-import { conclude } from './compensation.ts';
+import { afterUndoing, conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
 import type { View } from './live-mission.ts';
 import { opening } from './waits.ts';
@@ -10,14 +10,17 @@ import { opening } from './waits.ts';
 export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
   const { run, journal } = view;
   if (!run?.ending || run.pending.length > 0) return [];
-  if (journal.undoing) return [await conclude(view, engine, journal.undoing)];
+  if (journal.undoing) return afterUndoing(view, engine, journal.undoing);
   const { ending, checkpoint, readTo } = run;
-  const goOn = (state: unknown): Draft[] => [
-    { kind: 'checkpoint', number: checkpoint + 1, state, readTo: readTo || undefined, ...journal.carried },
-  ];
+  function goOn(state: unknown): Draft[] | Promise<Draft[]> {
+    const resumption = { state, version: view.manifest.version, readTo: readTo || undefined };
+    if (journal.revised) return conclude(view, engine, { status: 'running' }, resumption);
+    return [{ kind: 'checkpoint', number: checkpoint + 1, ...resumption, ...journal.carried }];
+  }
   if ('state' in ending) return goOn(ending.state);
   if (journal.children.size > 0) return [];
-  if ('error' in ending) return [await conclude(view, engine, { status: 'failed', error: ending.error })];
+  if (journal.revised && 'result' in ending) return conclude(view, engine, { status: 'running' });
+  if ('error' in ending) return conclude(view, engine, { status: 'failed', error: ending.error });
 
   const { result, ifMessaged } = ending;
   const last = await review(view, engine, `${checkpoint}:review`, result);
@@ -34,7 +37,7 @@ async function review(view: View, engine: Engine, step: string, data: unknown): 
   const { verdict } = view.journal.step(step);
   if (verdict) {
     const { error } = outcomeOf(verdict);
-    return [error ? await conclude(view, engine, { status: 'failed', error }) : completion(verdict.data)];
+    return error ? conclude(view, engine, { status: 'failed', error }) : [completion(verdict.data)];
   }
   const { requester, constraints, agent, input } = view.started;
   const { openWaits } = view.journal;

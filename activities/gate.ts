@@ -1,17 +1,20 @@
 import { toMs } from '../domain/duration.ts';
-import type { DraftOf } from '../domain/entry.ts';
+import type { DraftOf, StepRef } from '../domain/entry.ts';
 import { type Failure, toFailure } from '../domain/failure.ts';
 import { fingerprint } from '../domain/json.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
+import { AGAIN, STALE } from '../domain/step.ts';
 import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
 import { approvers } from '../domain/wait.ts';
 import { ApprovalRule, type WaitAsk } from '../domain/wait-rule.ts';
+import { readByKey } from '../services/store/ledger.ts';
 import { findRejection } from '../services/store/waits.ts';
 import { type Admitted, admit } from './admission.ts';
 import { type Attempt, attempts } from './agenda.ts';
 import { recordFailure } from './attempt.ts';
 import { TIMED_OUT, within } from './deadline.ts';
 import { type Engine, persist } from './engine.ts';
+import { repetition } from './forks.ts';
 import type { LiveMission, View } from './live-mission.ts';
 import { opening } from './waits.ts';
 
@@ -27,8 +30,10 @@ export async function clear(
   mission: LiveMission,
   attempt: Attempt<'tool'>,
 ): Promise<Cleared | undefined> {
-  const { ref, input: asked } = attempt.call;
-  const { verdict, edit, askedOf } = attempt.history;
+  const { ref, input: asked, validUntil = Infinity } = attempt.call;
+  const { verdict, askedOf } = attempt.history;
+  const kept = await keptApproval(engine, mission.pins.id, ref);
+  const edit = kept && 'editedInput' in kept ? { input: kept.editedInput } : attempt.history.edit;
   const input = edit ? edit.input : asked;
   const edited = edit && { editedInput: input };
   const refusal = (error?: Failure): DraftOf<'tool'> => ({ kind: 'tool', ...ref, input: asked, ...edited, error });
@@ -37,16 +42,26 @@ export async function clear(
   if ('error' in admitted) return void (await mission.record(refusal(admitted.error)));
   const { spec, requester } = admitted;
 
+  const repeats = spec.effect !== 'read' && !admitted.undoes && (await repetition(engine, mission, attempt));
+  if (repeats) {
+    const error = { code: 'effect_repeats', message: repeats };
+    const setback = { error, startedAt: new Date().toISOString(), didNothing: true, blocks: 'effect_repeats' } as const;
+    return void (await recordFailure(mission, attempt, spec.retry, setback));
+  }
+
   let rule: ApprovalRule | undefined;
   try {
-    rule = verdict && !edit ? undefined : await ruleFor(admitted);
+    rule = kept || (verdict && !edit) ? undefined : await ruleFor(admitted);
   } catch (thrown) {
     const setback = { error: toFailure(thrown, 'approval_error'), startedAt: new Date().toISOString() };
     return void (await recordFailure(mission, attempt, spec.retry, setback));
   }
   // An edit may have turned the call into one that other people must approve.
   if (!rule || (verdict && fingerprint(rule.from) === fingerprint(askedOf))) {
-    return { ...admitted, consent: { ...edited, approvedBy: verdict && approvers(verdict) } };
+    const consent = { ...edited, approvedBy: kept?.approvedBy ?? (verdict && approvers(verdict)) };
+    // A call that has been tried is seen through, since it may have had its effect.
+    if (Date.now() <= validUntil || attempt.history.attempt > 0) return { ...admitted, consent };
+    return void (await mission.record({ ...refusal(STALE), ...consent }));
   }
 
   const reason = rule.reason ?? `${requester.subject} asks, through ${mission.pins.manifest.name}: ${spec.description}`;
@@ -65,6 +80,14 @@ export async function clear(
     return [rejected ? refusal(outcomeOf(rejected).error) : await opening(engine, view, ask, ref)];
   });
   return undefined;
+}
+
+/** The approval of the same call, which was found stale and so never made. */
+async function keptApproval(engine: Engine, missionId: string, ref: StepRef): Promise<DraftOf<'tool'> | undefined> {
+  if (!ref.step.endsWith(AGAIN)) return undefined;
+  const [first] = await persist(engine, (db) => readByKey(db, missionId, [ref.step.slice(0, -AGAIN.length)]));
+  if (first?.kind !== 'tool' || first.origin || first.startedAt || first.error?.code !== STALE.code) return undefined;
+  return first.fingerprint === ref.fingerprint && first.approvedBy ? first : undefined;
 }
 
 /** The pinned rule, with the parts that the tool's code computes for this input. None if the call needs no approval. */

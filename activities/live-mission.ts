@@ -2,24 +2,16 @@ import type { Agent } from '../agents/agent.ts';
 import type { Run } from '../agents/runner/run.ts';
 import { Runner } from '../agents/runner/runner.ts';
 import type { Block } from '../domain/block.ts';
-import type { Draft, DraftOf, Entry, EntryOf, OutcomeKind } from '../domain/entry.ts';
+import type { Draft, DraftOf, Entry, OutcomeKind } from '../domain/entry.ts';
 import { Journal } from '../domain/journal.ts';
-import type { Manifest } from '../domain/manifest.ts';
 import type { Standing } from '../domain/mission.ts';
 import { append, type NewMission } from '../services/store/append.ts';
 import type { ExpectedHead } from '../services/store/insert.ts';
 import { readEntries, readTail, type Slice } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
+import { type Pins, pin } from './pins.ts';
 import { prepare } from './prepare.ts';
 import { blocking } from './waits.ts';
-
-export interface Pins {
-  id: string;
-  started: EntryOf<'started'>;
-  manifest: Manifest;
-  /** It has a parent or may have children, with whom it shares a budget. */
-  pooled: boolean;
-}
 
 /** A mission at one position of its ledger. Valid only until the function that was given it returns. */
 export interface View extends Pins, Standing {
@@ -36,11 +28,13 @@ type Decide = (view: View) => Move[] | Promise<Move[]>;
 
 /** A worker's copy of one mission. It follows the ledger and never leads it, so it can be dropped at any time. */
 export class LiveMission {
-  readonly pins: Pins;
-  readonly agent: Agent | undefined;
+  /** These two change only when the mission is migrated. */
+  pins: Pins;
+  agent: Agent | undefined;
   /** The longest that this ledger is known to have been. Finding it shorter blocks the mission. */
   longest = 0;
   readonly #engine: Engine;
+
   #queue: Promise<unknown> = Promise.resolve();
   #copy: Copy | undefined;
   #rewound = false;
@@ -111,7 +105,12 @@ export class LiveMission {
     const head = this.#copy?.standing.head ?? 0;
     const slice = await persist(this.#engine, (db) => readTail(db, id, head));
     if (!slice) throw new MissionGone(id);
-    if (slice.standing.head < head) {
+    const migrated = slice.standing.pinned !== this.pins.hash;
+    if (migrated) {
+      this.pins = await pin(this.#engine, id, this.pins.started, slice.standing.pinned);
+      this.agent = this.#engine.deployment.agent(this.pins.manifest);
+    }
+    if (migrated || slice.standing.head < head) {
       this.#copy = undefined;
       return this.#catchUp();
     }

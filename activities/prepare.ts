@@ -3,16 +3,16 @@ import type { Failure } from '../domain/failure.ts';
 import { describeTerms } from '../domain/wait.ts';
 import { recall } from '../services/store/summary.ts';
 import { type Engine, persist } from './engine.ts';
-import type { Pins } from './live-mission.ts';
+import type { Pins } from './pins.ts';
 
 /** What holds for every entry that a worker appends: errors carry no secret, and a wait carries its summary. */
-export async function prepare(engine: Engine, { id, started, manifest }: Pins, drafts: Draft[]): Promise<Draft[]> {
+export async function prepare(engine: Engine, { id, manifest, hash }: Pins, drafts: Draft[]): Promise<Draft[]> {
   const clean = drafts.map((draft) => withoutSecrets(draft, engine.redact));
   if (!clean.some(({ kind }) => kind === 'wait.opened')) return clean;
 
   const past = await persist(engine, (db) => recall(db, id));
   const models = Object.fromEntries(Object.entries(manifest.models).map(([name, { model }]) => [name, model]));
-  const versions = { agent: started.agent, version: started.version, manifest: started.manifest, models };
+  const versions = { agent: manifest.name, version: manifest.version, manifest: hash, models };
   return clean.map((draft) =>
     draft.kind === 'wait.opened'
       ? { ...draft, summary: { standing: describeTerms(draft.terms), ...past, versions } }

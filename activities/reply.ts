@@ -30,7 +30,8 @@ export function schedule(view: View): Schedule {
 export function toReply(view: View): Reply {
   const { head, journal } = view;
   if (journal.ended) return { head, steps: [], ended: journal.ended.status };
-  if (journal.abandoned) return { head, steps: [], draining: journal.children.size === 0 || undefined };
+  if (journal.abandoned)
+    return { head, steps: [], draining: (journal.children.size === 0 && !journal.paused) || undefined };
   const { soon, wakeAt } = schedule(view);
   return {
     head,

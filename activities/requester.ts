@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Caller } from '../domain/identity.ts';
 import { identify } from '../services/identity.ts';
 import { type Engine, persist } from './engine.ts';
-import type { Pins } from './live-mission.ts';
+import type { Pins } from './pins.ts';
 
 /** Spares a fast loop one query a step. */
 const RECENT_MS = 2000;

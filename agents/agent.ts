@@ -43,6 +43,10 @@ export type Progress<State, Result> = { state: State } | { result: Result; ifMes
 /** Durable mode: `step` is repeated over state that survives JSON, and a mission resumes from its last state. */
 export interface Durable<Input, State, Result> {
   init(input: Input): State;
+  /** Brings the state of a mission that was migrated from another version up to this one. By default it is kept as it is. */
+  migrate?(state: never, fromVersion: string): State;
+  /** Set by the planner: the facts that an operator may correct. */
+  readonly facts?: readonly { name: string; schema: z.ZodType }[];
   step(ctx: Context, state: State, input: Input): Progress<State, Result> | Promise<Progress<State, Result>>;
 }
 

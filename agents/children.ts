@@ -50,7 +50,7 @@ export function delegation(manifest: Manifest, { ask }: Primitives): Pick<Contex
   const thenJoin = (started: Handle<unknown>, join: (of: string) => Handle<unknown>) =>
     compound(async (track) => {
       await track(started);
-      return track(join(started.id));
+      return track(join(started.lastStep));
     });
 
   function spawn(child: Agent | string, input: unknown, options: SpawnOptions = {}) {

@@ -22,6 +22,8 @@ export interface CommitOptions<Undo extends z.ZodType = z.ZodType> {
   expectedHead?: number;
   /** Lists it among the mission's checkpoints. */
   checkpoint?: boolean;
+  /** It changes a fact: on the planner, what was learned from the old value is dropped and redone. */
+  revises?: true;
 }
 
 const Options = z.strictObject({
@@ -34,6 +36,7 @@ const Options = z.strictObject({
   deliverTo: Name.optional(),
   expectedHead: z.int().min(0).optional(),
   checkpoint: z.boolean().optional(),
+  revises: z.literal(true).optional(),
 });
 
 export function commitFact<Value>(

@@ -20,6 +20,7 @@ import type { CallbackOptions, SpawnOptions } from './children.ts';
 import type { CommitOptions } from './commit.ts';
 import type { MapOptions, Mapped, Piece, Work } from './fan-out.ts';
 import type { PortableTool } from './framework.ts';
+import type { Freshness } from './freshness.ts';
 import type { ObservationType } from './observation.ts';
 import type { Tool } from './tool.ts';
 import type { OutputOptions, Turn, TurnOptions } from './turn.ts';
@@ -141,6 +142,9 @@ export interface Context {
     value: Value,
     options?: CommitOptions<Undo>,
   ): Handle<Value>;
+
+  /** The same context, except that a call or a spawn that comes too late waits for a refresh. An approval is kept. */
+  whileFresh(freshness: Freshness): Context;
 
   /** Memoizes a small computation. It may run twice before it is recorded, so give effects to tools. */
   step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Value>;

@@ -17,6 +17,7 @@ export { directoryGraph, directorySearch } from './directory-tools.ts';
 export { docsRead, docsSearch } from './document-tools.ts';
 export type { Collected, MapOptions } from './fan-out.ts';
 export type { PortableTool } from './framework.ts';
+export type { Freshness } from './freshness.ts';
 export { defineObservation, type ObservationType } from './observation.ts';
 export * from './planner/index.ts';
 export { type Compensation, defineTool, type Tool, type ToolApproval, type ToolOptions } from './tool.ts';

@@ -31,7 +31,15 @@ function summary(entry: Entry): string | undefined {
     case 'spawned':
       return `child     ${entry.agent} ${entry.error ? `failed: ${entry.error.message}` : entry.result?.missionId}`;
     case 'cancel':
-      return `cancel    by ${entry.by}${entry.reason ? `: ${entry.reason}` : ''}`;
+    case 'pause':
+    case 'resume':
+      return `${entry.kind.padEnd(9)} ${byWhom(entry)}`;
+    case 'correction':
+      return `correct   ${entry.fact} = ${preview(entry.value)}, ${byWhom(entry)}`;
+    case 'migration':
+      return `migrate   from ${entry.from} to ${entry.version}, ${byWhom(entry)}`;
+    case 'diverged':
+      return `fork      reused its original up to entry ${entry.reusedUpTo}`;
     case 'undoing':
       return `undoing   ${entry.tasks.map(({ name }) => name).join(', ')}`;
     case 'failure':
@@ -77,21 +85,45 @@ export function describeWait(wait: Wait): string {
   return [`Wait ${id} (${label}) is ${status}, for ${owners.join(', ') || 'nobody'}: ${reason}`, ...lines].join('\n');
 }
 
+/** What `inquiry` gives. Any agent's result that has an `answer` is shown in the same way. */
 interface Answer {
   answer?: unknown;
-  citations?: { documentId: string; title: string; url?: string }[];
+  fallback?: string;
+  findings?: { text?: string }[];
+  recommendations?: { text?: string }[];
+  sections?: { title?: string; text?: string }[];
+  citations?: { documentId?: string; title?: string; url?: string; page?: number }[];
+  gaps?: unknown[];
 }
 
 function describeResult(result: unknown): string {
-  const { answer, citations } = (result ?? {}) as Answer;
+  const { answer, fallback, findings, recommendations, sections, citations, gaps } = (result ?? {}) as Answer;
   if (typeof answer !== 'string') return typeof result === 'string' ? result : JSON.stringify(result, null, 2);
-  const sources = (Array.isArray(citations) ? citations : []).map(
-    ({ title, url, documentId }, index) => `  [${index + 1}] ${title} (${url ?? documentId})`,
-  );
-  return [answer, ...sources].join('\n');
+  const each = <Item>(items: Item[] | undefined) => (Array.isArray(items) ? items.filter(Boolean) : []);
+  const listed = (heading: string, texts: unknown[]) => {
+    const news = texts.filter((text) => typeof text === 'string' && !answer.includes(text));
+    return news.length > 0 ? [`${heading}:`, ...news.map((text) => `  - ${text}`)] : [];
+  };
+  const textOf = ({ text }: { text?: string }) => text;
+  const sources = each(citations).map(({ title, url, documentId, page }) => {
+    return `${title} (${url ?? documentId ?? 'directory'}${page ? `, page ${page}` : ''})`;
+  });
+  return [
+    answer,
+    ...listed('Findings', each(findings).map(textOf)),
+    ...listed('Recommendations', each(recommendations).map(textOf)),
+    ...each(sections).flatMap(({ title = '', text }) => listed(title, [text])),
+    ...[...new Set(sources)].map((source, index) => `  [${index + 1}] ${source}`),
+    ...listed('Gaps', each(gaps)),
+    ...(fallback ? [fallback] : []),
+  ].join('\n');
 }
 
 function preview(value: unknown): string {
   const characters = [...(JSON.stringify(value) ?? '').slice(0, PREVIEW_LENGTH * 2 + 2)];
   return characters.length > PREVIEW_LENGTH ? `${characters.slice(0, PREVIEW_LENGTH).join('')}…` : characters.join('');
+}
+
+function byWhom({ by, reason }: { by: string; reason?: string }): string {
+  return reason ? `by ${by}: ${reason}` : `by ${by}`;
 }

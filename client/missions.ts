@@ -1,5 +1,6 @@
-import type { CancelRequest } from '../domain/control.ts';
+import type { CancelRequest, ControlRequest, CorrectRequest, ForkRequest, MigrateRequest } from '../domain/control.ts';
 import type { Entry } from '../domain/entry.ts';
+import type { KnownFact } from '../domain/fact.ts';
 import type { Mission, MissionFilter, Submission } from '../domain/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/observation.ts';
 import type { Page } from '../domain/page.ts';
@@ -11,6 +12,11 @@ const HOLD_SECONDS = 50;
 
 export function missionsClient(http: Http) {
   const entries = (url: string, page: PageOptions) => http.json<Page<Entry>>('GET', url, { query: { ...page } });
+
+  const control =
+    <Request>(name: string) =>
+    (id: string, request?: Request, options?: Once) =>
+      http.json<Mission>('POST', path`/v1/missions/${id}/${name}`, { body: request ?? {}, headers: once(options) });
 
   return {
     submit: (submission: Submission, options?: Once) =>
@@ -32,8 +38,15 @@ export function missionsClient(http: Http) {
 
     checkpoints: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/checkpoints`, page),
 
-    cancel: (id: string, request: CancelRequest = {}, options?: Once) =>
-      http.json<Mission>('POST', path`/v1/missions/${id}/cancel`, { body: request, headers: once(options) }),
+    facts: (id: string) => http.json<Page<KnownFact>>('GET', path`/v1/missions/${id}/facts`),
+
+    pause: control<ControlRequest>('pause'),
+    resume: control<ControlRequest>('resume'),
+    cancel: control<CancelRequest>('cancel'),
+    correct: control<CorrectRequest>('correct'),
+    migrate: control<MigrateRequest>('migrate'),
+    /** Returns the new mission. */
+    fork: control<ForkRequest>('fork'),
 
     /** What agents gave to `ctx.analytics.emit`, newest first. */
     observations: (filter: ObservationFilter & PageOptions = {}) =>

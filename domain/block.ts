@@ -30,13 +30,15 @@ export type BlockCause =
   | 'owner_unknown'
   | 'calendar_missing'
   | 'setting_missing'
+  | 'effect_stands'
+  | 'effect_repeats'
   | 'divergence'
   | 'stalled'
   | 'runaway'
   | 'crash_loop'
   | 'ledger_behind';
 
-export interface Block extends Pick<WaitTerms, 'reason' | 'call' | 'error'> {
+export interface Block extends Pick<WaitTerms, 'reason' | 'call' | 'data' | 'error'> {
   cause: BlockCause;
 }
 

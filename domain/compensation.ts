@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Entry, type EntryOf, roundOf } from './entry.ts';
 import type { Failure } from './failure.ts';
 import { isRecord } from './json.ts';
 import { Slug } from './text.ts';
@@ -35,6 +36,11 @@ export interface Stop {
   error: Failure;
 }
 
+/** The work since a checkpoint no longer holds: what it did is undone, and the mission goes on. */
+export interface Redo {
+  status: 'running';
+}
+
 /** What there is to undo, and what is known beforehand to be beyond it. */
 export interface UndoPlan extends Omit<CompensationReport, 'undone'> {
   tasks: (Effect & Undo)[];
@@ -45,6 +51,17 @@ export function describeCompensation({ undone = [], notUndone = [] }: Partial<Co
   const sentence = (heading: string, effects: Effect[]) =>
     effects.length > 0 ? [`${heading}: ${[...new Set(effects.map(({ name }) => name))].join(', ')}.`] : [];
   return [...sentence('Undone', undone), ...sentence('Not undone', notUndone)];
+}
+
+/** Each task with the entry of its call, if that was made. They ran one at a time, so the order is the plan's. */
+export function tasksDone({ number, tasks }: EntryOf<'undoing'>, entries: Entry[]) {
+  const calls = entries.filter((entry) => entry.kind === 'tool').filter(({ step }) => roundOf(step) === number);
+  return tasks.map((task, index) => ({ task, call: calls[index] }));
+}
+
+export function undoneSteps(entries: Entry[]): Set<string> {
+  const done = entries.flatMap((entry) => (entry.kind === 'undoing' ? tasksDone(entry, entries) : []));
+  return new Set(done.flatMap(({ task, call }) => (call && !call.error ? task.step : [])));
 }
 
 const REFERENCE = /^\{((?:input|result)(?:\.[^.{}]+)*)\}$/;

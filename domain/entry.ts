@@ -1,11 +1,12 @@
 import type { BlockCause } from './block.ts';
 import type { Budget, Usage } from './budget.ts';
 import type { OpenChild, Parent } from './child.ts';
-import type { CompensationReport, Stop, Undo, UndoPlan } from './compensation.ts';
+import type { CompensationReport, Redo, Stop, Undo, UndoPlan } from './compensation.ts';
 import type { Constraints } from './constraints.ts';
-import type { CancelRequest } from './control.ts';
+import type { CancelRequest, ControlRequest, CorrectRequest } from './control.ts';
 import type { Failure } from './failure.ts';
 import type { FetchInput, FetchResult } from './fetch.ts';
+import type { Fork, Reuse } from './fork.ts';
 import type { Grant } from './grant.ts';
 import type { Actor, Caller } from './identity.ts';
 import type { EndStatus, OpenStatus } from './mission.ts';
@@ -54,12 +55,24 @@ export interface FactTerms {
   deliverTo?: string;
   expectedHead?: number;
   checkpoint?: true;
+  /** It changes a fact, and so drops what was learned from the old value. */
+  revises?: true;
 }
 
 /** What a reader that skips to a checkpoint must still know. */
 export interface Carried {
   children?: Record<string, OpenChild>;
   grants?: Record<string, Grant>;
+  reuse?: Reuse;
+}
+
+/** Where a durable agent goes on from. Without `state`, that is its `init`. */
+export interface Resumption {
+  state?: unknown;
+  /** Of the code that wrote the state. */
+  version?: string;
+  /** The position up to which the agent has been given its messages. */
+  readTo?: number;
 }
 
 interface Bodies {
@@ -74,6 +87,7 @@ interface Bodies {
     channel?: string;
     thread?: ThreadContext;
     parent?: Parent;
+    fork?: Fork;
     labels: Record<string, string>;
     budget: Budget;
     constraints: Constraints;
@@ -135,23 +149,35 @@ interface Bodies {
   child: { of: string } & OpenChild;
   callback: { of: string } & Outcome;
   cancel: CancelRequest & Actor;
+  pause: ControlRequest & Actor;
+  resume: ControlRequest & Actor;
+  /** `interrupts` says that the action in progress rests on the old value. */
+  correction: CorrectRequest & Actor & { dropped: string[]; interrupts?: true };
+  /** `restarts` is the checkpoint whose step is to be undone and begun again. */
+  migration: ControlRequest & Actor & { from: string; version: string; manifest: string; restarts?: number };
+  /** From here on, a fork reuses nothing of its original. */
+  diverged: { reusedUpTo: number };
 
-  /** `readTo` is the position up to which the agent has been given its messages. */
-  checkpoint: { number: number; state: unknown; readTo?: number } & Carried;
-  /** A last checkpoint, after which the compensations run in place of the agent. */
-  undoing: { number: number } & Stop & UndoPlan;
+  checkpoint: { number: number } & Resumption & Carried;
+  /** A checkpoint after which compensations run in place of the agent. `status` is the mission's once they have. */
+  undoing: { number: number } & (Stop | Redo) & UndoPlan & Resumption & Carried;
   ended: { status: EndStatus; compensation?: CompensationReport } & Outcome;
 }
 
+/** In a fork: the original's entry that this one repeats. */
+interface Reused {
+  origin?: { seq: number; at: string };
+}
+
 export type EntryKind = keyof Bodies;
-export type DraftOf<Kind extends EntryKind> = { [K in Kind]: { kind: K } & Bodies[K] }[Kind];
+export type DraftOf<Kind extends EntryKind> = { [K in Kind]: { kind: K } & Bodies[K] & Reused }[Kind];
 export type EntryOf<Kind extends EntryKind> = DraftOf<Kind> & { seq: number; at: string };
 
 /** An entry before the ledger has given it a position and a time. */
 export type Draft = DraftOf<EntryKind>;
 export type Entry = EntryOf<EntryKind>;
 
-const OUTCOME_KINDS = [
+export const OUTCOME_KINDS = [
   'tool',
   'turn',
   'fetch',
@@ -196,6 +222,11 @@ export const ABORT_KEY = 'abort';
 
 export function callbackKey(step: string): string {
   return `callback ${step}`;
+}
+
+/** The number of the checkpoint that a step followed. */
+export function roundOf(step: string): number {
+  return Number.parseInt(step, 10);
 }
 
 /** The idempotency key of a step. */

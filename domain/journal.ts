@@ -1,6 +1,6 @@
 import { blockAnswer } from './block.ts';
 import type { OpenChild } from './child.ts';
-import type { Stop } from './compensation.ts';
+import type { Redo, Stop } from './compensation.ts';
 import {
   type Carried,
   type Entry,
@@ -8,45 +8,18 @@ import {
   isCheckpoint,
   isOutcome,
   isWaitEntry,
-  type Outcome,
   type OutcomeKind,
+  type Resumption,
+  roundOf,
   type WaitEntryKind,
 } from './entry.ts';
 import type { Failure } from './failure.ts';
+import type { Reuse } from './fork.ts';
 import type { Grant } from './grant.ts';
 import { hasEnded } from './mission.ts';
+import { type StepHistory, UNTRIED } from './step.ts';
 import { outcomeOf } from './verdict.ts';
 import { foldWait, type Wait } from './wait.ts';
-
-/** What the ledger says about a step that has no outcome yet. */
-export interface StepHistory {
-  /** The number of its latest attempt. */
-  attempt: number;
-  /** Failed attempts since an operator last said to retry. */
-  failures: number;
-  /** Where in the ledger its next attempt joined the queue. */
-  queuedAt: number;
-  /** The latest attempt, if that is claimed and not yet heard of. */
-  claim?: EntryOf<'claim'>;
-  /** The latest attempt, if that failed. */
-  failure?: EntryOf<'failure'>;
-  /** The model that a turn has moved on to. */
-  fallback?: string;
-  /** Its own latest wait, once that is settled. */
-  verdict?: Wait;
-  /** The owners that its latest wait was asked of, as they were named. */
-  askedOf?: string[];
-  /** What an approver changed its input to. */
-  edit?: { input: unknown };
-  /** Whom an operator says to ask, since the named owners cannot be. */
-  assigned?: string[];
-  /** It has taken one of a grant's calls. */
-  granted?: true;
-  /** What an operator says that the call did. */
-  stated?: Outcome & { statedBy: string };
-}
-
-const UNTRIED: StepHistory = { attempt: 0, failures: 0, queuedAt: 0 };
 
 /** The fold of a ledger since its last checkpoint: all that a worker must know, apart from the agent's own state. */
 export class Journal {
@@ -59,8 +32,14 @@ export class Journal {
   children = new Map<string, OpenChild>();
   /** By the tool's name. */
   grants = new Map<string, Grant>();
-  /** Set by a cancel, by an operator who gives up, or by a wait that may not expire. Nothing new starts. */
-  abandoned: Stop | undefined;
+  /** As of the last checkpoint. */
+  resumption: Resumption = {};
+  reuse: Reuse | undefined;
+  paused = false;
+  /** A fact has changed since the last checkpoint, so there may be work to undo before the next. */
+  revised = false;
+  /** Set by a cancel, a correction, an operator who gives up, or a wait that may not expire. Nothing new starts. */
+  abandoned: Stop | Redo | undefined;
   undoing: EntryOf<'undoing'> | undefined;
   ended: EntryOf<'ended'> | undefined;
   /** The last entry that was more than a claim. */
@@ -79,7 +58,7 @@ export class Journal {
 
   /** A step's id begins with its checkpoint's number, and no step is left open at a checkpoint. */
   isSettled(id: string): boolean {
-    return this.#settled.has(id) || Number.parseInt(id, 10) < this.checkpoint;
+    return this.#settled.has(id) || roundOf(id) < this.checkpoint;
   }
 
   /** The steps that were attempted, and have no outcome. */
@@ -89,7 +68,7 @@ export class Journal {
 
   get carried(): Carried {
     const unlessEmpty = <Value>(map: Map<string, Value>) => (map.size > 0 ? Object.fromEntries(map) : undefined);
-    return { children: unlessEmpty(this.children), grants: unlessEmpty(this.grants) };
+    return { children: unlessEmpty(this.children), grants: unlessEmpty(this.grants), reuse: this.reuse };
   }
 
   get openWaits(): Wait[] {
@@ -98,7 +77,9 @@ export class Journal {
 
   /** Whether agent code must not run: the mission as a whole, rather than one step, is stopped. */
   get halted(): boolean {
-    return Boolean(this.ended || this.abandoned) || this.openWaits.some((wait) => wait.step === undefined);
+    return (
+      Boolean(this.ended || this.abandoned || this.paused) || this.openWaits.some((wait) => wait.step === undefined)
+    );
   }
 
   apply(entry: Entry): void {
@@ -107,6 +88,9 @@ export class Journal {
     if (entry.kind === 'message') this.lastMessage = entry.seq;
     if (entry.kind !== 'claim') this.progress = entry.seq;
 
+    if (entry.origin) this.reuse = { seq: entry.origin.seq };
+    if (entry.kind === 'correction' || (entry.kind === 'fact' && entry.revises)) this.revised = true;
+
     if (isCheckpoint(entry)) this.#onCheckpoint(entry);
     else if (isOutcome(entry)) this.#onOutcome(entry);
     else if (isWaitEntry(entry)) this.#onWait(entry);
@@ -114,30 +98,41 @@ export class Journal {
     else if (entry.kind === 'claim') this.#onClaim(entry);
     else if (entry.kind === 'failure') this.#onFailure(entry);
     else if (entry.kind === 'child') this.#onChild(entry);
-    else if (entry.kind === 'cancel' && !this.undoing) {
-      const message = `${entry.by} cancelled it${entry.reason ? `: ${entry.reason}` : '.'}`;
-      this.abandoned ??= { status: 'cancelled', error: { code: 'cancelled', message } };
-    } else if (entry.kind === 'budget') {
+    else if (entry.kind === 'diverged') this.reuse = { seq: entry.reusedUpTo, over: true };
+    else if (entry.kind === 'pause' || entry.kind === 'resume') this.paused = entry.kind === 'pause';
+    else if (entry.kind === 'cancel') this.#onCancel(entry);
+    else if (startsOver(entry)) this.abandoned ??= { status: 'running' };
+    else if (entry.kind === 'budget') {
       const starved = [...this.#steps].filter(([, { failure }]) => failure?.blocks === 'budget_spent');
       for (const [id] of starved) this.#amend(id, { failures: 0, failure: undefined });
     }
   }
 
   #onCheckpoint(entry: EntryOf<'checkpoint' | 'undoing'>): void {
-    const { children = {}, grants = {} }: Carried = entry.kind === 'checkpoint' ? entry : {};
+    const { children = {}, grants = {}, reuse, state, version, readTo } = entry;
+    this.resumption = { state, version, readTo };
+    this.reuse = reuse;
+    this.revised = false;
     this.checkpoint = entry.number;
     this.children = new Map(Object.entries(children));
     this.grants = new Map(Object.entries(grants));
     this.abandoned = undefined;
-    if (entry.kind === 'undoing') this.undoing = entry;
+    this.undoing = entry.kind === 'undoing' ? entry : undefined;
     // A reader may skip to a checkpoint, and so miss the entries that closed these.
     for (const open of [this.#steps, this.#waits, this.#settled]) open.clear();
+  }
+
+  #onCancel({ by, reason }: EntryOf<'cancel'>): void {
+    this.paused = false;
+    if (this.undoing && this.undoing.status !== 'running') return;
+    const message = `${by} cancelled it${reason ? `: ${reason}` : '.'}`;
+    this.#stop('cancelled', { code: 'cancelled', message });
   }
 
   #onOutcome(entry: EntryOf<OutcomeKind>): void {
     this.#steps.delete(entry.step);
     this.#settled.add(entry.step);
-    if (entry.kind === 'spawned' && entry.result && !entry.detached) {
+    if (entry.kind === 'spawned' && entry.result && !entry.detached && !entry.origin) {
       this.children.set(entry.step, { missionId: entry.result.missionId, status: 'running' });
     } else if (entry.kind === 'grant' && entry.tool) {
       const { spec, calls } = entry.tool;
@@ -174,7 +169,7 @@ export class Journal {
       this.#amend(wait.step, { edit: { input: entry.input } });
     else if (entry.kind === 'wait.settled') {
       this.#amend(wait.step, { verdict: wait });
-      if (wait.status === 'expired' && wait.onTimeout === 'fail') this.#fail(outcomeOf(wait).error);
+      if (wait.status === 'expired' && wait.onTimeout === 'fail') this.#stop('failed', outcomeOf(wait).error);
     }
   }
 
@@ -182,7 +177,7 @@ export class Journal {
     const { step, label, reason, error } = wait;
     const answer = blockAnswer(wait);
     if (answer?.action === 'giveUp') {
-      this.#fail({ code: label, message: `${answer.by} gave up. ${reason}`, stack: error?.stack });
+      this.#stop('failed', { code: label, message: `${answer.by} gave up. ${reason}`, stack: error?.stack });
     } else if (step && answer?.action === 'outcome') {
       const stated = answer.error === undefined ? undefined : { code: 'tool_error', message: answer.error };
       this.#amend(step, { stated: { result: answer.result, error: stated, statedBy: answer.by } });
@@ -193,11 +188,18 @@ export class Journal {
     }
   }
 
-  #fail(error: Failure | undefined): void {
-    this.abandoned ??= error && { status: 'failed', error };
+  /** The first reason to end stands. */
+  #stop(status: Stop['status'], error: Failure | undefined): void {
+    if (error && (this.abandoned?.status ?? 'running') === 'running') this.abandoned = { status, error };
   }
 
   #amend(id: string, change: Partial<StepHistory>): void {
     this.#steps.set(id, { ...this.step(id), ...change });
   }
+}
+
+function startsOver(entry: Entry): boolean {
+  return (
+    (entry.kind === 'correction' && entry.interrupts) || (entry.kind === 'migration' && entry.restarts !== undefined)
+  );
 }

@@ -31,6 +31,8 @@ export interface Manifest extends AgentSettings {
   input: JsonSchema;
   tools: ToolSpec[];
   agents: ChildSpec[];
+  /** Of an agent on the planner: the schema of each fact. */
+  facts?: Record<string, JsonSchema>;
   models: Record<string, ModelSpec>;
   /** From `policy.redact`, where that has any. */
   redact?: Redaction[];

@@ -60,6 +60,7 @@ export const Mission = z
     version: z.string(),
     threadId: z.string(),
     parentId: z.string().optional(),
+    forkOf: z.string().optional(),
     requester: z.string(),
     status: MissionStatus,
     input: z.unknown(),
@@ -84,6 +85,8 @@ export type Mission = z.infer<typeof Mission>;
 /** What the mission's row says at one position of its ledger. */
 export interface Standing {
   head: number;
+  /** The hash of its manifest. */
+  pinned: string;
   status: MissionStatus;
   usage: Usage;
   estimated: Usage;

@@ -123,6 +123,9 @@ export class Registry implements Deployment {
     refuseTwins([...tools, ...agents].map(({ name }) => `${name} among the tools and agents of ${agent.name}`));
     const { settings, declared = false, program } = agent;
     const mode = 'run' in program ? 'script' : 'durable';
+    const schemas =
+      'run' in program ? undefined : program.facts?.map(({ name, schema }) => [name, toJsonSchema(schema)]);
+    const facts = schemas && Object.fromEntries(schemas);
     return checked({
       ...settings,
       mode,
@@ -130,6 +133,7 @@ export class Registry implements Deployment {
       input: inputSchema(agent),
       tools,
       agents,
+      facts,
       models: this.#models.specs,
       ...(this.#redact.length > 0 && { redact: this.#redact }),
     });

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { Duration, toMs } from '../../domain/duration.ts';
 import { Slug } from '../../domain/text.ts';
 import type { Context } from '../context.ts';
 
@@ -6,6 +7,7 @@ import type { Context } from '../context.ts';
 export interface Fact<Name extends string = string, Schema extends z.ZodType = z.ZodType> {
   readonly name: Name;
   readonly schema: Schema;
+  readonly maxAgeMs?: number;
 }
 
 /** The values of some facts, by name. */
@@ -32,13 +34,17 @@ export interface Action {
   run(ctx: Context, facts: Record<string, unknown>): unknown;
 }
 
+/** Past its `maxAge`, a fact is looked up again before anything acts on it, so the action that gives it should only read. */
 export function defineFact<Name extends string, Schema extends z.ZodType>(
   name: Name,
   schema: Schema,
+  { maxAge }: { maxAge?: string } = {},
 ): Fact<Name, Schema> {
   if (!Slug.safeParse(name).success) throw new TypeError(`Fact "${name}": name: must be letters, digits, "_" or "-"`);
   if (!schema?._zod) throw new TypeError(`Fact "${name}": schema: must be a zod schema`);
-  return { name, schema };
+  if (maxAge === undefined) return { name, schema };
+  if (!Duration.safeParse(maxAge).success) throw new TypeError(`Fact "${name}": maxAge: must read like 30m, 4h or 3d`);
+  return { name, schema, maxAgeMs: toMs(maxAge) };
 }
 
 export function defineAction<Gives extends Fact, Needs extends Fact = never>(

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { isRecord, throughJson } from '../../domain/json.ts';
-import { describeErrors, fieldErrors } from '../../domain/problem.ts';
+import { PLAN_STEP, type Plan } from '../../domain/fact.ts';
 import type { Durable } from '../agent.ts';
 import type { Context } from '../context.ts';
 import type { Action, Fact, Values } from './action.ts';
+import { Knowledge, namesOf } from './knowledge.ts';
 import { findRoute } from './route.ts';
 
 export interface PlannerOptions<Given extends Fact, Goal extends Fact> {
@@ -22,7 +22,7 @@ export interface PlannerState {
 
 /**
  * The `init` and `step` of an agent that runs the first action of the cheapest route to its goal, then plans again.
- * Every step learns a fact and none is forgotten, so there are at most as many steps as facts.
+ * Every step learns a fact, and one is forgotten only when its source changes, so a mission comes to an end.
  */
 export function planner<Goal extends Fact, Given extends Fact = never>(
   options: PlannerOptions<Given, Goal>,
@@ -35,52 +35,43 @@ export function planner<Goal extends Fact, Given extends Fact = never>(
   findRoute(unconditional, new Map(given.map(({ name }) => [name, undefined])), goal);
 
   return {
+    facts: [...facts.values()],
     init: () => ({}),
     async step(ctx, _state, input) {
-      const known = await recall(ctx, facts);
-      await learn(ctx, known, { name: 'input', needs: [], gives: given }, input);
-      const [action] = findRoute(actions, known, goal);
+      const knowledge = await Knowledge.recall(ctx, facts);
+      const { values } = knowledge;
+      await knowledge.learn({ name: 'input', needs: [], gives: given }, input);
+      const route = findRoute(actions, values, goal);
+      const [action] = route;
       if (action) {
-        const needs = Object.fromEntries(action.needs.map(({ name }) => [name, known.get(name)]));
-        await learn(ctx, known, action, await action.run(ctx, needs));
+        // Before the action's first step, so that a correction can tell whether this round rests on its fact.
+        ctx.step(PLAN_STEP, (): Plan => ({ route: namesOf(route), needs: namesOf(action.needs) }));
+        const outcome = await act(ctx, knowledge, action, actions);
+        if (outcome === OUTDATED) return { state: {} };
+        await knowledge.learn(action, outcome);
       }
-      if (!known.has(goal.name)) return { state: { after: action?.name } };
-      return { result: known.get(goal.name) as z.output<Goal['schema']> };
+      if (!values.has(goal.name)) return { state: { after: action?.name } };
+      return { result: values.get(goal.name) as z.output<Goal['schema']> };
     },
   };
 }
 
-/** The latest value of each fact, whoever recorded it. */
-async function recall(ctx: Context, facts: Map<string, Fact>): Promise<Map<string, unknown>> {
-  const entries = await ctx.ledger.read({ kind: 'fact' });
-  const latest = new Map(entries.filter(({ error }) => !error).map(({ name, result }) => [name, result]));
-  const recorded = [...facts.values()].filter(({ name }) => latest.has(name));
-  return new Map(recorded.map((fact) => [fact.name, check(fact, latest.get(fact.name), 'the ledger')]));
-}
+const OUTDATED = Symbol('outdated');
 
-/** Records what is new, once all of it has been checked. A known fact is never overwritten: others may rest on it. */
-async function learn(
-  ctx: Context,
-  known: Map<string, unknown>,
-  source: Pick<Action, 'name' | 'needs' | 'gives'>,
-  values: unknown,
-): Promise<void> {
-  const news = source.gives
-    .filter(({ name }) => !known.has(name))
-    .map((fact) => {
-      const stored = throughJson(isRecord(values) ? values[fact.name] : undefined);
-      return { name: fact.name, stored, value: check(fact, stored, `"${source.name}"`) };
+/** Runs an action on facts that are fresh. If one is found changed, the action hears nothing more, so it cannot catch that. */
+async function act(ctx: Context, knowledge: Knowledge, action: Action, actions: readonly Action[]): Promise<unknown> {
+  if (knowledge.validUntil(action) === Infinity) return action.run(ctx, knowledge.given(action));
+  if (!(await knowledge.refresh(action, actions))) return OUTDATED;
+  return new Promise((resolve, reject) => {
+    const careful = ctx.whileFresh({
+      validUntil: () => new Date(knowledge.validUntil(action)),
+      refresh: () =>
+        new Promise((goOn) => {
+          knowledge.refresh(action, actions).then((holds) => (holds ? goOn() : resolve(OUTDATED)), reject);
+        }),
     });
-  for (const { name, stored, value } of news) {
-    await ctx.commit(name, stored, { from: source.needs.map((need) => need.name) });
-    known.set(name, value);
-  }
-}
-
-function check({ name, schema }: Fact, value: unknown, source: string): unknown {
-  const parsed = schema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  throw new TypeError(`A fact from ${source} breaks its schema: ${describeErrors(fieldErrors(parsed.error, name))}`);
+    Promise.resolve(action.run(careful, knowledge.given(action))).then(resolve, reject);
+  });
 }
 
 function byName<Item extends { name: string }>(kind: string, items: readonly Item[]): Map<string, Item> {

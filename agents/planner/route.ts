@@ -50,7 +50,7 @@ export function findRoute(actions: readonly Action[], known: ReadonlyMap<string,
   throw new RangeError(`There are too many routes to "${goal.name}" to compare. Split the work among several agents.`);
 }
 
-function failedCondition({ needs, when }: Action, known: ReadonlyMap<string, unknown>): Fact | undefined {
+export function failedCondition({ needs, when }: Action, known: ReadonlyMap<string, unknown>): Fact | undefined {
   return needs.find(({ name }) => known.has(name) && Object.hasOwn(when, name) && !when[name]?.(known.get(name)));
 }
 

@@ -11,6 +11,7 @@ import { delegation } from '../children.ts';
 import type { Context, Handle } from '../context.ts';
 import { fanOut } from '../fan-out.ts';
 import { frameworkKit } from '../framework.ts';
+import { whileFresh } from '../freshness.ts';
 import { emitter } from '../observation.ts';
 import type { Tool } from '../tool.ts';
 import { scope } from './blame.ts';
@@ -41,6 +42,7 @@ export function createContext({ mission, manifest }: Setting, primitives: Primit
 
   const invoke = (tool: Tool | string, input: unknown) =>
     ask<never>(nameOf(tool), { kind: 'tool', input: throughJson(input ?? {}) });
+  const now = async () => new Date(await step('now', () => new Date().toISOString()));
   const delegated = delegation(manifest, primitives);
   const { turn, commit, ledger } = branchOf(TRUNK, primitives);
   const { name, version, tools, agents, models, redact = [] } = manifest;
@@ -59,7 +61,8 @@ export function createContext({ mission, manifest }: Setting, primitives: Primit
       return ask('request', { kind: 'grant', input: checked('ctx.request', GrantAsk, { ...options, ...tool }) });
     },
     analytics: { emit: emitter(primitives) },
-    now: async () => new Date(await step('now', () => new Date().toISOString())),
+    whileFresh: (freshness) => createContext({ mission, manifest }, whileFresh(primitives, now, freshness)),
+    now,
     random: () => step('random', Math.random),
     uuid: () => step('uuid', () => randomUUID()),
   };

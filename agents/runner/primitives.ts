@@ -11,10 +11,16 @@ export interface LedgerFilter {
   limit?: number;
 }
 
+export interface AskOptions {
+  /** Names the step by what it asks rather than by its order, for code that schedules its own work. */
+  byContent?: boolean;
+  /** The stale call that this one repeats. */
+  again?: string;
+}
+
 /** What a run offers to build a context on. */
 export interface Primitives {
-  /** `byContent` names the step by what it asks rather than by its order, for code that schedules its own work. */
-  ask<Result>(name: string, ask: Ask, options?: { byContent?: boolean }): Handle<Result>;
+  ask<Result>(name: string, ask: Ask, options?: AskOptions): Handle<Result>;
   read(filter: LedgerFilter): Promise<Entry[]>;
   /** The last entry that the agent has been given. */
   head(): number;

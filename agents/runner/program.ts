@@ -1,5 +1,5 @@
 import type { Undo } from '../../domain/compensation.ts';
-import type { EntryOf } from '../../domain/entry.ts';
+import type { Resumption } from '../../domain/entry.ts';
 import { isRecord, throughJson } from '../../domain/json.ts';
 import { describeErrors, fieldErrors } from '../../domain/problem.ts';
 import type { Agent } from '../agent.ts';
@@ -8,10 +8,10 @@ import type { Ending } from './run.ts';
 
 /** Runs an agent's code from the start, or from a checkpoint, up to its next return. */
 export async function runProgram(
-  { input: schema, program }: Agent,
+  { input: schema, program, version }: Agent,
   ctx: Context,
   submitted: unknown,
-  checkpoint?: EntryOf<'checkpoint'>,
+  from: Resumption = {},
 ): Promise<Ending> {
   // Parsed afresh for every run, so that a change made to it cannot outlive a checkpoint in one worker only.
   const parsed = schema.safeParse(throughJson(submitted));
@@ -20,7 +20,9 @@ export async function runProgram(
   }
   if ('run' in program) return { result: (await program.run(ctx, parsed.data)) ?? null };
 
-  const state = throughJson(checkpoint ? checkpoint.state : await program.init(parsed.data));
+  let state = throughJson(from.state === undefined ? await program.init(parsed.data) : from.state);
+  if (from.state !== undefined && from.version && from.version !== version && program.migrate)
+    state = throughJson(program.migrate(state as never, from.version));
   const progress: unknown = await program.step(ctx, state, parsed.data);
   if (isRecord(progress) && 'result' in progress)
     return { result: progress.result ?? null, ifMessaged: progress.ifMessaged };
@@ -28,8 +30,8 @@ export async function runProgram(
   throw new TypeError('step must return { state } to go on, or { result } to end the mission.');
 }
 
-/** What runs in place of an agent that has stopped. One compensation that fails does not keep the rest from running. */
+/** What runs in place of an agent whose work is being undone. One compensation that fails does not keep the rest from running. */
 export async function undo(ctx: Context, tasks: Undo[]): Promise<Ending> {
   for (const { tool, input } of tasks) await ctx.invoke(tool, input).catch(() => {});
-  return { result: null };
+  return { state: null };
 }

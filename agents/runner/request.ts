@@ -11,7 +11,7 @@ import type { Handle } from '../context.ts';
 
 /** The runner's whole vocabulary. Each is settled by an entry of the same kind. */
 export type Ask =
-  | { kind: 'tool'; input: unknown; async?: true }
+  | { kind: 'tool'; input: unknown; async?: true; validUntil?: number }
   | { kind: 'turn'; input: TurnInput }
   | { kind: 'awaited'; input: WaitAsk }
   | { kind: 'fetch'; input: FetchInput; http: HttpRequest }

@@ -1,10 +1,11 @@
 import type { Entry, EntryOf, OutcomeKind, Start } from '../../domain/entry.ts';
 import { type Failure, toFailure } from '../../domain/failure.ts';
 import { fingerprint, throughJson } from '../../domain/json.ts';
+import { AGAIN } from '../../domain/step.ts';
 import type { Context, Handle } from '../context.ts';
 import { scope } from './blame.ts';
 import { createContext } from './context.ts';
-import type { LedgerFilter, Primitives, Setting } from './primitives.ts';
+import type { AskOptions, LedgerFilter, Primitives, Setting } from './primitives.ts';
 import { type Ask, type Promised, promise, type Request, type RequestOf } from './request.ts';
 
 /** How agent code returned: with state for the next checkpoint, with the mission's result, or by throwing. */
@@ -93,17 +94,21 @@ export class Run {
     if (!this.ending) pending?.settle(entry);
   }
 
-  readonly #ask: Primitives['ask'] = <Result>(name: string, ask: Ask, { byContent = false } = {}): Handle<Result> => {
+  readonly #ask: Primitives['ask'] = <Result>(
+    name: string,
+    ask: Ask,
+    { byContent, again }: AskOptions = {},
+  ): Handle<Result> => {
     assertCallable();
     if (typeof name !== 'string' || name.length === 0 || name.length > MAX_NAME_LENGTH) {
       throw new TypeError(`A step's name must be text of 1 to ${MAX_NAME_LENGTH} characters.`);
     }
     const digest = fingerprint([ask.kind, name, ask.input]);
     const label = byContent ? `${name}#${digest.slice(0, 16)}` : name;
-    const occurrence = (this.#occurrences.get(label) ?? 0) + 1;
+    const occurrence = (this.#occurrences.get(label) ?? 0) + (again ? 0 : 1);
     this.#occurrences.set(label, occurrence);
-    this.unordered ||= byContent;
-    const step = `${this.checkpoint}:${label}:${occurrence}`;
+    this.unordered ||= Boolean(byContent);
+    const step = again ? again + AGAIN : `${this.checkpoint}:${label}:${occurrence}`;
     const promised = promise<Result>(step, () => this.#pending.has(step) && this.#cancelled.add(step));
     if (!this.ending) {
       const ref = { step, name, fingerprint: digest };

@@ -1,6 +1,14 @@
 import { setImmediate as macrotask, setTimeout as sleep } from 'node:timers/promises';
 import type { Block } from '../../domain/block.ts';
-import { type Entry, type EntryOf, isCheckpoint, isOutcome, type Start, type StepRef } from '../../domain/entry.ts';
+import {
+  type Entry,
+  type EntryOf,
+  isCheckpoint,
+  isOutcome,
+  roundOf,
+  type Start,
+  type StepRef,
+} from '../../domain/entry.ts';
 import { throughJson } from '../../domain/json.ts';
 import type { Manifest } from '../../domain/manifest.ts';
 import type { Agent } from '../agent.ts';
@@ -44,7 +52,7 @@ export class Runner {
   async deliver(entries: Entry[]): Promise<void> {
     const latest = entries.findLastIndex(isStart);
     for (const entry of entries.slice(Math.max(latest, 0))) {
-      if (entry.kind === 'undoing') this.fault = undefined;
+      if (isStart(entry)) this.fault = undefined;
       if (this.fault) return;
       if (isStart(entry)) await this.#begin(entry);
       else if (this.run && isAboutStep(entry)) await this.#follow(this.run, entry);
@@ -72,7 +80,7 @@ export class Runner {
 
   async #follow(run: Run, entry: Entry & StepRef): Promise<void> {
     // A late result, of a call that the mission stopped without.
-    if (Number.parseInt(entry.step, 10) < run.checkpoint) return;
+    if (roundOf(entry.step) < run.checkpoint) return;
     await this.#until(run, () => Boolean(run.request(entry.step) ?? run.ending));
     const request = run.request(entry.step);
     if (request?.ref.fingerprint !== entry.fingerprint) {

@@ -1,28 +1,52 @@
-import { CancelRequest } from '../../domain/control.ts';
+import { z } from 'zod';
+import { CancelRequest, ControlRequest, CorrectRequest, ForkRequest, MigrateRequest } from '../../domain/control.ts';
+import type { Caller } from '../../domain/identity.ts';
 import { Mission } from '../../domain/mission.ts';
-import { cancelMission } from '../../services/store/controls.ts';
+import { cancelMission, setPaused } from '../../services/store/controls.ts';
+import { correctFact } from '../../services/store/corrections.ts';
+import type { Database } from '../../services/store/database.ts';
+import { forkMission } from '../../services/store/forks.ts';
+import { migrateMission } from '../../services/store/versions.ts';
 import { commit, IdempotencyHeaders } from '../idempotency.ts';
 import { showMission } from '../links.ts';
 import type { Services } from '../services.ts';
 import { type Api, IdParams } from '../types.ts';
 
+/** Returns an id if the mission to show is another one. */
+type Control<Body> = (tx: Database, caller: Caller, id: string, body: Body) => Promise<unknown>;
+
 export function controlRoutes(app: Api, services: Services): void {
-  app.post(
-    '/missions/:id/cancel',
-    {
-      schema: {
-        tags: ['Controls'],
-        summary: 'Stop a mission and its children at the next safe point, and undo what can be undone',
-        params: IdParams,
-        headers: IdempotencyHeaders,
-        body: CancelRequest.nullish(),
-        response: { 200: Mission },
+  function control<Body>(name: string, summary: string, schema: z.ZodType<Body>, act: Control<Body>) {
+    // A control with nothing to say needs no body.
+    const body: z.ZodType = z.preprocess((given) => given ?? {}, schema);
+    app.post(
+      `/missions/:id/${name}`,
+      {
+        schema: {
+          tags: ['Controls'],
+          summary,
+          params: IdParams,
+          headers: IdempotencyHeaders,
+          body,
+          response: { 200: Mission },
+        },
       },
-    },
-    async (request) => {
-      const { caller, params, body } = request;
-      await commit(services, request, (tx) => cancelMission(tx, caller, params.id, body ?? {}));
-      return showMission(services, caller, params.id);
-    },
+      async (request) => {
+        const { caller, params } = request;
+        const other = await commit(services, request, (tx) => act(tx, caller, params.id, request.body as Body));
+        return showMission(services, caller, typeof other === 'string' ? other : params.id);
+      },
+    );
+  }
+
+  control('pause', 'Start no more steps of a mission or its children', ControlRequest, (tx, caller, id, body) =>
+    setPaused(tx, caller, id, 'pause', body),
   );
+  control('resume', 'Let a paused mission go on', ControlRequest, (tx, caller, id, body) =>
+    setPaused(tx, caller, id, 'resume', body),
+  );
+  control('cancel', 'Stop a mission and its children, and undo what can be undone', CancelRequest, cancelMission);
+  control('correct', 'Change a fact of a planner mission, and redo what rested on it', CorrectRequest, correctFact);
+  control('migrate', 'Move a durable-mode mission to another version', MigrateRequest, migrateMission);
+  control('fork', 'Start a new mission that reuses the steps of this one', ForkRequest, forkMission);
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-
+import { KnownFact } from '../../domain/fact.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
+import { readFacts } from '../../services/store/corrections.ts';
 import { type EntryFilter, readPage } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import type { Services } from '../services.ts';
@@ -22,6 +23,21 @@ export function ledgerRoutes(app: Api, { db }: Services): void {
     );
   }
 
+  app.get(
+    '/missions/:id/facts',
+    {
+      schema: {
+        tags: ['Missions'],
+        summary: "List a mission's facts as they now stand",
+        params: IdParams,
+        response: { 200: pageOf(KnownFact) },
+      },
+    },
+    async ({ caller, params: { id } }) => {
+      await getStanding(db, caller, id);
+      return { items: [...(await readFacts(db, id)).known.values()], nextCursor: null };
+    },
+  );
   list('ledger', "List a mission's entries, oldest first");
   list('checkpoints', "List a mission's checkpoints and the summaries of its waits, oldest first", {
     checkpoints: true,

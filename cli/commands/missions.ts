@@ -6,6 +6,7 @@ import { connect } from '../connect.ts';
 import { describeEntry, describeOutcome } from '../describe.ts';
 import { exitCodeOf, follow } from '../follow.ts';
 import { command, type ListOptions, listing, type OutputOptions, print, printPage } from '../output.ts';
+import { controlCommands } from './controls.ts';
 
 export function missionsCommands(program: Command): void {
   const missions = program.command('missions').description('look at missions, and step in');
@@ -35,15 +36,15 @@ export function missionsCommands(program: Command): void {
     print(options, mission, () => `${heading}\n\n${describeOutcome(mission)}`);
   });
 
-  command(missions, 'cancel <id>', 'stop a mission and its children, and undo what can be undone')
-    .option('--reason <text>', 'recorded with your name')
-    .option('--abort', 'also interrupt the calls in flight')
-    .action(async (id: string, { reason, abort, ...options }: OutputOptions & { reason?: string; abort?: boolean }) => {
-      const client = await connect();
-      await client.missions.cancel(id, { reason, abort });
-      const mission = await client.missions.get(id, { wait: 30 });
-      print(options, mission, () => describeOutcome(mission));
-    });
+  command(missions, 'facts <id>', "list a mission's facts as they now stand").action(
+    async (id: string, options: OutputOptions) => {
+      const page = await (await connect()).missions.facts(id);
+      const line = ({ name, value, at }: (typeof page.items)[number]) => `${at}  ${name} = ${JSON.stringify(value)}`;
+      print(options, page, () => page.items.map(line).join('\n') || 'It has no facts.');
+    },
+  );
+
+  controlCommands(missions);
 
   command(missions, 'ledger <id>', "print a mission's entries").action(async (id: string, options: OutputOptions) => {
     const client = await connect();

@@ -19,9 +19,11 @@ export async function commitTo(db: Database, missionId: string, change: Change):
 
     const settled = drafts.flatMap((draft) => (draft.kind === 'wait.settled' ? draft.waitId : []));
     const blocked = open.some((wait) => wait.kind === 'blocked' && !settled.includes(wait.id));
-    const moves = settled.length > 0 || drafts.some(({ kind }) => kind === 'cancel');
+    const unpauses = drafts.some(({ kind }) => kind === 'cancel' || kind === 'resume');
+    const stirs = settled.length > 0 || drafts.some(({ kind }) => kind === 'correction' || kind === 'migration');
+    const moves = standing.status === 'paused' ? unpauses : (unpauses || stirs) && !blocked;
     // At once, so that whoever now waits for the mission to stop moving is not told of the stop that was just ended.
-    if (moves && standing.status !== 'running' && !blocked) drafts.push({ kind: 'status', status: 'running' });
+    if (moves && standing.status !== 'running') drafts.push({ kind: 'status', status: 'running' });
     await append(tx, missionId, drafts);
   });
 }

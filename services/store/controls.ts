@@ -1,13 +1,13 @@
-import type { CancelRequest } from '../../domain/control.ts';
-import { ABORT_KEY, CANCEL_KEY } from '../../domain/entry.ts';
-import { type Actor, actorOf, type Caller, hasRole } from '../../domain/identity.ts';
+import type { CancelRequest, ControlRequest } from '../../domain/control.ts';
+import { ABORT_KEY, CANCEL_KEY, type Draft } from '../../domain/entry.ts';
+import { type Actor, actorOf, type Caller, hasRole, requireRole } from '../../domain/identity.ts';
 import { hasEnded } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { withdrawal } from '../../domain/wait.ts';
 import { lockFamily } from './children.ts';
 import { commitTo, hasEndedAs } from './commit.ts';
 import { type Database, transaction } from './database.ts';
-import { readByKey } from './ledger.ts';
+import { readByKey, readCheckpoint } from './ledger.ts';
 import { getMission, getStanding } from './missions.ts';
 
 export async function cancelMission(db: Database, caller: Caller, id: string, request: CancelRequest): Promise<void> {
@@ -26,10 +26,9 @@ export function cancelFamily(db: Database, id: string, order: CancelRequest & Ac
     const family = await lockFamily(tx, id, 'attached');
     for (const missionId of family) {
       await commitTo(tx, missionId, async (_tx, open) => {
-        const { checkpoint } = await lastCheckpoint(tx, missionId);
         const told = await readByKey(tx, missionId, order.abort ? [ABORT_KEY] : [ABORT_KEY, CANCEL_KEY]);
         // Its compensations are not to be cancelled, nor the approvals that they wait for.
-        const withdrawals = checkpoint === 'undoing' ? [] : open.map(withdrawal);
+        const withdrawals = (await isUndoing(tx, missionId)) ? [] : open.map(withdrawal);
         return told.length > 0 ? [] : [{ kind: 'cancel', ...order }, ...withdrawals];
       });
     }
@@ -37,11 +36,48 @@ export function cancelFamily(db: Database, id: string, order: CancelRequest & Ac
   });
 }
 
-function lastCheckpoint(db: Database, id: string) {
-  return db
-    .selectFrom('missions')
-    .leftJoin('entries', (on) => on.onRef('mission_id', '=', 'id').onRef('seq', '=', 'checkpoint_seq'))
-    .select('kind as checkpoint')
-    .where('id', '=', id)
-    .executeTakeFirstOrThrow();
+/** Pauses or resumes a mission together with the children that stop with it. Asking twice changes nothing. */
+export async function setPaused(
+  db: Database,
+  caller: Caller,
+  id: string,
+  kind: 'pause' | 'resume',
+  request: ControlRequest,
+) {
+  await assertOperator(db, caller, id);
+  const { leaders } = await db.selectFrom('missions').select('leaders').where('id', '=', id).executeTakeFirstOrThrow();
+  if (leaders[0]) throw new Problem('conflict', `A child goes with its parent: ${kind} ${leaders.at(-1)} instead.`);
+  const order: Draft = { kind, ...request, ...actorOf(caller) };
+
+  await transaction(db, async (tx) => {
+    for (const missionId of new Set([...(await lockFamily(tx, id, 'attached')), id])) {
+      await commitTo(tx, missionId, async (_tx, _open, { status }) => {
+        if (kind === 'resume') return status === 'paused' ? [order] : [];
+        if (missionId === id) await assertNotEnding(tx, id);
+        return status === 'paused' || (await isEnding(tx, missionId))
+          ? []
+          : [order, { kind: 'status', status: 'paused' }];
+      });
+    }
+  });
+}
+
+/** 404 for someone who may not see the mission, and 403 for someone who may only see it. */
+export async function assertOperator(db: Database, caller: Caller, id: string): Promise<void> {
+  await getStanding(db, caller, id);
+  requireRole(caller, 'operator', 'admin');
+}
+
+export async function assertNotEnding(db: Database, id: string): Promise<void> {
+  if (await isEnding(db, id))
+    throw new Problem('conflict', 'This mission has been cancelled or has failed, and is winding down.');
+}
+
+async function isEnding(db: Database, id: string): Promise<boolean> {
+  return (await readByKey(db, id, [ABORT_KEY, CANCEL_KEY])).length > 0 || isUndoing(db, id);
+}
+
+async function isUndoing(db: Database, id: string): Promise<boolean> {
+  const checkpoint = await readCheckpoint(db, id);
+  return checkpoint?.kind === 'undoing' && checkpoint.status !== 'running';
 }

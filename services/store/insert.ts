@@ -83,6 +83,8 @@ function rowChanges(drafts: Draft[]) {
     if (draft.kind === 'status' || draft.kind === 'ended') changes.set('status', sql`${draft.status}`);
     if (draft.kind === 'ended') changes.set('ended_at', sql`clock_timestamp()`);
     if (isCheckpoint(draft)) changes.set('checkpoint_seq', sql`head + ${sql.lit(index + 1)}`);
+    if (draft.kind === 'migration')
+      changes.set('version', sql`${draft.version}`).set('manifest', sql`${draft.manifest}`);
     if (draft.kind === 'budget') changes.set('budget', sql`${JSON.stringify(draft.budget)}`);
   });
   return [...Array.from(changes, ([column, value]) => sql`${sql.ref(column)} = ${value}`), ...meterChanges(drafts)];

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 
-import type { Entry, EntryKind } from '../../domain/entry.ts';
+import type { Entry, EntryKind, EntryOf } from '../../domain/entry.ts';
 import type { Standing } from '../../domain/mission.ts';
 import { storable } from '../../domain/text.ts';
 import { type Database, transaction } from './database.ts';
@@ -15,7 +15,7 @@ export interface Slice {
 export interface EntryFilter<Kind extends EntryKind = EntryKind> {
   after?: number;
   upTo?: number;
-  kind?: Kind | Kind[];
+  kind?: Kind | readonly Kind[];
   limit?: number;
   /** Only checkpoints, the summaries of waits, and facts that were committed as checkpoints. */
   checkpoints?: true;
@@ -73,6 +73,17 @@ export async function readEntries<Kind extends EntryKind>(db: Database, missionI
     all.push(...entries);
     if (!more || all.length >= limit) return all as Extract<Entry, { kind: Kind }>[];
   }
+}
+
+export async function readCheckpoint(db: Database, missionId: string) {
+  const { rows } = await sql<EntryRow>`
+    select seq, kind, at, body from missions join entries on mission_id = id and seq = checkpoint_seq
+    where id = ${missionId}`.execute(db);
+  return rows.map(toEntry)[0] as EntryOf<'checkpoint' | 'undoing'> | undefined;
+}
+
+export async function readStarted(db: Database, missionId: string): Promise<EntryOf<'started'> | undefined> {
+  return (await readEntries(db, missionId, { kind: 'started', upTo: 1 }))[0];
 }
 
 /** The entries that have these unique keys. The key of a step's outcome is the step's id. */

@@ -56,6 +56,7 @@ function visibleMissions(db: Database, caller: Caller) {
     .select([
       'id',
       'position',
+      'version',
       'created_at',
       'updated_at',
       STANDING.as('standing'),
@@ -74,13 +75,14 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
     db,
     rows.filter((row) => !row.ended).map((row) => row.id),
   );
-  return rows.map(({ id, standing: { head: _head, ...standing }, ...row }) => {
-    const { agent, version, threadId, requester, labels, input, parent }: DraftOf<'started'> = JSON.parse(row.started);
+  return rows.map(({ id, standing: { head: _head, pinned: _pinned, ...standing }, version, ...row }) => {
+    const { agent, threadId, requester, labels, input, parent, fork }: DraftOf<'started'> = JSON.parse(row.started);
     const { result, error, compensation }: Partial<DraftOf<'ended'>> = JSON.parse(row.ended ?? '{}');
     return {
       ...{ id, agent, version, threadId, requester: requester.subject, labels, input, result, error, compensation },
       ...standing,
       parentId: parent?.id,
+      forkOf: parent ? undefined : fork?.of,
       waits: waits.get(id) ?? [],
       traceId: traceIdOf(id),
       createdAt: row.created_at.toISOString(),

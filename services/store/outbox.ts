@@ -17,7 +17,16 @@ export interface Post {
   attempts: number;
 }
 
-const WAKING: EntryKind[] = ['wait.settled', 'child', 'callback', 'cancel'];
+const WAKING: EntryKind[] = [
+  'wait.settled',
+  'child',
+  'callback',
+  'cancel',
+  'pause',
+  'resume',
+  'correction',
+  'migration',
+];
 
 /** Who must hear of an entry. */
 export function topicsOf(draft: Draft): Topic[] {

@@ -14,6 +14,6 @@ const meters = (total: Total) =>
 
 /** A row of `missions` as a `Standing`. */
 export const STANDING = sql.raw<Standing>(`json_build_object(
-  'head', missions.head, 'status', missions.status, 'budget', missions.budget::json,
+  'head', missions.head, 'pinned', missions.manifest, 'status', missions.status, 'budget', missions.budget::json,
   'usage', ${meters('usage')}, 'estimated', ${meters('estimated')}
 )`);

@@ -112,13 +112,14 @@ async function readRows(db: Database, caller: Caller, { threadId, order, asides 
 function linesOf(entry: Entry, wait: Wait | undefined): Line[] {
   switch (entry.kind) {
     case 'started': {
+      if (entry.fork) return [];
       const { input, channel, requester } = entry;
       return [
         { role: 'user', kind: 'request', text: textOf(input), by: requester.subject, via: requester.via, channel },
       ];
     }
     case 'message':
-      return exchange(entry);
+      return entry.origin ? [] : exchange(entry);
     case 'wait.opened':
       return wait?.kind === 'answer' ? [{ role: 'agent', kind: 'question', text: textOf(wait.reason) }] : [];
     case 'wait.decided': {

@@ -151,8 +151,10 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     const mission = await ask('parts', { items: [...Array(22).keys()] });
     expect(mission.result).toEqual([6, 22, 38, 54, 70, 41]);
     let [open, most] = [0, 0];
-    for (const { kind } of await company.stack.ledger(mission))
-      most = Math.max(most, (open += { spawned: 1, joined: -1 }[kind] ?? 0));
+    for (const { kind } of await company.stack.ledger(mission)) {
+      open += { spawned: 1, joined: -1 }[kind] ?? 0;
+      most = Math.max(most, open);
+    }
     expect(most).toBe(2);
     expect((await company.stack.histories(mission)).length).toBeGreaterThan(1);
     expect((await company.stack.ended(await ask('inOrder'))).result).toBe('from slow 2');

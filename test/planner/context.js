@@ -2,7 +2,9 @@
 export function factContext(more = {}) {
   const facts = [];
   const commit = async (name, result, { from = [] } = {}) => void facts.push({ name, result, from });
-  return { facts, commit, ledger: { read: async () => [...facts] }, ...more };
+  const entries = () => facts.map((fact, seq) => ({ kind: 'fact', seq, at: new Date(0).toISOString(), ...fact }));
+  const read = async ({ kind }) => (kind === 'fact' ? entries() : []);
+  return { facts, commit, step: async (_name, compute) => compute(), ledger: { read }, ...more };
 }
 
 export async function runToEnd(program, ctx, input) {
