@@ -6,6 +6,7 @@ import { directory } from './migrations/003-directory.ts';
 import { toolListings } from './migrations/004-tool-listings.ts';
 import { threads } from './migrations/005-threads.ts';
 import { deliveries } from './migrations/006-deliveries.ts';
+import { tombstones } from './migrations/007-tombstones.ts';
 
 /** Each is a list of statements. Once released, one is never edited: add another. */
 export const MIGRATIONS: Record<string, string[]> = {
@@ -15,6 +16,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '004-tool-listings': toolListings,
   '005-threads': threads,
   '006-deliveries': deliveries,
+  '007-tombstones': tombstones,
 };
 
 /** Applies what is missing, all or nothing, and returns its names. Safe to run from several processes at once. */

@@ -66,6 +66,15 @@ export interface Tables {
   chunks: { mission_id: string; step: string; attempt: number; place: number; text: string };
   restarts: { mission_id: string; activity: string; head: number; count: number };
   requests: { tenant: string; subject: string; key: string; fingerprint: string; reply: string | null };
+  tombstones: {
+    id: string;
+    tenant: string;
+    agent: string;
+    erased_at: Generated<Date>;
+    /** Who and why, as JSON. */
+    erasure: string;
+    workflow_due_at: Generated<Date | null>;
+  };
   keys: {
     id: string;
     tenant: string;
