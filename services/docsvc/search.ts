@@ -40,14 +40,18 @@ export async function search(
       from corpus, asked,
       lateral (select passages from terms where corpus = corpus.key and term = asked.term limit 1) as known
       order by idf desc, term limit ${MAX_TERMS}
+    ), hidden as materialized (
+      select key, passages from documents where corpus = (select key from corpus) and ${hiddenFrom(caller)}
+    ), depth as (
+      -- Whoever may read a tenth has a tenth to choose from, and must pass ten postings to find one.
+      select greatest(${CANDIDATES}, ${POSTINGS_PER_TERM} * (1 - lost / passages::float8))::integer as postings
+      from corpus, (select coalesce(sum(passages), 0) as lost from hidden) as total
     ), nominated as (
       select passage, document, sum(share * idf * impact) as estimate
       from weighed, lateral (
         select passage, document, impact from postings
-        where corpus = (select key from corpus) and term = weighed.term and document not in (
-          select key from documents where corpus = (select key from corpus) and ${hiddenFrom(caller)}
-        )
-        order by impact desc limit ${POSTINGS_PER_TERM}
+        where corpus = (select key from corpus) and term = weighed.term and document not in (select key from hidden)
+        order by impact desc limit (select postings from depth)
       ) as strongest
       group by passage, document
     ), candidates as (
