@@ -1,6 +1,6 @@
 import { directoryGraph, directorySearch } from '../agents/directory-tools.ts';
 import { docsRead, docsSearch } from '../agents/document-tools.ts';
-import { inquiry } from '../agents/inquiry/index.ts';
+import { inquiry, specialists } from '../agents/inquiry/index.ts';
 import type { Tool } from '../agents/tool.ts';
 import type { ToolCode } from '../domain/tool.ts';
 import { Documents } from '../services/docsvc/index.ts';
@@ -19,7 +19,7 @@ export function builtIns(db: Database, throughOutages: (query: () => Promise<unk
     code: { input, run: (...call) => throughOutages(async () => run(...call)) },
   });
   return {
-    agents: [inquiry],
+    agents: [inquiry, ...specialists],
     tools: [
       bind(docsSearch, documents.docs_search),
       bind(docsRead, documents.docs_read),

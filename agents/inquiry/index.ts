@@ -1,72 +1,132 @@
 import { z } from 'zod';
-import { MAX_QUERY, SearchHit, SearchResult } from '../../domain/document.ts';
+import { MAX_QUERY } from '../../domain/document.ts';
 import { defineAgent } from '../agent.ts';
-import { docsSearch } from '../document-tools.ts';
-import { defineAction, defineFact, planner } from '../planner/index.ts';
-import { quoteAnswer } from './answer.ts';
-import { Intent, readIntent } from './intent.ts';
+import type { Context } from '../context.ts';
+import { type Action, defineAction, defineFact, type Fact, planner } from '../planner/index.ts';
+import { Evidence, NO_EVIDENCE } from './evidence.ts';
+import { errandsFor } from './extractive/answer.ts';
+import { gather } from './gather.ts';
+import { Intent, interpret } from './intent.ts';
+import { planWithModel } from './model/turns.ts';
+import { isEmpty, Plan, untried } from './plan.ts';
 import { InquiryResult } from './result.ts';
+import { conclude, fallBack, Review, ROUNDS, type Round, reviewByQuoting, reviewWithModel } from './review.ts';
+import { directorySpecialist } from './specialists/directory.ts';
+import { documentSpecialist } from './specialists/documents.ts';
 
 export { Citation, InquiryResult } from './result.ts';
+
+export const specialists = [documentSpecialist, directorySpecialist];
 
 const Question = z.string().max(MAX_QUERY).regex(/\S/, 'must not be blank');
 
 const question = defineFact('question', Question);
 const intent = defineFact('intent', Intent);
-const plan = defineFact('plan', z.object({ searches: z.array(z.string()) }));
-const evidence = defineFact('evidence', z.array(SearchHit));
 const result = defineFact('result', InquiryResult);
 
-/** Costly enough that an action which uses a model, where there is one, can undercut it. */
+/** A fact is never overwritten, so each round has its own: `plan`, then `plan-2`. */
+const rounds = Array.from({ length: ROUNDS }, (_, index) => {
+  const named = (name: string) => (index === 0 ? name : `${name}-${index + 1}`);
+  return {
+    ...{ number: index + 1, named },
+    plan: defineFact(named('plan'), Plan),
+    evidence: defineFact(named('evidence'), Evidence),
+    review: defineFact(named('review'), Review),
+  };
+});
+
+/** Dearer than any route through the model, so it is taken only where that is ruled out. */
 const MODEL_FREE_COST = 10;
-const SEARCH_SIZE = { limit: 12, perDocument: 4 };
 
-const readKeywords = defineAction({
-  name: 'read-keywords',
-  needs: [question],
-  gives: [intent],
-  cost: MODEL_FREE_COST,
-  run: (_ctx, facts) => ({ intent: readIntent(facts.question) }),
+function keywordPlan(ctx: Context, { parts }: Intent): Plan {
+  return { ...untried(errandsFor(parts, ctx.mission.constraints.requiredSections)), mode: 'extractive' };
+}
+
+async function modelPlan(ctx: Context, asked: Intent): Promise<Plan> {
+  const errands = await planWithModel(ctx, asked);
+  if ('failed' in errands) return { ...keywordPlan(ctx, asked), fallback: await fallBack(ctx, errands.failed) };
+  const wanted = untried(errands);
+  return { ...(isEmpty(wanted) ? keywordPlan(ctx, asked) : wanted), mode: 'model' };
+}
+
+type Known = <Schema extends z.ZodType>(fact: Fact<string, Schema>) => z.output<Schema>;
+
+/** An action that gives one fact, where names are computed and so say nothing to the type checker. */
+function action<Schema extends z.ZodType>(
+  options: Pick<Action, 'name' | 'needs'> & { gives: Fact<string, Schema>; when?: object; cost?: number },
+  run: (ctx: Context, known: Known) => z.input<Schema> | Promise<z.input<Schema>>,
+): Action {
+  const { gives, ...rest } = options;
+  return defineAction<Fact, Fact>({
+    ...(rest as Action),
+    gives: [gives],
+    run: async (ctx, facts) => ({ [gives.name]: await run(ctx, (fact) => facts[fact.name] as never) }),
+  });
+}
+
+const actions = rounds.flatMap(({ number, named, plan, evidence, review }, index): Action[] => {
+  const last = rounds[index - 1];
+  const planning = last
+    ? [
+        action(
+          { name: named('replan'), needs: [last.review], gives: plan, when: { [last.review.name]: hasNext } },
+          (_ctx, known) => known(last.review).next as Plan,
+        ),
+      ]
+    : [
+        action(
+          { name: 'plan-with-model', needs: [intent], gives: plan, when: { intent: (read: Intent) => read.hasModel } },
+          (ctx, known) => modelPlan(ctx, known(intent)),
+        ),
+        action({ name: 'plan-by-keywords', needs: [intent], gives: plan, cost: MODEL_FREE_COST }, (ctx, known) =>
+          keywordPlan(ctx, known(intent)),
+        ),
+      ];
+  const reviewing = { needs: [intent, plan, evidence, ...(last ? [last.review] : [])], gives: review };
+  const standing = (known: Known): Round => ({
+    ...{ round: number, intent: known(intent), plan: known(plan), evidence: known(evidence) },
+    earlier: last && known(last.review),
+  });
+  return [
+    ...planning,
+    action({ name: named('gather'), needs: [plan, ...(last ? [last.evidence] : [])], gives: evidence }, (ctx, known) =>
+      gather(ctx, known(plan), last ? known(last.evidence) : NO_EVIDENCE),
+    ),
+    action(
+      { name: named('review-with-model'), ...reviewing, when: { [plan.name]: ({ mode }: Plan) => mode === 'model' } },
+      (ctx, known) => reviewWithModel(ctx, standing(known)),
+    ),
+    action({ name: named('review-by-quoting'), ...reviewing, cost: MODEL_FREE_COST }, (ctx, known) =>
+      reviewByQuoting(ctx, standing(known)),
+    ),
+    action(
+      {
+        name: named('conclude'),
+        needs: [review],
+        gives: result,
+        when: { [review.name]: (done: Review) => !hasNext(done) },
+      },
+      (ctx, known) => conclude(ctx, known(review)),
+    ),
+  ];
 });
 
-const planSearches = defineAction({
-  name: 'plan-searches',
-  needs: [intent],
-  gives: [plan],
-  cost: MODEL_FREE_COST,
-  run: (_ctx, facts) => ({
-    plan: { searches: facts.intent.parts.map((part) => part.keywords.join(' ').slice(0, MAX_QUERY)) },
-  }),
-});
-
-const searchDocuments = defineAction({
-  name: 'search-documents',
-  needs: [plan],
-  gives: [evidence],
-  cost: MODEL_FREE_COST,
-  async run(ctx, facts) {
-    const searches = facts.plan.searches.map((query) => ctx.invoke(docsSearch, { query, ...SEARCH_SIZE }));
-    return { evidence: (await Promise.all(searches)).flatMap((reply) => SearchResult.parse(reply).items) };
-  },
-});
-
-const quoteSentences = defineAction({
-  name: 'quote-sentences',
-  needs: [intent, evidence],
-  gives: [result],
-  cost: MODEL_FREE_COST,
-  run: (_ctx, facts) => ({ result: quoteAnswer(facts.intent, facts.evidence) }),
-});
+function hasNext({ next }: Review): boolean {
+  return next !== undefined;
+}
 
 export const inquiry = defineAgent({
   name: 'inquiry',
   version: '1',
-  description: "Answers a question from the company's documents, with citations.",
+  description: "Answers a question from the company's documents and directory, with citations.",
   input: z.object({ question: Question }),
-  tools: [docsSearch],
+  agents: specialists,
   ...planner({
     given: [question],
     goal: result,
-    actions: [readKeywords, planSearches, searchDocuments, quoteSentences],
+    actions: [
+      action({ name: 'interpret', needs: [question], gives: intent }, (ctx, known) => interpret(ctx, known(question))),
+      ...actions,
+    ],
   }),
 });

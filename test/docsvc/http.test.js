@@ -134,13 +134,13 @@ describe('the commands', () => {
 });
 
 describe('an inquiry mission', () => {
-  test('records its five facts, and cites only what its requester may read', async () => {
+  test('records its facts, and cites only what its requester may read', async () => {
     await send('PUT', 'documents/vault.md?readers=role:finance', { body: 'The vault closes at 17:00 on Fridays.' });
     const input = { question: 'When does the vault close?' };
     const mission = await stack.run('inquiry', input);
     expect(mission.result).toMatchObject({ answered: true, citations: [{ documentId: 'vault.md' }] });
     const facts = await stack.ledger(mission, 'fact');
-    expect(facts.map(({ name }) => name)).toEqual(['question', 'intent', 'plan', 'evidence', 'result']);
+    expect(facts.map(({ name }) => name)).toEqual(['question', 'intent', 'plan', 'evidence', 'review', 'result']);
 
     const members = await stack.settled(await member.missions.submit({ agent: 'inquiry', input }));
     expect(members.result).toMatchObject({ answered: false, citations: [] });

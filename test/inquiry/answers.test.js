@@ -1,43 +1,37 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { inquiry } from '../../agents/inquiry/index.ts';
-import { Documents } from '../../services/docsvc/index.ts';
-import { documentTools } from '../../services/docsvc/tools.ts';
-import { factContext, runToEnd } from '../planner/context.js';
 import { openTestDatabase } from '../support/database.js';
+import { openCompany, sampleFiles } from './company.js';
 
-const SAMPLE = new URL('../../examples/sample-company/docs/', import.meta.url);
 const MORE = {
   'faq.md': '# Office\r\n\r\n**Can I bring a bicycle?**\r\n\r\nYes, there is a rack in the basement.\r\n',
   'badges.md': '# Badges\n\nSee Dr. Okoro, e.g. on Mondays. A replacement **badge** costs \\$15 at\n[reception](a.md).',
   'printers.txt': 'PRINTERS\nThe printer code is *4711*.\n\nToner is in the cupboard.',
 };
-const requester = { tenant: 'default', subject: 'ada', roles: ['member'] };
 
 let database;
-let documents;
+let ask;
+let textOf;
 
 beforeAll(async () => {
   database = await openTestDatabase();
-  documents = new Documents(database.db);
-  for (const id of readdirSync(SAMPLE, { recursive: true }).filter((name) => name.endsWith('.md'))) {
-    await documents.put('default', { id, bytes: readFileSync(new URL(id, SAMPLE)) });
-  }
-  for (const [id, text] of Object.entries(MORE)) await documents.put('default', { id, bytes: Buffer.from(text) });
+  ({ ask, textOf } = await openCompany(database.db, 'default', sampleFiles(MORE)));
 });
 afterAll(() => database.close());
 
-function ask(question, search = (input) => documentTools(documents).docs_search(input, { requester })) {
-  return runToEnd(inquiry.program, factContext({ invoke: (_tool, input) => search(input) }), { question });
-}
-
 test.each([
-  ['How many days of annual leave do employees get?', 'policies/annual-leave.md', '26 days'],
-  ['HOW OFTEN ARE SERVICE KEYS ROTATED', 'policies/security.md', 'every 90 days'],
-  ['What is the hotel limit?', 'policies/expenses.md', 'Expense: Hotel; Limit: $180 a night'],
-  ['What should I do if a key has leaked?', 'policies/security.md', 'Revoke it at once'],
-  ['When do carried over days expire?', 'policies/annual-leave.md', 'next year.\nThey expire on 31 March.'],
-  ['How do I roll back Dispatch?', 'runbooks/dispatch-latency.md', 'kestrel rollback dispatch'],
+  ['How many days of annual leave do employees get?', 'sample/policies/annual-leave.md', '26 days'],
+  ['HOW OFTEN ARE SERVICE KEYS ROTATED', 'sample/policies/security.md', 'every 90 days'],
+  ['What is the hotel limit?', 'sample/policies/expenses.md', 'Expense: Hotel; Limit: $180 a night'],
+  ['What should I do if a key has leaked?', 'sample/policies/security.md', 'Revoke it at once'],
+  ['When do carried over days expire?', 'sample/policies/annual-leave.md', 'next year.\nThey expire on 31 March.'],
+  ['How do I roll back Dispatch?', 'sample/runbooks/dispatch-latency.md', 'kestrel rollback dispatch'],
+  ['How many vacation days do staff get?', 'sample/policies/annual-leave.md', '26 days'],
+  ['What is the on-call stipend?', 'sample/policies/on-call.md', '$350'],
+  [
+    'What does the policy say about a leaked credential, and who must be told?',
+    'sample/policies/security.md',
+    '#security',
+  ],
   ['Can I bring a bicycle?', 'faq.md', 'Yes, there is a rack'],
   ['How much does a replacement badge cost?', 'badges.md', 'A replacement badge costs $15 at reception.'],
   ['What is the printer code?', 'printers.txt', 'The printer code is *4711*.'],
@@ -48,7 +42,7 @@ test.each([
   expect(result.citations[0].documentId).toBe(documentId);
   expect(result.citations.length).toBeLessThanOrEqual(3);
   for (const { documentId, quote, start } of result.citations) {
-    const { text } = await documents.get(requester, documentId);
+    const text = await textOf(documentId);
     expect(text.slice(start, start + quote.length)).toBe(quote);
   }
 });
@@ -72,6 +66,85 @@ test('each part of a question is answered or named as a gap', async () => {
 
 test("a company's own search need give only id, title, text and score", async () => {
   const hit = { documentId: 'kb-7', title: 'Parking', text: 'Welcome. A permit costs 40 euros a month.', score: 0.8 };
-  const { citations } = await ask('How much is a parking permit?', async () => ({ items: [hit] }));
+  const { citations } = await ask('How much is a parking permit?', {
+    tools: { docs_search: () => ({ items: [hit] }) },
+  });
   expect(citations).toEqual([{ documentId: 'kb-7', title: 'Parking', quote: 'A permit costs 40 euros a month.' }]);
+});
+
+test.each([
+  ["Who is Mei Tanabe's manager?", 'Mei Tanabe reports to Tunde Akinyemi.'],
+  ['who does lukasz wrona report to', 'Łukasz Wrona reports to Anika Deshmukh.'],
+  ['Who is the boss of Joost Verbek?', 'Joost Verbeek reports to Beatriz Salgado.'],
+  ['Who is my manager?', 'Mei Tanabe reports to Tunde Akinyemi.'],
+  [
+    "Who is Callum's manager's manager?",
+    "Callum O'Rourke reports to Farah Mansour.\nFarah Mansour reports to Ingrid Halvorsen.",
+  ],
+  ['Who reports to Tunde?', '3 people report to Tunde Akinyemi: Anika Deshmukh, Mei Tanabe and Tomás Quiroga.'],
+  ['Who reports to Samir?', 'Nobody reports to Samir Belkacem.'],
+  ['Which team is Zoe in?', 'Zoë Lindqvist is in the People Operations team.'],
+  ['Who leads the Payments team?', 'The Payments team is managed by Anika Deshmukh.'],
+  ['Who is the head of Engineering?', 'Tunde Akinyemi has the title Head of Engineering.'],
+  ['Where is Mei based?', 'Mei Tanabe is at Leeds Depot (4 Windhover Way, Leeds, United Kingdom).'],
+  ['What does Billing depend on?', 'Billing depends on Dispatch and Tracking.'],
+  [
+    'Who owns Dispatch, who is their manager, and where is its latency runbook?',
+    'Dispatch is owned by Mei Tanabe and the Platform team.\nMei Tanabe reports to Tunde Akinyemi.\n' +
+      'Dispatch has the runbook "Dispatch latency" at sample/runbooks/dispatch-latency.md.',
+  ],
+])('"%s" is answered from the directory', async (question, answer) => {
+  const result = await ask(question);
+  expect(result).toMatchObject({ answer, answered: true, gaps: [] });
+  expect(result.citations.map(({ quote }) => quote).join('\n')).toBe(answer);
+});
+
+test.each([
+  ['Who manages Ingrid Halvorsen?', 'no manager for Ingrid Halvorsen'],
+  ['Who is the manager of Xavier Nemo?', 'no entry called "Xavier Nemo"'],
+  ['Where is the latency runbook for Tracking?', 'no latency runbook for Tracking'],
+  ['Where is the latency runbook?', 'could mean any of: Billing latency, Dispatch latency'],
+  ['Who owns this service?', 'does not say whom or what it means'],
+  ["Compare Dispatch's runbooks with our standards and list the gaps.", 'needs a model'],
+])('"%s" is declined, with what the directory lacks', async (question, gap) => {
+  expect(await ask(question)).toMatchObject({ answered: false, citations: [], gaps: [expect.stringContaining(gap)] });
+});
+
+test('"this service" is the one that the thread was about, or else the requester is asked', async () => {
+  const question = 'Who owns this service, and who is their manager?';
+  const answer = 'Billing is owned by Anika Deshmukh and the Payments team.\nAnika Deshmukh reports to Tunde Akinyemi.';
+  expect(await ask(question, { earlier: ['What does Billing depend on?'] })).toMatchObject({ answer });
+  expect(await ask(question, { reply: () => 'The Billing service.' })).toMatchObject({ answer });
+});
+
+test("a company's own directory search need give only items, and namesakes are still told apart", async () => {
+  const person = (id) => ({ id, kind: 'person', name: 'Sam Lee', aliases: [], roles: [] });
+  const tools = { directory_search: () => ({ items: [person('kestrel-mei'), person('kestrel-joost')] }) };
+  const reply = (reason) => /- (\d): Sam Lee, .*kestrel-joost/.exec(reason)[1];
+  expect((await ask('Who manages Sam Lee?', { tools, reply })).answer).toContain('Beatriz Salgado');
+});
+
+test('a reply that is not as documented is a gap, and no crash', async () => {
+  const { gaps } = await ask('What is the hotel limit?', { tools: { docs_search: () => ({ hits: [] }) } });
+  expect(gaps).toContainEqual(expect.stringMatching(/docs_search could not be used.*items/));
+});
+
+test('allowedSources keeps an answer to the folders and sources that it names', async () => {
+  const within = (question, ...allowedSources) => ask(question, { constraints: { allowedSources } });
+  expect(await within('What is the hotel limit?', 'documents:sample/policies')).toMatchObject({ answered: true });
+  expect(await within('What is the hotel limit?', 'documents:sample/pol')).toMatchObject({ answered: false });
+  expect(await within('What is the hotel limit?', 'directory')).toMatchObject({ answered: false });
+  const { answer, gaps } = await within('Who manages Mei Tanabe?', 'documents');
+  expect(answer).not.toContain('Tunde');
+  expect(gaps).toContainEqual(expect.stringContaining('do not allow the directory'));
+});
+
+test('a required section is quoted from under its heading, or named as a gap', async () => {
+  const constraints = { requiredSections: ['Verification', 'Risks'] };
+  const { sections, gaps } = await ask('When does the Billing latency alert fire?', { constraints });
+  expect(sections).toMatchObject([
+    { title: 'Verification', text: expect.stringContaining('has recovered when') },
+    { title: 'Risks', text: '', citations: [] },
+  ]);
+  expect(gaps).toEqual(['Nothing was found for the section "Risks".']);
 });

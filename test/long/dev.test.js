@@ -56,14 +56,14 @@ describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
 
   test('npm start answers the sample question, prints working URLs and a key, and Ctrl-C stops it all', async () => {
     const { output, url, ui, key, stop } = await npmStart();
-    expect(output).toMatch(/started +inquiry.*tool +docs_search.*completed/s);
+    expect(output).toMatch(/started +inquiry.*child +inquiry-documents.*completed/s);
     expect(output).toMatch(SAMPLE_ANSWER);
     expect(output).toContain('[1] Annual leave (sample/policies/annual-leave.md)');
     expect([(await fetch(`${url}/docs`)).status, (await fetch(ui)).status]).toEqual([200, 200]);
     expect(await createClient({ url, key }).me()).toMatchObject({ subject: 'admin' });
     expect(await godwit('sample', 'remove')).toMatch(/^Removed [1-9]\d* documents and [1-9]\d* directory entries/);
     first = { key, missions: await missions() };
-    expect(first.missions).toHaveLength(1);
+    expect(first.missions).toHaveLength(2);
 
     await stop();
     for (const address of [url, ui]) await expect(fetch(address)).rejects.toThrow();

@@ -1,6 +1,6 @@
-import type { Expected, Part } from './intent.ts';
+import type { Expected, Part } from './parts.ts';
 import type { Sentence } from './sentences.ts';
-import { stemOf, stemsOf } from './words.ts';
+import { stemsOf } from './words.ts';
 
 const oneOf = (words: string) => String.raw`\b(?:${words.trim().split(/\s+/).join('|').replaceAll('_', ' ')})\b`;
 const anyOf = (...patterns: string[]) => new RegExp(patterns.join('|'), 'i');
@@ -20,6 +20,8 @@ const CYCLE = oneOf(
 const DATE = oneOf(String.raw`
   \d{4} \d+:\d\d \d+_?[ap]m \d+(st|nd|rd|th) noon midnight (mon|tues|wednes|thurs|fri|satur|sun)days?
   january february march april june july august september october november december`);
+const ORDERS = `add ask call check click contact create email enter fill follow go log notify open post put report
+  request run select send set submit tell use write`;
 const NO_LIMIT = oneOf('unlimited no_limit');
 
 /** What an answer of each kind `must` hold, and what it is `likely` to. */
@@ -35,6 +37,7 @@ const SIGNS: Record<Expected, { must?: RegExp; likely?: RegExp }> = {
   person: { likely: /[\p{Ll},:] \p{Lu}\p{Ll}|@|\b(manager|lead|officer|owner|director|head|team)\b/u },
   place: { likely: /https?:|\]\(|#\w|\b(at|in|on) (the )?\p{Lu}/u },
   definition: {},
+  action: { likely: anyOf(oneOf('must should please you your'), `^${oneOf(ORDERS)}`) },
   anything: {},
 };
 
@@ -43,8 +46,8 @@ export function canAnswer({ expects }: Part, { text }: Sentence): boolean {
   return SIGNS[expects].must?.test(text) ?? true;
 }
 
-export function looksLikeAnswer({ expects, keywords }: Part, { text, quote }: Sentence): boolean {
-  const stems = keywords.map(stemOf);
+export function looksLikeAnswer({ expects, terms }: Part, { text, quote }: Sentence): boolean {
+  const stems = terms.flatMap(({ words }) => stemsOf(words));
   if (expects === 'count') {
     const afterNumbers = text.matchAll(new RegExp(String.raw`${NUMBER}(?=(?<words>(?:\W+\w+){1,3}))`, 'gi'));
     return [...afterNumbers].some((match) => stemsOf(match.groups?.words ?? '').includes(stems[0] ?? ''));

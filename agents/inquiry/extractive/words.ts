@@ -1,5 +1,5 @@
 import { stem } from 'porter2';
-import { searchable } from '../../domain/document.ts';
+import { searchable } from '../../../domain/document.ts';
 
 /** English words that shape a question without saying what it is about. */
 const FILLER = new Set(
@@ -10,7 +10,7 @@ const FILLER = new Set(
   same shall she should shouldn so some somebody someone something such t than that the their theirs them then there
   these they this those through to too under until up ve very was wasn we were what when where whether which while who
   whom whose why will with within without won would you your yours yourself
-  able allowed current exact exactly maximum minimum normal typical typically usual usually explain find get gets getting give given go goes got happen happens hello hey hi kind know like
+  able allowed extra last next current exact exactly maximum minimum normal typical typically usual usually explain find get gets getting give given go goes got happen happens hello hey hi kind know like
   look make mean means need needed needs please really regarding say says supposed take takes tell thanks want`.split(
     /\s+/,
   ),

@@ -1,0 +1,153 @@
+import { MAX_QUERY, type SearchHit } from '../../../domain/document.ts';
+import { cite, type Evidence, type Statement } from '../evidence.ts';
+import { type Errands, keyOf, REQUESTER } from '../plan.ts';
+import type { Report, Supported } from '../result.ts';
+import type { Part } from './parts.ts';
+import { rank, unfound } from './ranking.ts';
+import { type Sentence, sentencesOf } from './sentences.ts';
+import { keyStemsOf, stemsOf } from './words.ts';
+
+const MAX_SENTENCES = 3;
+/** A further sentence is quoted only if it scores nearly as well as the best. */
+const NEARLY = 0.9;
+const NEEDS_JUDGEMENT = /^\W*(?:please )?(?:compare|contrast|evaluate|assess|audit)\b/i;
+const RESTATES_ANSWER = /^(?:answer|summary|overview|(?:key )?findings)$/i;
+
+type Passages = Map<SearchHit, Sentence[]>;
+
+/** A sentence that could be quoted. Those of one `group` are shown together, by `place`. */
+type Choice = Supported & { group: unknown; place: number };
+
+/** What to send the specialists for. At first only the likelier source is tried; `widely` tries both. */
+export function errandsFor(parts: Part[], sections: string[] = [], { widely = false } = {}): Errands {
+  const answerable = parts.filter(({ text }) => !NEEDS_JUDGEMENT.test(text));
+  const searched = answerable.filter((part) => widely || !isForDirectory(part));
+  const queries = searched.flatMap(({ terms }) => [
+    terms.map(({ words }) => words),
+    terms.flatMap(({ words, synonyms }) => [words, ...synonyms]),
+  ]);
+  const extra = sections.filter((title) => !RESTATES_ANSWER.test(title));
+  const [subject] = queries;
+  if (subject) queries.push(...extra.map((title) => [title, ...subject]));
+  return {
+    searches: queries.map((words) => words.join(' ').slice(0, MAX_QUERY)),
+    reads: [],
+    lookups: answerable.flatMap((part) => (widely || !isForDocuments(part) ? (part.lookup ?? []) : [])),
+  };
+}
+
+/** It follows a link from what looks like a name. */
+function isForDirectory({ lookup }: Part): boolean {
+  return Boolean(lookup?.follow.length && (lookup.name === REQUESTER || !/^\p{Ll}/u.test(lookup.name)));
+}
+
+/** "What is X?" is seldom about an entry of the directory. */
+function isForDocuments({ lookup, expects }: Part): boolean {
+  return lookup?.follow.length === 0 && !lookup.kind && expects !== 'person';
+}
+
+/** Answers in the sources' own sentences. `open` holds the parts that more evidence might answer. */
+export function quoteAnswer(parts: Part[], evidence: Evidence, titles: string[]): { report: Report; open: Part[] } {
+  const passages: Passages = new Map(evidence.passages.map((hit) => [hit, sentencesOf(hit)]));
+  const outcomes = parts.map((part) => ({ part, ...answerPart(part, evidence, passages) }));
+  const gaps = outcomes.flatMap(({ gap }) => gap ?? []);
+  if (parts.length === 0) gaps.push('The question has no words to search for.');
+
+  // Each part gets its best sentence before any gets a second.
+  const inTurn = outcomes.flatMap(({ choices }) => choices.map((choice, turn) => ({ choice, turn })));
+  const chosen = inTurn
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ choice }) => choice)
+    .filter((choice, index, all) => all.findIndex(({ text }) => text === choice.text) === index)
+    .slice(0, MAX_SENTENCES);
+  const groupOf = ({ group }: Choice) => chosen.findIndex((choice) => choice.group === group);
+  const answer = chosen.toSorted((a, b) => groupOf(a) - groupOf(b) || a.place - b.place);
+  if (outcomes.some(({ all }) => all?.some((text) => !chosen.some((choice) => choice.text === text)))) {
+    gaps.push('The directory has more on this than fits in three sentences.');
+  }
+
+  const sections = titles.map((title) => ({ title, claims: fillSection(title, answer, passages) }));
+  const open = outcomes.filter(({ choices, settled }) => choices.length === 0 && !settled).map(({ part }) => part);
+  const refusal = outcomes.find(({ settled }) => settled)?.gap;
+  return { report: { answer, sections, refusal, gaps: [...gaps, ...evidence.obstacles] }, open };
+}
+
+interface Outcome {
+  choices: Choice[];
+  gap?: string;
+  /** The directory's sentences, of which the answer needs every one. */
+  all?: string[];
+  /** No more evidence would help. */
+  settled?: boolean;
+}
+
+function answerPart(part: Part, evidence: Evidence, passages: Passages): Outcome {
+  const { lookup, text } = part;
+  if (NEEDS_JUDGEMENT.test(text)) {
+    return { choices: [], settled: true, gap: `"${text}" takes judgement, and so needs a model.` };
+  }
+  const reading = lookup && evidence.readings.find((each) => keyOf(each.lookup) === keyOf(lookup));
+  const { steps = [], found = [], gap } = reading ?? {};
+  if (found.length > 0) {
+    const toChoice = (statement: Statement): Choice => {
+      const place = [...steps, ...found].indexOf(statement);
+      return { text: statement.text, citations: [cite(statement)], group: reading, place };
+    };
+    return { choices: [...found, ...steps.toReversed()].map(toChoice), all: found.map((each) => each.text) };
+  }
+  // A document that speaks of managers does not say who manages this person.
+  if (gap && (reading?.kind === 'person' || lookup?.name === REQUESTER)) return { choices: [], settled: true, gap };
+  if (reading?.candidates || (reading && lookup.name === '' && !reading.kind))
+    return { choices: [], settled: true, gap };
+
+  // Where the directory knows the subject and lacks the link, only a page about that subject can do better.
+  const subject = reading?.kind && gap ? keyStemsOf(lookup?.name ?? '') : [];
+  const relevant = [...passages].filter(([{ title, headings = [] }]) => {
+    const stems = stemsOf([title, ...headings].join(' '));
+    return subject.every((stem) => stems.includes(stem));
+  });
+  const choices = part.terms.length > 0 ? choose(part, new Map(relevant)).map(quote) : [];
+  if (choices.length > 0) return { choices };
+  return {
+    choices,
+    gap: (isForDirectory(part) || reading?.kind ? gap : undefined) ?? describeGap(part, evidence.passages),
+  };
+}
+
+/** The best sentence, then its close rivals, each with what it takes to understand it. */
+function choose(part: Part, passages: Passages): Sentence[] {
+  const ranked = rank(part, passages);
+  const rivals = ranked.filter(({ score }) => score >= (ranked[0]?.score ?? 0) * NEARLY);
+  const withContext = (sentence: Sentence) => {
+    const { leadIn, block, hit, text } = sentence;
+    const needsLeadIn = leadIn && (leadIn.block === block || /[:?]$/.test(leadIn.text));
+    const items = text.endsWith(':') ? (passages.get(hit) ?? []).filter((item) => item.leadIn === sentence) : [];
+    return [sentence, ...(needsLeadIn ? [leadIn] : []), ...items];
+  };
+  return [...new Set(rivals.flatMap(({ sentence }) => withContext(sentence)))];
+}
+
+/** The first sentence under a heading of that title, in a document that the answer cites. */
+function fillSection(title: string, answer: Supported[], passages: Passages): Supported[] {
+  if (RESTATES_ANSWER.test(title)) return answer;
+  const cited = new Set(answer.flatMap(({ citations }) => citations.map(({ documentId }) => documentId)));
+  const wanted = keyStemsOf(title).length > 0 ? keyStemsOf(title) : stemsOf(title);
+  const fitting = [...passages].filter(([{ documentId, headings = [] }]) => {
+    const stems = stemsOf(headings.at(-1) ?? '');
+    return cited.has(documentId) && wanted.length > 0 && wanted.every((stem) => stems.includes(stem));
+  });
+  return fitting
+    .flatMap(([, sentences]) => sentences.filter(({ text }) => !text.endsWith(':')))
+    .slice(0, 1)
+    .map(quote);
+}
+
+function describeGap(part: Part, hits: SearchHit[]): string {
+  const words = unfound(part, hits).map(({ words }) => `"${words}"`);
+  const detail = words.length > 0 && hits.length > 0 ? ` Nothing that was found mentions ${words.join(' or ')}.` : '';
+  return `No passage answers "${part.text}".${detail}`;
+}
+
+function quote({ hit, quote, offset, text }: Sentence): Choice {
+  return { text, citations: [cite(hit, offset, offset + quote.length)], group: hit, place: offset };
+}

@@ -1,0 +1,99 @@
+import type { Context } from '../context.ts';
+import { askName, askWhich } from './clarify.ts';
+import { type Evidence, mergePassages, type Reading, type Settled } from './evidence.ts';
+import { allowsKind, record } from './governance.ts';
+import type { Errands, Lookup } from './plan.ts';
+import { directorySpecialist } from './specialists/directory.ts';
+import { documentSpecialist } from './specialists/documents.ts';
+import type { Account } from './specialists/errand.ts';
+
+/** Questions put to the requester in one round. */
+const MAX_ASKED = 3;
+
+/** Sends the specialists out, both at once, and adds what they bring to the evidence. */
+export async function gather(
+  ctx: Context,
+  { searches, reads, lookups }: Errands,
+  earlier: Evidence,
+): Promise<Evidence> {
+  const evidence = structuredClone(earlier);
+  const { tried } = evidence;
+  tried.searches.push(...searches);
+  tried.reads.push(...reads);
+  tried.lookups.push(...lookups);
+
+  const maxCalls = Math.min(searches.length + reads.length, callsLeft(ctx, evidence));
+  // Counted beforehand, so that the other specialist is not promised the same calls.
+  evidence.toolCalls += maxCalls;
+  async function inDocuments() {
+    if (searches.length + reads.length === 0 || !(await mayConsult(ctx, evidence, 'documents'))) return;
+    const { passages, ...account } = await ctx.spawn(documentSpecialist, { searches, reads, maxCalls });
+    evidence.passages = mergePassages([...passages, ...evidence.passages]);
+    await settle(ctx, evidence, { ...account, toolCalls: 0 });
+  }
+  async function inDirectory() {
+    if (lookups.length > 0 && (await mayConsult(ctx, evidence, 'directory'))) await lookUp(ctx, evidence, lookups);
+  }
+  await Promise.all([inDocuments(), inDirectory()]);
+  return evidence;
+}
+
+export function callsLeft({ mission }: Context, { toolCalls }: Evidence): number {
+  return Math.max(0, (mission.budget.toolCalls ?? Number.MAX_SAFE_INTEGER) - toolCalls);
+}
+
+/** Looks everything up, then asks about each name that is unclear and looks up again what hangs on it. */
+async function lookUp(ctx: Context, evidence: Evidence, lookups: Lookup[]): Promise<void> {
+  const { meanings } = evidence;
+  function settled(lookup: Lookup): Settled {
+    const known: Settled = { ...lookup };
+    for (const { of, is } of meanings) if (of === known.name) Object.assign(known, is);
+    return known;
+  }
+  const readings = new Map<Lookup, Reading>();
+
+  async function send(wanted: Lookup[]) {
+    const named = wanted.filter((lookup) => settled(lookup).name.trim());
+    if (named.length === 0) return;
+    const input = { lookups: named.map(settled), maxCalls: callsLeft(ctx, evidence) };
+    const reply = await ctx.spawn(directorySpecialist, input);
+    for (const [index, reading] of reply.readings.entries()) readings.set(named[index] as Lookup, reading);
+    await settle(ctx, evidence, reply);
+  }
+  const isUnclear = (lookup: Lookup) => readings.get(lookup)?.candidates !== undefined || !readings.has(lookup);
+
+  await send(lookups);
+  for (let asked = 0; asked < MAX_ASKED; asked++) {
+    const unclear = lookups.find(isUnclear);
+    if (!unclear) break;
+    const [known, { candidates } = {}] = [settled(unclear), readings.get(unclear)];
+    const is = await (candidates ? askWhich(ctx, known, candidates) : askName(ctx, known));
+    if (!is) break;
+    const affected = lookups.filter((lookup) => isUnclear(lookup) && settled(lookup).name === known.name);
+    meanings.push({ of: known.name, is });
+    await send(affected);
+  }
+
+  for (const lookup of lookups) {
+    const reading = readings.get(lookup) ?? {
+      steps: [],
+      found: [],
+      gap: 'The question does not say whom or what it means.',
+    };
+    evidence.readings.push({ ...reading, lookup });
+  }
+}
+
+async function mayConsult(ctx: Context, evidence: Evidence, source: 'documents' | 'directory'): Promise<boolean> {
+  if (allowsKind(ctx.mission.constraints, source)) return true;
+  evidence.obstacles.push(`This mission's constraints do not allow the ${source} as a source.`);
+  await record(ctx, [{ decision: 'excluded', rule: 'allowedSources', source }]);
+  return false;
+}
+
+function settle(ctx: Context, evidence: Evidence, { toolCalls, obstacles, spent, decisions }: Account) {
+  evidence.toolCalls += toolCalls;
+  evidence.obstacles.push(...obstacles);
+  evidence.spent ||= spent;
+  return record(ctx, decisions);
+}

@@ -1,0 +1,63 @@
+import type { z } from 'zod';
+import { isError } from '../../../domain/failure.ts';
+import type { Context } from '../../context.ts';
+import type { Evidence } from '../evidence.ts';
+import { record } from '../governance.ts';
+import type { Intent } from '../intent.ts';
+import { Errands } from '../plan.ts';
+import { Redactor } from '../redaction.ts';
+import { type Checked, check, Draft, repairPrompt } from './draft.ts';
+import { PLANNING, planningInput, sourcesOf, WRITING, writingInput } from './prompts.ts';
+
+/** The code of the error that put an end to the model's part. */
+export type Failed = { failed: string };
+
+export function planWithModel(ctx: Context, intent: Intent): Promise<Errands | Failed> {
+  return ask(ctx, { conversation: 'plan', instructions: PLANNING, output: Errands }, planningInput(intent));
+}
+
+/** Writes an answer, checks it, and gives the model one turn to mend what failed. `before` is the check before that. */
+export async function writeWithModel(
+  ctx: Context,
+  {
+    intent,
+    evidence,
+    round,
+    mayGatherMore,
+  }: { intent: Intent; evidence: Evidence; round: number; mayGatherMore: boolean },
+  goesOn: (more: Errands) => boolean,
+): Promise<(Checked & { more?: Errands; before?: Checked }) | Failed> {
+  const turn = { conversation: `answer-${round}`, instructions: WRITING, output: Draft };
+  const asked = [intent.question, ...intent.earlier.filter(({ role }) => role === 'user').map(({ text }) => text)];
+  const { requiredSections = [] } = ctx.mission.constraints;
+  const checked = (draft: Draft) =>
+    check(draft, sourcesOf(evidence), [...asked, ...requiredSections], requiredSections);
+
+  const draft = await ask(ctx, turn, writingInput(ctx, intent, evidence, mayGatherMore));
+  if ('failed' in draft) return draft;
+  const first = checked(draft);
+  // A draft that another round will replace is not worth mending.
+  if (draft.more && goesOn(draft.more)) return { ...first, more: draft.more };
+  if (first.failures.length === 0) return first;
+  const mended = await ask(ctx, turn, repairPrompt(first));
+  return 'failed' in mended ? first : { ...checked(mended), before: first };
+}
+
+/** The one place where text goes to the model. It is offered no tools, so nothing that a source says can act. */
+async function ask<Output extends z.ZodType>(
+  ctx: Context,
+  options: { conversation: string; instructions: string; output: Output },
+  input: object | string,
+): Promise<z.output<Output> | Failed> {
+  // Evidence comes redacted. This catches what is not evidence, such as an id.
+  const redactor = new Redactor(ctx.agent.redact);
+  const mask = (_key: string, value: unknown) => (typeof value === 'string' ? redactor.mask(value, 'prompt') : value);
+  const prompt = typeof input === 'string' ? redactor.mask(input, 'prompt') : JSON.stringify(input, mask);
+  await record(ctx, redactor.decisions);
+  try {
+    return (await ctx.turn({ ...options, prompt, optional: true, repairs: 1 })).output;
+  } catch (error) {
+    if (!isError(error, 'StepError')) throw error;
+    return { failed: error.code };
+  }
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { EntityKind, SearchText } from '../../domain/directory.ts';
+import { MAX_QUERY } from '../../domain/document.ts';
+
+export const Relation = z.enum([
+  'manager',
+  'managementChain',
+  'reports',
+  'team',
+  'members',
+  'owner',
+  'owned',
+  'site',
+  'runbooks',
+  'dependencies',
+  'dependents',
+  'email',
+  'phone',
+]);
+export type Relation = z.infer<typeof Relation>;
+
+/** The `name` of whoever asked. */
+export const REQUESTER = 'me';
+
+/** A walk through the directory. The manager of Dispatch's owner is `{ name: 'Dispatch', follow: ['owner', 'manager'] }`. */
+export const Lookup = z.object({
+  name: SearchText.describe(
+    `Whom or what to start from: a name or a job title. "${REQUESTER}" is the asker. "" asks them which they mean.`,
+  ),
+  kind: EntityKind.optional(),
+  follow: z.array(Relation).max(6).default([]).describe('In order. With none, it describes the entry.'),
+  topic: SearchText.optional().describe('Keeps only the runbooks with these words in their name.'),
+});
+export type Lookup = z.infer<typeof Lookup>;
+
+/** What the specialists are sent for. */
+export const Errands = z.object({
+  searches: z.array(z.string().max(MAX_QUERY)).default([]).describe('Keyword searches of the documents.'),
+  reads: z.array(z.string()).default([]).describe('The ids of documents to read whole.'),
+  lookups: z.array(Lookup).default([]).describe('Of people, teams, sites, services and runbooks, in the directory.'),
+});
+export type Errands = z.infer<typeof Errands>;
+
+/** Who works on the evidence, and why that is not the model. */
+export const Plan = Errands.extend({
+  mode: z.enum(['model', 'extractive']),
+  fallback: z.string().optional(),
+});
+export type Plan = z.infer<typeof Plan>;
+
+export const NO_ERRANDS: Errands = { searches: [], reads: [], lookups: [] };
+
+/** Of each kind, in one round. */
+const MAX_ERRANDS = 8;
+
+export function keyOf(errand: string | Lookup): string {
+  if (typeof errand === 'string') return errand.trim();
+  return JSON.stringify([errand.name, errand.kind, errand.follow, errand.topic]);
+}
+
+/** Those that have not been run yet, each once. */
+export function untried(wanted: Errands, tried: Errands = NO_ERRANDS): Errands {
+  function fresh<Errand extends string | Lookup>(errands: Errand[], old: Errand[]): Errand[] {
+    const seen = new Set(['', ...old.map(keyOf)]);
+    return errands.filter((errand) => !seen.has(keyOf(errand)) && seen.add(keyOf(errand))).slice(0, MAX_ERRANDS);
+  }
+  return {
+    searches: fresh(wanted.searches, tried.searches),
+    reads: fresh(wanted.reads, tried.reads),
+    lookups: fresh(wanted.lookups, tried.lookups),
+  };
+}
+
+export function isEmpty({ searches, reads, lookups }: Errands): boolean {
+  return searches.length + reads.length + lookups.length === 0;
+}

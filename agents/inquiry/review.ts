@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import type { Context } from '../context.ts';
+import { defineObservation } from '../observation.ts';
+import type { Evidence } from './evidence.ts';
+import { errandsFor, quoteAnswer } from './extractive/answer.ts';
+import { callsLeft } from './gather.ts';
+import { Decision, record } from './governance.ts';
+import type { Intent } from './intent.ts';
+import { toGap } from './model/draft.ts';
+import { writeWithModel } from './model/turns.ts';
+import { type Errands, isEmpty, Plan, untried } from './plan.ts';
+import { Redactor, shown } from './redaction.ts';
+import { InquiryResult, toResult } from './result.ts';
+
+export const ROUNDS = 3;
+
+/** Claims that were checked, those that stood, and how many fewer failed once the model had been told. */
+const Grounding = z.object({ checked: z.int(), passed: z.int(), repaired: z.int() });
+const grounding = defineObservation('grounding', Grounding.extend({ mode: InquiryResult.shape.mode }));
+
+/** The best answer that the evidence gives so far, and what to try next if anything. */
+export const Review = z.object({
+  result: InquiryResult,
+  grounding: Grounding,
+  /** The model's claims that did not stand, and the gaps that say so. */
+  dropped: z.array(Decision.extend({ gap: z.string() })),
+  next: Plan.optional(),
+});
+export type Review = z.infer<typeof Review>;
+
+export interface Round {
+  round: number;
+  intent: Intent;
+  plan: Plan;
+  evidence: Evidence;
+  earlier?: Review;
+}
+
+const CAUSES: Record<string, string> = {
+  invalid_output: 'The model gave nothing usable',
+  ungrounded: "The sources did not bear out the model's answer",
+  budget_spent: 'The budget had no room for the model',
+  time_limit: 'The time limit passed before the model answered',
+};
+
+/** Records that the model's part is over, and says why. Its error is in the ledger, and may hold the model's words. */
+export async function fallBack(ctx: Context, code: string): Promise<string> {
+  await record(ctx, [{ decision: 'fell_back', rule: code, source: 'model' }]);
+  return `${CAUSES[code] ?? `The model failed (${code})`}, so this answer only quotes the sources.`;
+}
+
+export async function reviewWithModel(ctx: Context, standing: Round): Promise<Review> {
+  const { evidence, earlier } = standing;
+  const turnsLeft = (ctx.mission.budget.modelCalls ?? Infinity) - (await ctx.ledger.read({ kind: 'turn' })).length;
+  const mayGatherMore = mayGoOn(ctx, standing) && turnsLeft > 1;
+  const goesOn = (more: Errands) => mayGatherMore && !isEmpty(untried(more, evidence.tried));
+  const written = await writeWithModel(ctx, { ...standing, mayGatherMore }, goesOn);
+  if ('failed' in written) {
+    if (earlier?.result.answered) return { ...earlier, next: undefined };
+    return reviewByQuoting(ctx, standing, await fallBack(ctx, written.failed));
+  }
+
+  const { report, claims, failures, more, before } = written;
+  const review: Review = {
+    result: toResult('model', { ...report, gaps: [...report.gaps, ...evidence.obstacles] }),
+    grounding: {
+      checked: claims,
+      passed: claims - failures.length,
+      repaired: Math.max(0, (before?.failures.length ?? 0) - failures.length),
+    },
+    dropped: failures.map((failure) => ({
+      decision: 'dropped',
+      rule: failure.flaw,
+      source: 'model',
+      gap: toGap(failure),
+    })),
+    next: more && { ...untried(more, evidence.tried), mode: 'model' },
+  };
+  if (more || review.result.answered || failures.length === 0) return review;
+  return reviewByQuoting(ctx, { ...standing, earlier: review }, await fallBack(ctx, 'ungrounded'));
+}
+
+export function reviewByQuoting(ctx: Context, standing: Round, fallback = standing.plan.fallback): Review {
+  const { intent, evidence, earlier } = standing;
+  const { requiredSections = [] } = ctx.mission.constraints;
+  const { report, open } = quoteAnswer(intent.parts, evidence, requiredSections);
+  const dropped = earlier?.dropped ?? [];
+  const result = toResult('extractive', { ...report, gaps: [...report.gaps, ...dropped.map(({ gap }) => gap)] });
+  const more = untried(errandsFor(open, requiredSections, { widely: true }), evidence.tried);
+  const quoted = result.findings.length;
+  return {
+    result: { ...result, fallback },
+    // Quoting cannot fail the check, so the score stays that of the model's answer where there was one.
+    grounding: earlier && dropped.length > 0 ? earlier.grounding : { checked: quoted, passed: quoted, repaired: 0 },
+    dropped,
+    next: mayGoOn(ctx, standing) && !isEmpty(more) ? { ...more, mode: 'extractive', fallback } : undefined,
+  };
+}
+
+/** The result as it is shown. Text that was put together may match a pattern that none of its pieces did. */
+export async function conclude(ctx: Context, review: Review): Promise<InquiryResult> {
+  const redactor = new Redactor(ctx.agent.redact);
+  const clean = (text: string) => shown(redactor.mask(text, 'result'));
+  const cleaned = <Item extends { text: string }>(item: Item) => ({ ...item, text: clean(item.text) });
+  const { answer, findings, recommendations, sections, gaps, citations, mode } = review.result;
+  const result = {
+    ...review.result,
+    ...{ answer: clean(answer), findings: findings.map(cleaned), recommendations: recommendations.map(cleaned) },
+    ...{ sections: sections?.map(cleaned), gaps: gaps.map(clean) },
+    citations: citations.map((each) => ({ ...each, title: shown(each.title), headings: each.headings?.map(shown) })),
+  };
+  await Promise.all([
+    record(ctx, [...review.dropped, ...redactor.decisions]),
+    ctx.analytics.emit(grounding, { ...review.grounding, mode }),
+  ]);
+  return result;
+}
+
+function mayGoOn(ctx: Context, { round, evidence }: Round): boolean {
+  return round < ROUNDS && !evidence.spent && callsLeft(ctx, evidence) > 0;
+}
