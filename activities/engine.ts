@@ -40,6 +40,8 @@ export interface Engine {
   /** Where outside systems reach the API. */
   publicUrl: string | undefined;
   aborts: Aborts;
+  /** Whether Temporal has the search attributes. */
+  indexed?(): boolean;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */
   committed(): void;
   /** The worker is shutting down: finish the calls in flight, and start no other. */

@@ -53,6 +53,11 @@ export class LiveMission {
     });
   }
 
+  /** Looks at the mission as it was last read. No agent code runs. */
+  glance<Result>(look: (view: View) => Result): Promise<Result> {
+    return this.#inTurn(async () => look(this.#view(await this.#current())));
+  }
+
   /** Looks at the mission once the agent has seen every entry. */
   inspect<Result>(look: (view: View) => Result): Promise<Result> {
     return this.#inTurn(async () => look(await this.#replay()));

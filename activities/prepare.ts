@@ -1,3 +1,4 @@
+import { asyncLocalStorage } from '@temporalio/activity';
 import type { Draft } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
 import { describeTerms } from '../domain/wait.ts';
@@ -5,9 +6,9 @@ import { recall } from '../services/store/summary.ts';
 import { type Engine, persist } from './engine.ts';
 import type { Pins } from './pins.ts';
 
-/** What holds for every entry that a worker appends: errors carry no secret, and a wait carries its summary. */
+/** What holds for every entry that a worker appends: errors carry no secret, a call its activity, and a wait carries its summary. */
 export async function prepare(engine: Engine, { id, manifest, hash }: Pins, drafts: Draft[]): Promise<Draft[]> {
-  const clean = drafts.map((draft) => withoutSecrets(draft, engine.redact));
+  const clean = drafts.map((draft) => withActivity(withoutSecrets(draft, engine.redact)));
   if (!clean.some(({ kind }) => kind === 'wait.opened')) return clean;
 
   const past = await persist(engine, (db) => recall(db, id));
@@ -18,6 +19,12 @@ export async function prepare(engine: Engine, { id, manifest, hash }: Pins, draf
       ? { ...draft, summary: { standing: describeTerms(draft.terms), ...past, versions } }
       : draft,
   );
+}
+
+function withActivity(draft: Draft): Draft {
+  const info = 'startedAt' in draft && !draft.origin ? asyncLocalStorage.getStore()?.info : undefined;
+  const runId = info?.workflowExecution?.runId;
+  return info && runId ? { ...draft, activity: { runId, activityId: info.activityId } } : draft;
 }
 
 /** Libraries put whatever they were given into their errors, keys included. */

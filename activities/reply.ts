@@ -1,4 +1,5 @@
-import { nextDue } from '../domain/wait.ts';
+import { spanIdOf } from '../domain/trace.ts';
+import { nextDue, type Wait } from '../domain/wait.ts';
 import type { Reply } from '../domain/workflow.ts';
 import { type Attempt, attempts } from './agenda.ts';
 import type { View } from './live-mission.ts';
@@ -14,17 +15,28 @@ export interface Schedule {
   soon: Attempt[];
   /** When something else falls due. */
   wakeAt: number | undefined;
+  wakeFor: string | undefined;
 }
 
 export function schedule(view: View): Schedule {
   const horizon = Date.now() + SHORT_BACKOFF_MS;
   const all = attempts(view);
-  const backoffs = all.map(({ at }) => at).filter((at) => at > horizon);
-  const wakeAt = [...backoffs, ...view.journal.openWaits.map(nextDue)].reduce((a, b) => Math.min(a, b), Infinity);
+  const timers = [
+    ...all.flatMap(({ at, call }) => (at > horizon ? { at, what: `Retry of ${call.ref.step}` } : [])),
+    ...view.journal.openWaits.map((wait) => ({ at: nextDue(wait), what: describeDue(wait) })),
+  ];
+  const [first] = timers.filter(({ at }) => at < Infinity).sort((a, b) => a.at - b.at);
   return {
     soon: all.filter(({ at }) => at <= horizon).slice(0, MAX_PARALLEL_CALLS),
-    wakeAt: wakeAt < Infinity ? wakeAt : undefined,
+    wakeAt: first?.at,
+    wakeFor: first?.what,
   };
+}
+
+function describeDue(wait: Wait): string {
+  const isNext = (time: string | null | undefined) => time && Date.parse(time) === nextDue(wait);
+  if (!isNext(wait.deadline)) return `${isNext(wait.escalate?.at) ? 'Escalation' : 'Reminder'} of ${wait.label}`;
+  return `${wait.kind === 'time' ? 'End' : 'Deadline'} of ${wait.label}`;
 }
 
 export function toReply(view: View): Reply {
@@ -32,10 +44,14 @@ export function toReply(view: View): Reply {
   if (journal.ended) return { head, steps: [], ended: journal.ended.status };
   if (journal.abandoned)
     return { head, steps: [], draining: (journal.children.size === 0 && !journal.paused) || undefined };
-  const { soon, wakeAt } = schedule(view);
+  const { soon, ...timer } = schedule(view);
   return {
     head,
-    steps: soon.map(({ call }) => ({ id: call.ref.step, activity: call.kind === 'tool' ? 'invoke' : 'turn' })),
-    wakeAt,
+    steps: soon.map(({ call }) => ({
+      id: call.ref.step,
+      activity: call.kind === 'tool' ? 'invoke' : 'turn',
+      spanId: spanIdOf(view.id, call.ref.step),
+    })),
+    ...timer,
   };
 }

@@ -5,6 +5,7 @@ import type { ActivityInput, Reply } from '../domain/workflow.ts';
 import { countRestart } from '../services/store/liveness.ts';
 import type { MissionCache } from './cache.ts';
 import { withChildren } from './children.ts';
+import { displayOf } from './display.ts';
 import { type Engine, persist } from './engine.ts';
 import { type LiveMission, MissionGone, type View } from './live-mission.ts';
 import { blocking } from './waits.ts';
@@ -51,6 +52,8 @@ export async function runShift(
       leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted,
     };
     const reply = await withChildren(engine, mission.pins, input.launched, await work(shift));
+    const display = await shift.mission.glance((now) => displayOf(now, engine.indexed?.() ?? false));
+    if (display.digest !== input.shown) reply.display = display;
     // A parent is kept, since each child that ends brings it back.
     if (reply.steps.length === 0 && view.journal.children.size === 0) cache.drop(missionId);
     return view.head < input.head || reply.head < input.head ? { ...reply, rewound: true } : reply;

@@ -38,7 +38,7 @@ export interface Script<Input, Result> {
 }
 
 /** With `ifMessaged`, a follow-up that the agent has not been given keeps the mission going, from that state. */
-export type Progress<State, Result> = { state: State } | { result: Result; ifMessaged?: State };
+export type Progress<State, Result> = { state: State; result?: undefined } | { result: Result; ifMessaged?: State };
 
 /** Durable mode: `step` is repeated over state that survives JSON, and a mission resumes from its last state. */
 export interface Durable<Input, State, Result> {

@@ -1,11 +1,15 @@
 import type { Caller } from '../domain/identity.ts';
 import type { Mission } from '../domain/mission.ts';
+import { langfuseLink } from '../domain/workflow.ts';
 import { getMission, type StoredMission } from '../services/store/missions.ts';
 import { temporalLink } from '../services/temporal/settings.ts';
 import type { Services } from './services.ts';
 
 export function withLinks({ temporal }: Services, mission: StoredMission): Mission {
-  return { ...mission, links: { temporal: temporalLink(temporal, mission.id) } };
+  return {
+    ...mission,
+    links: { temporal: temporalLink(temporal, mission.id), langfuse: langfuseLink(temporal.workflow, mission.id) },
+  };
 }
 
 export async function showMission(services: Services, caller: Caller, id: string): Promise<Mission> {

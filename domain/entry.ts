@@ -165,12 +165,17 @@ interface Bodies {
 }
 
 /** In a fork: the original's entry that this one repeats. */
-interface Reused {
+export interface Reused {
   origin?: { seq: number; at: string };
 }
 
+/** Of a call or a failed attempt: the Temporal activity that made it. The workflow's id is the mission's. */
+export interface Executed {
+  activity?: { runId: string; activityId: string };
+}
+
 export type EntryKind = keyof Bodies;
-export type DraftOf<Kind extends EntryKind> = { [K in Kind]: { kind: K } & Bodies[K] & Reused }[Kind];
+export type DraftOf<Kind extends EntryKind> = { [K in Kind]: { kind: K } & Bodies[K] & Reused & Executed }[Kind];
 export type EntryOf<Kind extends EntryKind> = DraftOf<Kind> & { seq: number; at: string };
 
 /** An entry before the ledger has given it a position and a time. */

@@ -75,7 +75,7 @@ export const Mission = z
     budget: Budget,
     labels: z.record(z.string(), z.string()),
     traceId: z.string(),
-    links: z.object({ temporal: z.string() }),
+    links: z.object({ temporal: z.string(), langfuse: z.string().optional() }),
     createdAt: z.string(),
     updatedAt: z.string(),
   })
@@ -91,9 +91,4 @@ export interface Standing {
   usage: Usage;
   estimated: Usage;
   budget: Budget;
-}
-
-/** A mission's id is a UUID, which has the 128 bits of a trace id. */
-export function traceIdOf(missionId: string): string {
-  return missionId.replaceAll('-', '');
 }

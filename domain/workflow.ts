@@ -7,6 +7,8 @@ export interface WorkflowSettings {
   heartbeatTimeoutMs: number;
   /** The number of history events at which a run continues as new. */
   historyLimit: number;
+  /** With a trace id after it, the address of that trace in Langfuse. */
+  tracesUrl?: string;
 }
 
 export interface WorkflowInput extends WorkflowSettings {
@@ -29,6 +31,8 @@ export interface ActivityInput {
   missionId: string;
   head: number;
   launched: number;
+  /** The digest of the display that the workflow has. */
+  shown?: string;
   /** No other activity of the mission is in flight. */
   alone?: boolean;
 }
@@ -36,6 +40,27 @@ export interface ActivityInput {
 export interface PendingStep {
   id: string;
   activity: 'invoke' | 'turn';
+  spanId: string;
+}
+
+/** How each search attribute is indexed. */
+export const SEARCH_ATTRIBUTES = {
+  GodwitTenant: 'KEYWORD',
+  GodwitAgent: 'KEYWORD',
+  GodwitStatus: 'KEYWORD',
+  GodwitThread: 'KEYWORD',
+  GodwitLabels: 'KEYWORD_LIST',
+  GodwitAwaiting: 'KEYWORD_LIST',
+} as const;
+export type AttributeName = keyof typeof SEARCH_ATTRIBUTES;
+
+/** What Temporal UI shows of where a mission stands. */
+export interface Display {
+  digest: string;
+  /** Markdown. */
+  details: string;
+  /** Absent while they are not registered, since an unknown one would stop the workflow. */
+  attributes?: Record<AttributeName, string | string[]>;
 }
 
 export interface NewChild extends Pick<WorkflowInput, 'missionId' | 'execution'> {
@@ -50,10 +75,30 @@ export interface Reply {
   children?: NewChild[];
   /** When to advance again, in milliseconds since the epoch, even if nothing else happens. */
   wakeAt?: number;
+  /** What falls due then. */
+  wakeFor?: string;
+  /** Only where it differs from the one that the workflow has. */
+  display?: Display;
   /** The mission ends at the first `advance` that runs alone. */
   draining?: true;
   /** The ledger is shorter than the workflow had seen, and this reply is the newest all the same. */
   rewound?: true;
   /** The mission's last status. */
   ended?: string;
+}
+
+/** A mission's id is a UUID, which has the 128 bits of a trace id. */
+export function traceIdOf(missionId: string): string {
+  return missionId.replaceAll('-', '');
+}
+
+/** Where Langfuse shows a mission's trace, or one observation in it. */
+export function langfuseLink({ tracesUrl }: WorkflowSettings, missionId: string, spanId?: string): string | undefined {
+  return tracesUrl && `${tracesUrl}/${traceIdOf(missionId)}${spanId ? `?observation=${spanId}` : ''}`;
+}
+
+/** Markdown, which is all that Temporal UI makes a link of. */
+export function traceDetails(settings: WorkflowSettings, missionId: string): string {
+  const link = langfuseLink(settings, missionId);
+  return link ? `[Open its trace in Langfuse](${link})` : `Trace id: ${traceIdOf(missionId)}`;
 }

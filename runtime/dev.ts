@@ -1,5 +1,6 @@
 import { generateKey } from '../services/store/keys.ts';
 import { startApi } from './api.ts';
+import { registerAttributes } from './attributes.ts';
 import { adminKey, dataDir, type Environment, listenAddress, logFrom, temporalSettings } from './config/environment.ts';
 import { loadConfig } from './config/load.ts';
 import { readDevState, updateDevState } from './dev-state.ts';
@@ -43,7 +44,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
         await migrateDatabase(env);
       },
       async () => {
-        if (env.TEMPORAL_ADDRESS) return;
+        if (env.TEMPORAL_ADDRESS) return void (await registerAttributes(env));
         const { address, uiUrl } = teardown.add(await startTemporal(local));
         // What the environment says of another Temporal, such as its key, is not meant for this one.
         for (const name of Object.keys(env)) if (name.startsWith('TEMPORAL_')) delete env[name];

@@ -4,6 +4,7 @@ import { startNotifications } from '../services/notifications/index.ts';
 import { publish } from '../services/store/manifests.ts';
 import { connectNatively, createPoller } from '../services/temporal/poller.ts';
 import { startSweep } from '../services/temporal/sweep.ts';
+import { watchAttributes } from './attributes.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { createEngine } from './engine.ts';
@@ -36,6 +37,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     );
     teardown.add({ stop: () => connection.close().catch((err) => log.debug({ err }, 'Temporal was still in use')) });
     await persist(engine, (db) => publish(db, registry.published));
+    engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
     const poller = await createPoller(connection, temporal, createActivities(engine), concurrency);
     const done = poller.run().catch((error) => {
       if (!draining.signal.aborted) throw error;
@@ -53,6 +55,12 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
 
     const agents = registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
     const inUse = Object.entries(models.specs).map(([name, { api, model }]) => ({ name, api, model }));
-    return { agents, models: inUse, done, redeploy: redeployer(engine, registry, register), stop: () => teardown.stop() };
+    return {
+      agents,
+      models: inUse,
+      done,
+      redeploy: redeployer(engine, registry, register),
+      stop: () => teardown.stop(),
+    };
   });
 }

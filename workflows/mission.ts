@@ -12,16 +12,23 @@ import type { Activities } from '../activities/index.ts';
 import {
   type NewChild,
   type Reply,
+  traceDetails,
   WAKE_SIGNAL,
   type WakeSignal,
   WORKFLOW_TYPE,
   type WorkflowInput,
 } from '../domain/workflow.ts';
+import { Presenter } from './display.ts';
 
 const wake = defineSignal<[WakeSignal]>(WAKE_SIGNAL);
 
 /** Stands among the step ids for the one `advance` or `drive` that may be in flight. */
 const ADVANCING = '';
+
+const ADVANCE = {
+  stepwise: ['advance', 'Read the ledger, and plan the next steps'],
+  blackbox: ['drive', 'Run the agent up to its next wait'],
+} as const;
 
 /** Keeps a timer that fires early by a worker's clock from spinning. */
 const MIN_TIMER_MS = 50;
@@ -29,6 +36,7 @@ const MIN_TIMER_MS = 50;
 /** Schedules what the ledger says is pending. It holds nothing that the next `advance` could not tell it again. */
 export async function mission(input: WorkflowInput): Promise<void> {
   const { missionId, execution, historyLimit } = input;
+  const presenter = new Presenter(input);
   const inFlight = new Set<string>();
   let newest: Reply = { head: input.head, steps: [] };
   let launched = input.launched ?? 0;
@@ -40,11 +48,13 @@ export async function mission(input: WorkflowInput): Promise<void> {
     mustRead = changed = true;
   });
 
-  function launch(id: string, activity: Promise<Reply>) {
+  function launch(id: string, activity: Promise<Reply>, shown: string | undefined) {
     inFlight.add(id);
     activity
       .then((reply) => {
-        if (reply.head >= newest.head || reply.rewound) newest = reply;
+        if (reply.head < newest.head && !reply.rewound) return;
+        newest = reply;
+        presenter.show(shown, reply);
       })
       .catch((error) => {
         broken = error;
@@ -66,40 +76,43 @@ export async function mission(input: WorkflowInput): Promise<void> {
     }
     if (newest.ended) break;
 
-    const { head, steps, wakeAt, draining } = newest;
+    const { head, steps, wakeAt, wakeFor, draining } = newest;
     const { historyLength, continueAsNewSuggested } = workflowInfo();
     const full = continueAsNewSuggested || historyLength >= historyLimit;
     const alone = inFlight.size === 0;
-    if (full && alone) return continueAsNew<typeof mission>({ ...input, head, launched });
+    if (full && alone) {
+      presenter.retire();
+      return continueAsNew<typeof mission>({ ...input, head, launched });
+    }
+    const known = { missionId, head, launched, shown: presenter.shown };
 
     if ((mustRead || (draining && alone)) && !inFlight.has(ADVANCING)) {
       mustRead = false;
-      launch(
-        ADVANCING,
-        activities(input)[execution === 'blackbox' ? 'drive' : 'advance']({ missionId, head, launched, alone }),
-      );
+      const [activity, what] = ADVANCE[execution];
+      launch(ADVANCING, activities(input, presenter.summary(what))[activity]({ ...known, alone }), known.shown);
     }
-    for (const step of full ? [] : steps) {
-      if (!inFlight.has(step.id))
-        launch(step.id, activities(input, step.id)[step.activity]({ missionId, head, launched }, step.id));
+    for (const { id, activity, spanId } of full ? [] : steps) {
+      if (!inFlight.has(id))
+        launch(id, activities(input, presenter.summary(id, spanId))[activity](known, id), known.shown);
     }
 
     if (wakeAt === undefined || inFlight.has(ADVANCING)) await condition(() => changed);
-    else if (!(await condition(() => changed, Math.max(wakeAt - Date.now(), MIN_TIMER_MS)))) mustRead = true;
+    else {
+      const timer = { summary: wakeFor ?? 'Read the ledger again' };
+      if (!(await condition(() => changed, Math.max(wakeAt - Date.now(), MIN_TIMER_MS), timer))) mustRead = true;
+    }
   }
 
   if (newest.ended === 'failed') throw ApplicationFailure.nonRetryable('The mission failed. Its ledger has the cause.');
 }
 
 /** A child outlives this run, and reports through the ledger. One that fails to start is running already, or is swept up. */
-async function startMission(
-  { heartbeatTimeoutMs, historyLimit }: WorkflowInput,
-  { missionId, execution, agent }: NewChild,
-) {
+async function startMission(parent: WorkflowInput, { missionId, execution, agent }: NewChild) {
   await startChild<typeof mission>(WORKFLOW_TYPE, {
-    args: [{ missionId, execution, head: 0, heartbeatTimeoutMs, historyLimit }],
+    args: [{ ...parent, missionId, execution, head: 0, launched: 0 }],
     workflowId: missionId,
     staticSummary: agent,
+    staticDetails: traceDetails(parent, missionId),
     workflowTaskTimeout: '5 s',
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     parentClosePolicy: 'ABANDON',
@@ -108,7 +121,7 @@ async function startMission(
 }
 
 /** Temporal retries without limit: the ledger counts attempts, and heartbeats rather than timeouts find a dead worker. */
-function activities({ heartbeatTimeoutMs }: WorkflowInput, summary?: string) {
+function activities({ heartbeatTimeoutMs }: WorkflowInput, summary: string) {
   return proxyActivities<Activities>({
     summary,
     startToCloseTimeout: '30 days',

@@ -27,12 +27,16 @@ export function serverCommands(program: Command): void {
     );
   });
 
-  command(program, 'migrate', 'bring the database at DATABASE_URL up to date').action(
+  command(program, 'migrate', "bring the database up to date, and register Temporal's search attributes").action(
     async (options: OutputOptions) => {
       const { migrateDatabase } = await import('../../runtime/stores.ts');
       const applied = await migrateDatabase(env);
-      print(options, { applied }, () =>
-        applied.length ? `Applied ${applied.join(', ')}` : 'The database is up to date.',
+      const { registerAttributes } = await import('../../runtime/attributes.ts');
+      const { registered, warning } = await registerAttributes(env);
+      if (warning) console.error(warning);
+      const done = applied.length ? `Applied ${applied.join(', ')}` : 'The database is up to date.';
+      print(options, { applied, registered }, () =>
+        registered.length ? `${done}\nRegistered ${registered.join(', ')}` : done,
       );
     },
   );

@@ -57,8 +57,21 @@ export function temporalSettings(env: Environment, { engine }: Config): Temporal
     namespace: env.TEMPORAL_NAMESPACE || 'default',
     taskQueue: env.TEMPORAL_TASK_QUEUE || 'godwit',
     uiUrl: env.TEMPORAL_UI_URL || (apiKey ? 'https://cloud.temporal.io' : 'http://127.0.0.1:8233'),
-    workflow: { heartbeatTimeoutMs: engine.heartbeatTimeout, historyLimit: engine.historyLimit },
+    workflow: {
+      heartbeatTimeoutMs: engine.heartbeatTimeout,
+      historyLimit: engine.historyLimit,
+      tracesUrl: tracesUrl(env),
+    },
   };
+}
+
+/** Without the project's id Langfuse finds the trace by a redirect, which may lose the observation that a link names. */
+function tracesUrl(env: Environment): string | undefined {
+  const base = (env.LANGFUSE_UI_URL || env.LANGFUSE_BASE_URL)?.replace(/\/+$/, '');
+  if (!base) return undefined;
+  return env.LANGFUSE_PROJECT_ID
+    ? `${base}/project/${encodeURIComponent(env.LANGFUSE_PROJECT_ID)}/traces`
+    : `${base}/trace`;
 }
 
 /** The variables have the names that Temporal's own tools give them. */

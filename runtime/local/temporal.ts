@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
+import { SEARCH_ATTRIBUTES } from '../../domain/workflow.ts';
 import { endRecorded, startChild } from './child.ts';
 import { createDataFolder, type ServerOptions } from './data-folder.ts';
 import { LOOPBACK, withPorts } from './ports.ts';
@@ -38,6 +39,9 @@ export async function startTemporal(options: ServerOptions): Promise<LocalTempor
     const args = [
       ...['server', 'start-dev', `--ip=${LOOPBACK}`, `--port=${port}`, `--ui-port=${uiPort}`],
       ...[`--db-filename=${files}.db`, '--sqlite-pragma=journal_mode=WAL'],
+      ...Object.entries(SEARCH_ATTRIBUTES).map(
+        ([name, type]) => `--search-attribute=${name}=${type === 'KEYWORD' ? 'Keyword' : 'KeywordList'}`,
+      ),
       ...TUNING.map((setting) => `--dynamic-config-value=${setting}`),
     ];
     const server = await startChild({ program, args, files });

@@ -1,10 +1,11 @@
 import { type SqlBool, sql } from 'kysely';
 import type { DraftOf } from '../../domain/entry.ts';
 import type { Caller } from '../../domain/identity.ts';
-import { type Mission, type MissionFilter, type Standing, traceIdOf } from '../../domain/mission.ts';
+import type { Mission, MissionFilter, Standing } from '../../domain/mission.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
 import { storable } from '../../domain/text.ts';
+import { traceIdOf } from '../../domain/trace.ts';
 import type { Database } from './database.ts';
 import { STANDING } from './standing.ts';
 import { before, missionVisibleTo } from './visibility.ts';

@@ -5,11 +5,19 @@ import {
   type WorkflowIdReusePolicy,
   WorkflowNotFoundError,
 } from '@temporalio/client';
-import { WAKE_SIGNAL, type WakeSignal, WORKFLOW_TYPE, type WorkflowInput } from '../../domain/workflow.ts';
+import {
+  traceDetails,
+  WAKE_SIGNAL,
+  type WakeSignal,
+  WORKFLOW_TYPE,
+  type WorkflowInput,
+} from '../../domain/workflow.ts';
 import type { OpenMission } from '../store/liveness.ts';
+import { addAttributes, hasAttributes } from './attributes.ts';
 import type { TemporalSettings } from './settings.ts';
 
 export const CALL_TIMEOUT_MS = 3000;
+const SETUP_TIMEOUT_MS = 30_000;
 
 /** The missions' workflows. It connects on first use, so missions are accepted while Temporal is down. */
 export class Workflows {
@@ -38,6 +46,7 @@ export class Workflows {
         workflowId: id,
         taskQueue: this.#settings.taskQueue,
         staticSummary: agent,
+        staticDetails: traceDetails(input, id),
         workflowTaskTimeout: '5 s',
         workflowIdConflictPolicy: 'USE_EXISTING',
         workflowIdReusePolicy: reuse,
@@ -57,6 +66,18 @@ export class Workflows {
     const handle = this.#client.workflow.getHandle(missionId);
     const run = await this.#call(WorkflowNotFoundError, () => handle.describe());
     return run && { status: run.status.name, idle: !run.raw.pendingActivities?.length && !run.raw.pendingWorkflowTask };
+  }
+
+  hasAttributes(): Promise<boolean> {
+    return this.#connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
+      hasAttributes(this.#connection, this.#settings.namespace),
+    );
+  }
+
+  addAttributes(): Promise<string[]> {
+    return this.#connection.withDeadline(Date.now() + SETUP_TIMEOUT_MS, () =>
+      addAttributes(this.#connection, this.#settings.namespace),
+    );
   }
 
   close(): Promise<void> {
