@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { scope } from '../../agents/runner/blame.ts';
 
 /** What `Date` and `Math.random` say to some code, given what they really said. */
 export interface Senses {
@@ -22,7 +23,7 @@ export async function withSenses<Result>(senses: Senses, work: () => Promise<Res
 }
 
 function replaceGlobals(): () => void {
-  const [RealDate, realNow, realRandom] = [Date, Date.now, Math.random];
+  const [RealDate, realNow, realRandom, realTimeout] = [Date, Date.now, Math.random, setTimeout];
   const now = () => current.getStore()?.now(realNow()) ?? realNow();
   RealDate.now = now;
   Math.random = () => current.getStore()?.random(realRandom()) ?? realRandom();
@@ -30,7 +31,16 @@ function replaceGlobals(): () => void {
     construct: (target, given, subclass) => Reflect.construct(target, given.length > 0 ? given : [now()], subclass),
     apply: () => new RealDate(now()).toString(),
   });
+  // A run that is left waiting never clears its timers, such as an SDK's ten minutes, and they would hold the process.
+  globalThis.setTimeout = new Proxy(realTimeout, {
+    apply(target, self, given) {
+      const timer = Reflect.apply(target, self, given);
+      if (current.getStore() && scope.getStore()) timer.unref?.();
+      return timer;
+    },
+  });
   return () => {
+    globalThis.setTimeout = realTimeout;
     globalThis.Date = RealDate;
     RealDate.now = realNow;
     Math.random = realRandom;

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { type Agent, isAgent } from '../../agents/agent.ts';
+import { isAgent } from '../../agents/agent.ts';
 import { isTool } from '../../agents/tool.ts';
 import { ModelSettings } from '../../domain/model.ts';
 import { decodeText } from '../../services/files/text.ts';
@@ -27,17 +27,26 @@ export async function readDefinitions({ modules }: Config, given: unknown[]): Pr
   return [...given, ...(await importModules(modules)).filter((value) => !replaced.has(key(value)))];
 }
 
-/** Every model that is configured or that an agent names, at the scripted server. The configured keep their settings. */
-export function scriptedModels(config: Config, agents: Agent[], server: ModelServer): Config['models'] {
-  const family = new Set(agents);
+/** The models and tools that agents know by name. A worker refuses to start without one, even if a test never uses it. */
+export function namedIn(config: Config, definitions: unknown[]): { models: string[]; tools: string[] } {
+  const family = new Set(definitions.filter(isAgent));
   for (const agent of family) for (const child of agent.agents.filter(isAgent)) family.add(child);
-  const named = [...Array.from(family, ({ settings }) => settings), ...Object.values(config.agents)].map(
-    ({ model }) => model,
-  );
+  const [coded, declared] = [[...family], Object.values(config.agents)];
+  return {
+    models: [
+      ...coded.flatMap(({ settings }) => settings.model ?? []),
+      ...declared.map(({ model = 'default' }) => model),
+    ],
+    tools: [...coded, ...declared].flatMap(({ tools }) => [...tools]).filter((tool) => typeof tool === 'string'),
+  };
+}
+
+/** Every model, at the scripted server. The configured ones keep their settings. */
+export function scriptedModels(config: Config, named: string[], server: ModelServer): Config['models'] {
   const free = ModelSettings.parse({ ...server.settings(), price: { input: 0, output: 0 } });
   const configured = Object.entries(config.models).map(([name, { apiKey: _key, headers: _headers, ...settings }]) => [
     name,
     { ...settings, baseUrl: server.settings(settings.api).baseUrl },
   ]);
-  return Object.fromEntries([...['default', ...named].map((name = 'default') => [name, free]), ...configured]);
+  return Object.fromEntries([...['default', ...named].map((name) => [name, free]), ...configured]);
 }

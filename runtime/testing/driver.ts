@@ -19,13 +19,15 @@ export class Driver {
   readonly engine: Engine;
   readonly #clock: Clock;
   readonly #tenant: string;
+  readonly #modelUrl: string | undefined;
   readonly #missions = new Map<string, ReplayedMission>();
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(engine: Engine, clock: Clock, tenant: string) {
+  constructor(engine: Engine, clock: Clock, tenant: string, modelUrl?: string) {
     this.engine = engine;
     this.#clock = clock;
     this.#tenant = tenant;
+    this.#modelUrl = modelUrl;
   }
 
   /** Runs `work` on the test's clock, after all that came before it. */
@@ -75,8 +77,18 @@ export class Driver {
       const due = pending.filter(({ at }) => at <= Date.now());
       const retryAt = Math.min(...pending.map(({ at }) => at));
       if (due.length === 0) return { wakeAt: reply.wakeAt ?? Infinity, retryAt };
-      for (const { call } of due) await execute(this.engine, mission, call.ref.step, () => false);
+      for (const { call } of due) {
+        if (call.kind === 'fetch') call.http.url = this.#scripted(call.http.url);
+        await execute(this.engine, mission, call.ref.step, () => false);
+      }
     }
+  }
+
+  /** Where the scripted model takes what an SDK sends through `ctx.fetch`. The step does not depend on its host. */
+  #scripted(url: string): string {
+    const { host, pathname } = new URL(url);
+    if (!this.#modelUrl) throw new Error(`ctx.fetch would call ${host}. Script its replies: model: ['A reply'].`);
+    return this.#modelUrl + pathname.replace(/^.*\/(chat\/completions|messages)$/, '/v1/$1');
   }
 
   async #open(id: string): Promise<ReplayedMission> {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Engine } from '../../activities/engine.ts';
-import { LiveMission, type Pins, type View } from '../../activities/live-mission.ts';
+import { LiveMission, type View } from '../../activities/live-mission.ts';
+import type { Pins } from '../../activities/pins.ts';
 import type { Ending, Run } from '../../agents/runner/run.ts';
 import { isRecord } from '../../domain/json.ts';
 import { clip } from '../../domain/text.ts';

@@ -8,7 +8,7 @@ import type { TestPerson } from './people.ts';
 import type { Script } from './script.ts';
 
 export interface RunOptions extends Pick<Submission, 'budget' | 'constraints' | 'labels'> {
-  /** What every model answers. Without it there is no model, unless `config` has some. */
+  /** What every model answers. Without it there is no model, unless one is configured or named. */
   model?: Script;
   /** Code to run in place of a tool's own. Its schema, approval and retries stay as they are. */
   tools?: Record<string, Replacement>;

@@ -8,7 +8,7 @@ import { submitMission } from '../../services/store/submission.ts';
 import { createEngine } from '../engine.ts';
 import { Teardown } from '../teardown.ts';
 import { Clock } from './clock.ts';
-import { readConfig, readDefinitions, scriptedModels } from './config.ts';
+import { namedIn, readConfig, readDefinitions, scriptedModels } from './config.ts';
 import { openDatabase } from './database.ts';
 import { Driver } from './driver.ts';
 import { type MadeCall, openMission, type TestMission } from './mission.ts';
@@ -40,16 +40,17 @@ export async function startMission(agent: Agent | string, input: unknown, option
 
   const config = readConfig(options.config);
   const definitions = await readDefinitions(config, [...[agent].filter(isAgent), ...(options.definitions ?? [])]);
-  const hasModels = script !== undefined || Object.keys(config.models).length > 0;
+  const named = namedIn(config, definitions);
+  const hasModels = script !== undefined || named.models.length + Object.keys(config.models).length > 0;
   const model = hasModels ? await startModelServer(script ?? [], { unref: true }) : undefined;
-  if (model) config.models = scriptedModels(config, definitions.filter(isAgent), model);
+  if (model) config.models = scriptedModels(config, named.models, model);
 
   const clock = new Clock();
   const db = await openDatabase(clock);
   const teardown = new Teardown();
   const { engine, registry } = await createEngine(config, definitions, {
     ...{ env: ENV, db, teardown, log: createLog('error') },
-    outside: outsideStandIns(config, Object.keys(tools)),
+    outside: outsideStandIns(config, [...named.tools, ...Object.keys(tools)]),
     draining: new AbortController().signal,
     committed() {},
   });
@@ -60,7 +61,7 @@ export async function startMission(agent: Agent | string, input: unknown, option
   const people = new People(db);
   await people.add(directory, as);
 
-  const driver = new Driver(engine, clock, people.tenant);
+  const driver = new Driver(engine, clock, people.tenant, model?.url);
   return driver.inTurn(async () => {
     if (startMs !== undefined) clock.set(startMs);
     const requester = await people.signIn(as);

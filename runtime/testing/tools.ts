@@ -7,8 +7,8 @@ import type { Replacement } from './run-agent.ts';
 
 const OUTSIDE: ToolCode = { run() {} };
 
-/** The rules of the configured HTTP and MCP tools, with no way to their servers. A server offers what the test replaces. */
-export function outsideStandIns({ tools, mcp }: Config, replaced: string[]): BoundTool[] {
+/** The rules of the configured HTTP and MCP tools, with no way to their servers. A server offers those `named`. */
+export function outsideStandIns({ tools, mcp }: Config, named: string[]): BoundTool[] {
   const overHttp = Object.entries(tools).map(([name, { http, ...tool }]) => ({
     spec: ToolSpec.parse({ ...tool, name, timeout: http.timeout ?? tool.timeout }),
     code: OUTSIDE,
@@ -17,8 +17,10 @@ export function outsideStandIns({ tools, mcp }: Config, replaced: string[]): Bou
     const overrides = new Map(
       Object.entries(settings.tools).map(([own, rules]) => [rules.name ?? `${server}_${own}`, rules]),
     );
-    const offered = replaced.filter((name) => name.startsWith(`${server}_`) && !Object.hasOwn(tools, name));
-    return [...new Set([...overrides.keys(), ...offered])].map((name) => {
+    const offered = named.filter((name) => name.startsWith(`${server}_`) && !Object.hasOwn(tools, name));
+    const names = new Set([...overrides.keys(), ...offered]);
+    // An agent cannot name a server that offers nothing.
+    return (names.size > 0 ? [...names] : [`${server}_tool`]).map((name) => {
       const { description = name, ...rules } = overrides.get(name) ?? {};
       const spec = ToolSpec.parse({ ...settings, ...rules, name, description, input: { type: 'object' } });
       return { spec, server, code: OUTSIDE };

@@ -60,7 +60,7 @@ test("under Node's own test runner, a mission that is left waiting keeps no proc
     import test from 'node:test';
     import { defineAgent, z } from 'godwit';
     import { runAgent } from 'godwit/testing';
-    const run = (ctx) => ctx.turn('Hello').then(() => ctx.sleep('1d'));
+    const run = (ctx) => setTimeout(() => {}, 3_600_000) && ctx.turn('Hello').then(() => ctx.sleep('1d'));
     test('it sleeps', async () => {
       const mission = await runAgent(defineAgent({ name: 'a', version: '1', input: z.any(), run }), {}, { model: ['Hi'] });
       assert.equal(mission.status, 'waiting');

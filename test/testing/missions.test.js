@@ -96,8 +96,10 @@ test("a declared agent runs from its file without the file's secrets, and reache
     config,
     `models: { default: { api: anthropic, model: real, apiKey: "\${UNSET_KEY}" } }
 tools: { pay: { description: Pay., http: { url: "\${UNSET_URL}" } } }
-mcp: { tickets: { command: no-such-program, approval: { from: [role:desk] } } }
-agents: { support: { instructions: Help., tools: [pay, tickets] } }`,
+mcp: { tickets: { command: no-such-program, approval: { from: [role:desk] } }, wiki: { command: nor-this } }
+agents:
+  support: { instructions: Help., tools: [pay, tickets] }
+  untested: { instructions: Read., model: fast, tools: [wiki, tickets_list] }`,
   );
   const model = [
     {
@@ -154,4 +156,19 @@ test('a callback completes an async call', async () => {
   const mission = await runAgent(agent((ctx) => ctx.invokeAsync(render, { amount: 1 }), { tools: [render] }));
   expect(mission.status).toBe('waiting');
   expect((await mission.callBack({ result: 'film.mp4' })).result).toBe('film.mp4');
+});
+
+test("a stray reading of the date fails the author's test, and names the step", async () => {
+  const running = runAgent(agent((ctx) => ctx.commit('today', new Date().toDateString())));
+  await expect(running).rejects.toThrow(/a does not replay.*0:today:1.*the clock at .*missions\.test\.js/s);
+});
+
+test('the script answers a model SDK too, whatever address that has', async () => {
+  const body = JSON.stringify({ model: 'any', messages: [{ role: 'user', content: 'Hello' }] });
+  const framework = agent(async (ctx) => {
+    const reply = await ctx.fetch('http://127.0.0.1:1/openai/v1/chat/completions', { method: 'POST', body });
+    return (await reply.json()).choices[0].message.content;
+  });
+  expect((await runAgent(framework, {}, { model: ['Hi'] })).result).toBe('Hi');
+  await expect(runAgent(framework)).rejects.toThrow('ctx.fetch would call 127.0.0.1:1');
 });
