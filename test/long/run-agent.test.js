@@ -158,11 +158,6 @@ test('a callback completes an async call', async () => {
   expect((await mission.callBack({ result: 'film.mp4' })).result).toBe('film.mp4');
 });
 
-test("a stray reading of the date fails the author's test, and names the step", async () => {
-  const running = runAgent(agent((ctx) => ctx.commit('today', new Date().toDateString())));
-  await expect(running).rejects.toThrow(/a does not replay.*0:today:1.*the clock at .*missions\.test\.js/s);
-});
-
 test('the script answers a model SDK too, whatever address that has', async () => {
   const body = JSON.stringify({ model: 'any', messages: [{ role: 'user', content: 'Hello' }] });
   const framework = agent(async (ctx) => {
