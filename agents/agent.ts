@@ -30,6 +30,8 @@ export interface AgentOptions<Input extends z.ZodType> {
   budget?: Budget;
   /** Who may start it (default `role:member`), and who may read its missions besides the requester. */
   access?: { start?: string[]; read?: string[] };
+  /** How long a mission is kept once it has ended, and then erased. Default `90d`. Pinned, like the budget. */
+  retention?: string;
 }
 
 /** Script mode: one function, replayed from the top. */
@@ -38,7 +40,7 @@ export interface Script<Input, Result> {
 }
 
 /** With `ifMessaged`, a follow-up that the agent has not been given keeps the mission going, from that state. */
-export type Progress<State, Result> = { state: State; result?: undefined } | { result: Result; ifMessaged?: State };
+export type Progress<State, Result> = { state: State } | { result: Result; ifMessaged?: State };
 
 /** Durable mode: `step` is repeated over state that survives JSON, and a mission resumes from its last state. */
 export interface Durable<Input, State, Result> {
@@ -65,7 +67,14 @@ export interface Agent<Input extends z.ZodType = z.ZodType, Result = unknown> {
   readonly program: Program<z.output<Input>, unknown, Result>;
 }
 
-export function defineAgent<Input extends z.ZodType, Result, State = never>(
+export function defineAgent<Input extends z.ZodType, Result>(
+  options: AgentOptions<Input> & Script<z.output<Input>, Result>,
+): Agent<Input, Result>;
+/** TypeScript gives each `{ state }` that a step returns a `result` of undefined, which is not the mission's. */
+export function defineAgent<Input extends z.ZodType, Result, State>(
+  options: AgentOptions<Input> & Durable<z.output<Input>, State, Result>,
+): Agent<Input, Exclude<Result, undefined>>;
+export function defineAgent<Input extends z.ZodType, Result, State>(
   options: AgentOptions<Input> & Program<z.output<Input>, State, Result>,
 ): Agent<Input, Result> {
   const refuse = (reason: string) => new TypeError(`Agent "${options.name}": ${reason}`);

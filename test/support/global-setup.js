@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { registerAttributes } from '../../runtime/attributes.ts';
 import { startPostgres } from '../../runtime/local/postgres.ts';
 import { startTemporal } from '../../runtime/local/temporal.ts';
 
@@ -25,7 +26,9 @@ export default async function setup(project) {
     throw failed.reason;
   }
   const [temporal, postgres] = starts.map((start) => start.value);
+  if (TEMPORAL_ADDRESS) await registerAttributes({ TEMPORAL_ADDRESS });
   project.provide('temporalAddress', temporal.address);
+  project.provide('temporalUi', temporal.uiUrl ?? '');
   project.provide('databaseEngine', postgres.engine ?? 'postgres');
   if (postgres.engine === 'pglite') {
     // PGlite serves one database, so each test starts its own from a copy of this one.
