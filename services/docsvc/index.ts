@@ -14,9 +14,10 @@ import {
 import type { Caller } from '../../domain/identity.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
 import { fieldErrors, Problem } from '../../domain/problem.ts';
+import { Readers } from '../files/readers.ts';
 import type { Database } from '../store/database.ts';
 import { tooLarge } from './outline.ts';
-import { Parsers } from './parsers.ts';
+import type { ParsedDocument } from './parse.ts';
 import { placeRows, toPlaces } from './places.ts';
 import { addPassages, removePassages } from './postings.ts';
 import { search } from './search.ts';
@@ -38,13 +39,19 @@ const UploadFields = DocumentDetails.extend({ id: DocumentId });
 /** A tenant's documents. Reads take the caller, and show only what its `readers` allow. */
 export class Documents {
   readonly #db: DocumentDatabase;
-  readonly #parsers: Parsers;
+  readonly #parsers: Readers<Upload, ParsedDocument>;
   readonly #language: Language;
 
   /** Only uploads depend on the settings. */
   constructor(db: Database, settings = DocumentSettings.parse({})) {
     this.#db = db.withTables<DocumentTables>();
-    this.#parsers = new Parsers(settings);
+    this.#parsers = new Readers({
+      module: 'services/docsvc/parse.js',
+      name: 'parseUpload',
+      timeout: settings.parseTimeout,
+      memoryMiB: settings.parseMemoryMiB,
+      advice: { time: 'documents.parseTimeout', memory: 'documents.parseMemoryMiB' },
+    });
     this.#language = settings.language;
   }
 
@@ -58,7 +65,7 @@ export class Documents {
     if (!fields.success) throw Problem.invalid(fieldErrors(fields.error));
     if (upload.bytes.length > MAX_DOCUMENT_BYTES) throw tooLarge(`${MAX_DOCUMENT_BYTES / 2 ** 20} MiB`);
     const { id, url } = fields.data;
-    const { passages, ...parsed } = await this.#parsers.parse(upload);
+    const { passages, ...parsed } = await this.#parsers.read(upload);
 
     return writeCorpus(this.#db, tenant, async (tx, corpus) => {
       const replaced = await removeDocument(tx, corpus, id);

@@ -58,7 +58,7 @@ export interface ParsedDocument {
   passages: IndexedPassage[];
 }
 
-/** A file can make this run for ever or fill the memory, so the API calls it only through `Parsers`. */
+/** A file can make this run for ever or fill the memory, so the API calls it only through `Readers`. */
 export async function parseUpload(upload: Upload): Promise<ParsedDocument> {
   const { name: format, read } = formatOf(upload);
   if (upload.bytes.length === 0) throw unreadable('The file is empty.');

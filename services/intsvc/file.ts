@@ -1,6 +1,6 @@
 import { entityKey, type ImportedSheet, type ImportOptions } from '../../domain/directory.ts';
 import type { FieldError } from '../../domain/problem.ts';
-import { isolate } from '../files/isolate.ts';
+import { Readers } from '../files/readers.ts';
 import { choose, refuseUnusedMapping, splitByKind } from './choice.ts';
 import { type File, isZip, readTables } from './formats/index.ts';
 import { headerScore, readMapping } from './mapping.ts';
@@ -17,12 +17,19 @@ export interface Upload {
 
 /** Text this small is read in less time than a process takes to start. */
 const INLINE_BYTES = 32 * 1024;
-const LIMITS = { timeoutMs: 60_000, memoryMiB: 1024 };
+const ADVICE = 'split it, or save it as CSV';
+const readers = new Readers<File & ImportOptions, Upload>({
+  module: 'services/intsvc/file.js',
+  name: 'readFile',
+  timeout: '60s',
+  memoryMiB: 1024,
+  advice: { time: ADVICE, memory: ADVICE },
+});
 
 /** `readFile`, away from the API's thread and memory wherever a file could take much of either. */
 export function readSafely(input: File & ImportOptions): Promise<Upload> {
   if (input.bytes.length <= INLINE_BYTES && !isZip(input.bytes)) return readFile(input);
-  return isolate({ module: 'services/intsvc/file.js', name: 'readFile', input, ...LIMITS });
+  return readers.read(input);
 }
 
 export async function readFile(options: File & ImportOptions): Promise<Upload> {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isolate } from '../../services/files/isolate.ts';
+import { Readers } from '../../services/files/readers.ts';
 import { workbook } from '../intsvc/workbook.js';
 import { stackFor } from '../support/stack.js';
 
@@ -12,7 +12,7 @@ test('the API refuses a workbook that exhausts memory, answers meanwhile, and th
   const { client } = await stackFor(context, { worker: false });
   const refusal = client.directory.import(VAST).catch((error) => error);
   expect(await Promise.race([refusal, client.directory.search('')])).toMatchObject({ items: [] });
-  expect(await refusal).toMatchObject({ status: 413, message: expect.stringMatching(/1024 MiB of memory/) });
+  expect(await refusal).toMatchObject({ status: 413, message: expect.stringMatching(/over 1024 MiB/) });
 
   const rows = Array.from({ length: 20_000 }, (_, id) => [id, `Person ${id}`, Math.floor(id / 10)]);
   expect((await client.directory.import(workbook({ People: [['id', 'name', 'manager id'], ...rows] }))).imported).toBe(
@@ -26,6 +26,7 @@ test('the API refuses a workbook that exhausts memory, answers meanwhile, and th
 });
 
 test('a file that takes too long to read is refused', async () => {
-  const job = { module: 'services/intsvc/file.js', name: 'readFile', input: { bytes: VAST } };
-  await expect(isolate({ ...job, timeoutMs: 300, memoryMiB: 1024 })).rejects.toThrow(/more than 0.3 s/);
+  const limits = { timeout: '300ms', memoryMiB: 1024, advice: { time: 'split it' } };
+  const readers = new Readers({ module: 'services/intsvc/file.js', name: 'readFile', ...limits });
+  await expect(readers.read({ bytes: VAST })).rejects.toThrow('over 300ms (split it)');
 });

@@ -1,37 +1,47 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import pLimit from 'p-limit';
-import type { DocumentSettings, Upload } from '../../domain/document.ts';
+
 import { toMs } from '../../domain/duration.ts';
 import { Problem } from '../../domain/problem.ts';
-import type { ParsedDocument } from './parse.ts';
-import type { ParserReply } from './parser-process.ts';
+import type { ReaderReply } from './reader-process.ts';
 
-const ROOT = dirname(createRequire(import.meta.url).resolve('godwit/package.json'));
-const PROGRAM = join(ROOT, 'dist/services/docsvc/parser-process.js');
+export interface ReaderSettings {
+  /** A module under dist/, and the function of it that reads one file. */
+  module: string;
+  name: string;
+  timeout: string;
+  memoryMiB: number;
+  /** What follows each limit in a refusal. */
+  advice: { time: string; memory: string };
+}
+
+const DIST = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'dist');
 /** With two, one slow file does not hold up the others. Each may use the whole memory limit. */
 const PROCESSES = 2;
 const IDLE_MS = 10_000;
 
-/** Parses files in processes of their own, which can be killed at a limit of time or memory with no harm to the API. */
-export class Parsers {
-  readonly #settings: DocumentSettings;
+/** Reads files in processes of their own, which can be killed at a limit of time or memory with no harm to the API. */
+export class Readers<File extends object, Result> {
+  readonly #settings: ReaderSettings;
   readonly #inTurn = pLimit(PROCESSES);
   readonly #idle = new Map<ChildProcess, NodeJS.Timeout>();
 
-  constructor(settings: DocumentSettings) {
+  constructor(settings: ReaderSettings) {
     this.#settings = settings;
   }
 
-  parse(upload: Upload): Promise<ParsedDocument> {
+  /** A `Problem` comes back as it was thrown. */
+  read(file: File): Promise<Result> {
     return this.#inTurn(async () => {
       const child = this.#take();
-      const reply = await this.#ask(child, upload);
+      const reply = await this.#ask(child, file);
       if (reply.reusable) this.#keep(child);
       else child.kill('SIGKILL');
-      if ('parsed' in reply) return reply.parsed;
-      throw new Problem(reply.code, reply.message);
+      if ('result' in reply) return reply.result as Result;
+      throw new Problem(reply.code, reply.message, reply.errors);
     });
   }
 
@@ -40,21 +50,21 @@ export class Parsers {
     for (const child of this.#idle.keys()) this.#retire(child);
   }
 
-  #ask(child: ChildProcess, upload: Upload): Promise<ParserReply> {
-    const { parseTimeout, parseMemoryMiB } = this.#settings;
+  #ask(child: ChildProcess, file: File): Promise<ReaderReply> {
+    const { timeout, memoryMiB, advice } = this.#settings;
     return new Promise((resolve) => {
-      function settle(reply: ParserReply) {
+      function settle(reply: ReaderReply) {
         clearTimeout(timer);
         child.off('close', ended);
         resolve(reply);
       }
       function ended(_code: unknown, signal?: NodeJS.Signals | null) {
-        if (signal === 'SIGKILL' || signal === 'SIGABRT') over(`${parseMemoryMiB} MiB (documents.parseMemoryMiB)`);
+        if (signal === 'SIGKILL' || signal === 'SIGABRT') over(`${memoryMiB} MiB (${advice.memory})`);
         else settle({ code: 'unavailable', message: 'The process that reads files stopped. Try again.' });
       }
       const over = (limit: string) => settle({ code: 'too_large', message: `Reading the file took over ${limit}.` });
-      const timer = setTimeout(over, toMs(parseTimeout), `${parseTimeout} (documents.parseTimeout)`);
-      child.once('message', settle).once('close', ended).send(upload);
+      const timer = setTimeout(over, toMs(timeout), `${timeout} (${advice.time})`);
+      child.once('message', settle).once('close', ended).send(file);
     });
   }
 
@@ -64,14 +74,18 @@ export class Parsers {
       this.#forget(waiting);
       return waiting;
     }
-    const { parseMemoryMiB } = this.#settings;
+    const { module, name, memoryMiB } = this.#settings;
     // It gets none of the environment, which holds the secrets.
-    const child = fork(PROGRAM, [String(parseMemoryMiB)], {
-      env: {},
-      execArgv: [`--max-old-space-size=${Math.round(parseMemoryMiB * 0.75)}`],
-      serialization: 'advanced',
-      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-    });
+    const child = fork(
+      join(DIST, 'services/files/reader-process.js'),
+      [pathToFileURL(join(DIST, module)).href, name, String(memoryMiB)],
+      {
+        env: {},
+        execArgv: [`--max-old-space-size=${Math.round(memoryMiB * 0.75)}`],
+        serialization: 'advanced',
+        stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      },
+    );
     // A failure to start or to send is followed by `close`.
     child.on('error', () => {}).on('exit', () => this.#forget(child));
     child.unref();
