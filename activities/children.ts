@@ -75,7 +75,7 @@ function admit(view: View, engine: Engine, requester: Caller, { input }: Request
 }
 
 function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked }: RequestOf<'spawned'>): NewMission {
-  const { threadId, requester, keyRoles, channel, thread, labels, parent } = view.started;
+  const { threadId, requester, keyRoles, channel, thread, quotes, labels, parent } = view.started;
   const { detached, input } = asked;
   // The parent's limits bind through the pool. Its limit on cost is repeated, so that the child needs prices too.
   const limits = [manifest.budget, asked.budget ?? {}, { costUsd: view.budget.costUsd }];
@@ -87,9 +87,9 @@ function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked 
     started: {
       ...{ kind: 'started', agent: manifest.name, version: manifest.version, manifest: hash },
       ...{ threadId, requester, keyRoles, input },
-      channel: detached ? channel : undefined,
+      channel,
       // A model that hands a request on expects the conversation to go with it.
-      thread: view.manifest.declared && thread ? { ...thread, open: [] } : undefined,
+      ...(view.manifest.declared && thread && { thread: { ...thread, open: [] }, quotes }),
       parent: {
         id: view.id,
         step: ref.step,

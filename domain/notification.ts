@@ -69,6 +69,8 @@ function newsOf({ started, entry, waits }: Moment): News[] {
   if (!isAnnounced(entry)) return [];
   const recipient = started.requester.subject;
   if (isWaitEntry(entry)) return waits.filter(({ id }) => id === entry.waitId).map((wait) => waitNews(entry, wait));
+  // Its parent speaks for a child that is not detached.
+  if (started.parent?.leaders.length) return [];
   if (entry.kind === 'message') {
     const { by, reply = '', channel = started.channel } = entry;
     return [{ type: 'message.sent', recipient: by, channel, text: reply }];

@@ -89,7 +89,11 @@ export async function mission(input: WorkflowInput): Promise<void> {
     if ((mustRead || (draining && alone)) && !inFlight.has(ADVANCING)) {
       mustRead = false;
       const [activity, what] = ADVANCE[execution];
-      launch(ADVANCING, activities(input, presenter.summary(what))[activity]({ ...known, alone }), known.shown);
+      launch(
+        ADVANCING,
+        activities(input, presenter.summary(what))[activity]({ ...known, alone: alone && steps.length === 0 }),
+        known.shown,
+      );
     }
     for (const { id, activity, spanId } of full ? [] : steps) {
       if (!inFlight.has(id))
