@@ -4,6 +4,7 @@ import type { Fork } from '../domain/fork.ts';
 import { clip } from '../domain/text.ts';
 import { readCallsMade } from '../services/store/forks.ts';
 import { readEntries } from '../services/store/ledger.ts';
+import { isErased } from '../services/store/tombstones.ts';
 import type { Attempt } from './agenda.ts';
 import { type Engine, persist } from './engine.ts';
 import type { LiveMission, View } from './live-mission.ts';
@@ -66,8 +67,11 @@ export function forkForChild({ started: { fork }, journal }: View): Fork | undef
 export async function repetition(engine: Engine, mission: LiveMission, { call: { ref }, history }: Attempt<'tool'>) {
   if (!mission.pins.started.fork || history.attempt > 0) return undefined;
   const fork = await mission.inspect(forkForChild);
-  const made = fork ? await persist(engine, (db) => readCallsMade(db, fork.of, fork.upTo, ref.name)) : [];
-  if (!fork || made.length === 0) return undefined;
+  if (!fork) return undefined;
+  const made = await persist(engine, (db) => readCallsMade(db, fork.of, fork.upTo, ref.name));
+  if (await persist(engine, (db) => isErased(db, fork.of)))
+    return `Mission ${fork.of} has been erased, so whether it has already called ${ref.name} is unknown.`;
+  if (made.length === 0) return undefined;
 
   const own = await persist(engine, (db) => readEntries(db, mission.pins.id, { kind: 'tool' }));
   const count = own.filter(({ name, origin, error }) => name === ref.name && !origin && !error).length;

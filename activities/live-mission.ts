@@ -11,6 +11,7 @@ import { readEntries, readTail, type Slice } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
 import { type Pins, pin } from './pins.ts';
 import { prepare } from './prepare.ts';
+import { report } from './report.ts';
 import { blocking } from './waits.ts';
 
 /** A mission at one position of its ledger. Valid only until the function that was given it returns. */
@@ -95,6 +96,7 @@ export class LiveMission {
     const starts = moves.flatMap((move) => move.starts ?? []);
     const slice = await persist(this.#engine, (db) => append(db, id, drafts, { expectedHead, pooled, starts }));
     if (started.parent && drafts.some(({ kind }) => kind === 'status' || kind === 'ended')) this.#engine.committed();
+    if (slice) report(this.#engine, this.pins, slice.entries);
     const copy = this.#copy;
     if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) this.#absorb(copy, slice);
     else await this.#catchUp();
@@ -175,7 +177,7 @@ export class LiveMission {
   }
 }
 
-/** The database has no such mission, as after restoring a backup from before it. */
+/** The database has no such mission: it was erased, or a backup from before it was restored. */
 export class MissionGone extends Error {}
 
 interface Copy {

@@ -3,6 +3,7 @@ import type { Block } from '../domain/block.ts';
 import { withdrawal } from '../domain/wait.ts';
 import type { ActivityInput, Reply } from '../domain/workflow.ts';
 import { countRestart } from '../services/store/liveness.ts';
+import { isErased } from '../services/store/tombstones.ts';
 import type { MissionCache } from './cache.ts';
 import { withChildren } from './children.ts';
 import { displayOf } from './display.ts';
@@ -59,7 +60,11 @@ export async function runShift(
     return view.head < input.head || reply.head < input.head ? { ...reply, rewound: true } : reply;
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;
-    if (error instanceof MissionGone) return { head: input.head, steps: [], rewound: true, ended: 'gone' };
+    // Whatever was reading or writing when a mission was erased may have failed in its own way.
+    if (error instanceof MissionGone || (await isErased(engine.db, missionId).catch(() => false))) {
+      cache.drop(missionId);
+      return { head: input.head, steps: [], rewound: true, ended: 'gone' };
+    }
     engine.log.error({ err: error, missionId }, 'an activity failed, and will be retried');
     throw tryAgain('internal_error');
   } finally {

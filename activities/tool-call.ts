@@ -4,15 +4,17 @@ import { toMs } from '../domain/duration.ts';
 import { keyOf, type Metered, type Outcome } from '../domain/entry.ts';
 import { type Failure, isError, messageOf, toFailure } from '../domain/failure.ts';
 import type { ToolCode, ToolContext, ToolSpec } from '../domain/tool.ts';
+import { spanRef, toTraceparent } from '../domain/traceparent.ts';
 import { callbackToken } from '../services/store/callbacks.ts';
 import { postWake } from '../services/store/outbox.ts';
+import { underSpan } from '../services/telemetry/context.ts';
 import type { Attempt } from './agenda.ts';
 import { recordFailure, type Setback } from './attempt.ts';
 import { claimCall, NOT_YET } from './budget.ts';
 import { TIMED_OUT, within } from './deadline.ts';
 import { type Engine, persist } from './engine.ts';
 import { clear } from './gate.ts';
-import type { LiveMission } from './live-mission.ts';
+import { type LiveMission, MissionGone } from './live-mission.ts';
 
 const MAX_RESULT_CHARS = 32_000_000;
 
@@ -59,14 +61,17 @@ export async function callTool(
     mission.record({ kind: 'tool', ...ref, input, async, ...consent, ...outcome, startedAt, ...metered });
 
   const abort = new AbortController();
-  const running = run(code, cleared.input, {
+  const span = spanRef(missionId, ref.step);
+  const context: ToolContext = {
+    traceparent: toTraceparent(span),
     idempotencyKey: keyOf(missionId, ref.step),
     missionId,
     requester,
     attempt: attempt.history.attempt + 1,
     ...(token && { callbackUrl: `${engine.publicUrl}/v1/callbacks/${token}` }),
     signal: abort.signal,
-  });
+  };
+  const running = underSpan(span, () => run(code, cleared.input, context));
   const limitMs = spec.effect === 'read' ? Math.min(timeoutMs, leftMs) : timeoutMs;
   const heard = await within(limitMs, running, undoes ? undefined : aborted);
   if (heard !== TIMED_OUT && 'outcome' in heard) return record(heard.outcome, { usage });
@@ -91,7 +96,10 @@ export async function callTool(
       if (!('outcome' in late) || late.outcome.error) return;
       if (await record(late.outcome)) await persist(engine, (db) => postWake(db, missionId));
     })
-    .catch((err) => engine.log.error({ err, missionId, step: ref.step }, 'a late result could not be recorded'));
+    .catch((err) => {
+      if (err instanceof MissionGone) return;
+      engine.log.error({ err, missionId, step: ref.step }, 'a late result could not be recorded');
+    });
 }
 
 async function run(code: ToolCode, input: unknown, context: ToolContext): Promise<Heard> {

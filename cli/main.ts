@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { ApiError, ConnectionError } from '../client/index.ts';
+import { checkCommand } from './commands/check.ts';
 import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
 import { directoryCommands } from './commands/directory.ts';
@@ -10,6 +11,7 @@ import { initCommand } from './commands/init.ts';
 import { keysCommands } from './commands/keys.ts';
 import { messagesCommands } from './commands/messages.ts';
 import { missionsCommands } from './commands/missions.ts';
+import { holdsCommands } from './commands/retention.ts';
 import { runCommand } from './commands/run.ts';
 import { sampleCommands } from './commands/sample.ts';
 import { serverCommands } from './commands/servers.ts';
@@ -27,11 +29,13 @@ for (const add of [
   waitsCommands,
   messagesCommands,
   deliveriesCommands,
+  holdsCommands,
   docsCommands,
   directoryCommands,
   keysCommands,
   sampleCommands,
   serverCommands,
+  checkCommand,
 ]) {
   add(program);
 }

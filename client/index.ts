@@ -4,6 +4,7 @@ import type { Page } from '../domain/page.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
+import { holdsClient } from './holds.ts';
 import { type ClientOptions, Http } from './http.ts';
 import { keysClient } from './keys.ts';
 import { messagesClient } from './messages.ts';
@@ -15,6 +16,7 @@ export type { Mission, MissionStatus, Submission } from '../domain/mission.ts';
 export type { Notification } from '../domain/notification.ts';
 export type { Delivery } from '../domain/notification-delivery.ts';
 export type { Page } from '../domain/page.ts';
+export type { Hold, Tombstone } from '../domain/retention.ts';
 export type { Message, MessageReply, MessageRequest } from '../domain/thread.ts';
 export type { DecisionRequest, Wait } from '../domain/wait.ts';
 export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
@@ -25,6 +27,7 @@ export function createClient(options: ClientOptions) {
     me: () => http.json<Caller>('GET', '/v1/me'),
     agents: { list: () => http.json<Page<AgentSummary>>('GET', '/v1/agents') },
     missions: missionsClient(http),
+    holds: holdsClient(http),
     waits: waitsClient(http),
     messages: messagesClient(http),
     deliveries: deliveriesClient(http),

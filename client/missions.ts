@@ -4,6 +4,7 @@ import type { KnownFact } from '../domain/fact.ts';
 import type { Mission, MissionFilter, Submission } from '../domain/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/observation.ts';
 import type { Page } from '../domain/page.ts';
+import type { EraseRequest, Tombstone } from '../domain/retention.ts';
 import { type EventOptions, followEvents } from './events.ts';
 import { type Http, type Once, once, type PageOptions, path } from './http.ts';
 
@@ -47,6 +48,12 @@ export function missionsClient(http: Http) {
     migrate: control<MigrateRequest>('migrate'),
     /** Returns the new mission. */
     fork: control<ForkRequest>('fork'),
+
+    /** For good, with its children. */
+    erase: (id: string, request: EraseRequest = {}) =>
+      http.json<Tombstone>('DELETE', path`/v1/missions/${id}`, { body: request }),
+
+    tombstone: (id: string) => http.json<Tombstone>('GET', path`/v1/missions/${id}/tombstone`),
 
     /** What agents gave to `ctx.analytics.emit`, newest first. */
     observations: (filter: ObservationFilter & PageOptions = {}) =>

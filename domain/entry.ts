@@ -14,6 +14,7 @@ import type { ModelReply } from './model.ts';
 import type { PromptSize } from './prompt.ts';
 import type { ThreadContext } from './thread.ts';
 import type { ToolSpec } from './tool.ts';
+import type { SpanRef } from './traceparent.ts';
 import type { TurnInput, TurnResult } from './turn.ts';
 import type { ViewChange } from './view.ts';
 import type { Decision, SettledStatus, WaitSummary, WaitTerms } from './wait.ts';
@@ -86,8 +87,12 @@ interface Bodies {
     /** Where the request came from, if it came as a message. */
     channel?: string;
     thread?: ThreadContext;
+    /** The missions whose text it begins with: those in `thread`, and a fork's original. */
+    quotes?: string[];
     parent?: Parent;
     fork?: Fork;
+    /** The span that the submission's `traceparent` named. */
+    caller?: SpanRef;
     labels: Record<string, string>;
     budget: Budget;
     constraints: Constraints;

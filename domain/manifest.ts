@@ -3,6 +3,7 @@ import { Budget, DEFAULT_BUDGET } from './budget.ts';
 import type { ChildSpec } from './child.ts';
 import { type Caller, hasRole, isAmong, Principal } from './identity.ts';
 import type { Redaction } from './policy.ts';
+import { Retention } from './retention.ts';
 import type { JsonSchema } from './schema.ts';
 import { Name, Slug } from './text.ts';
 import type { ToolSpec } from './tool.ts';
@@ -22,6 +23,7 @@ export const AgentSettings = z.object({
   access: z
     .strictObject({ start: z.array(Principal).default(['role:member']), read: z.array(Principal).default([]) })
     .prefault({}),
+  retention: Retention.default('90d'),
 });
 export type AgentSettings = z.infer<typeof AgentSettings>;
 
@@ -52,12 +54,13 @@ export const AgentSummary = z
     tools: z.array(z.string()),
     agents: z.array(z.string()),
     budget: Budget,
+    retention: z.string(),
   })
   .meta({ id: 'Agent' });
 export type AgentSummary = z.infer<typeof AgentSummary>;
 
 export function summarize(manifest: Manifest, current: boolean): AgentSummary {
-  const { name, version, description, execution, mode, input: inputSchema, budget } = manifest;
+  const { name, version, description, execution, mode, input: inputSchema, budget, retention } = manifest;
   const tools = manifest.tools.map((tool) => tool.name);
   return {
     name,
@@ -70,6 +73,7 @@ export function summarize(manifest: Manifest, current: boolean): AgentSummary {
     tools,
     agents: manifest.agents.map((agent) => agent.name),
     budget,
+    retention,
   };
 }
 

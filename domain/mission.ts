@@ -78,6 +78,10 @@ export const Mission = z
     links: z.object({ temporal: z.string(), langfuse: z.string().optional() }),
     createdAt: z.string(),
     updatedAt: z.string(),
+    expiresAt: z
+      .string()
+      .optional()
+      .describe('When its retention runs out. Absent while it is open, or goes with its parent.'),
   })
   .meta({ id: 'Mission' });
 export type Mission = z.infer<typeof Mission>;

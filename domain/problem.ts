@@ -10,6 +10,7 @@ export const PROBLEM_STATUS = {
   wait_settled: 409,
   wait_revised: 409,
   mission_ended: 409,
+  legal_hold: 409,
   too_large: 413,
   unsupported_media_type: 415,
   invalid: 422,

@@ -6,6 +6,8 @@ import { dataDir, type Environment } from './config/environment.ts';
 export interface DevState {
   url?: string;
   key?: string;
+  /** Only of a database in the data folder. */
+  databaseUrl?: string;
   /** The sample company has had its one chance to load. */
   introduced?: boolean;
 }

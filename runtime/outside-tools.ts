@@ -25,6 +25,8 @@ interface Host {
   log: Log;
   /** Ends the MCP servers that are started. */
   teardown: Teardown;
+  /** What the servers list is not saved. */
+  readOnly?: boolean;
 }
 
 /** The tools under `tools:` and `mcp:` in the configuration. */
@@ -70,10 +72,14 @@ function sessionsOf(settings: McpServer, redact: Redact, { env, log }: Host): Se
 }
 
 /** One server's outage must not keep every other agent from running, so its last listing stands in. */
-async function listingOf(server: string, list: () => Promise<ListedTool[]>, { db, log }: Host): Promise<ListedTool[]> {
+async function listingOf(
+  server: string,
+  list: () => Promise<ListedTool[]>,
+  { db, log, readOnly }: Host,
+): Promise<ListedTool[]> {
   const heard = await list().catch(messageOf);
   if (typeof heard !== 'string') {
-    await saveListing(db, server, heard);
+    if (!readOnly) await saveListing(db, server, heard);
     return heard;
   }
   const last = await lastListing(db, server);

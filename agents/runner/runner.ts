@@ -43,6 +43,8 @@ export class Runner {
   run: Run | undefined;
   /** Why the code cannot follow this ledger. Nothing more is delivered once it is set. */
   fault: Block | undefined;
+  /** The step that the code did not ask for, if that is the fault. */
+  divergedAt: string | undefined;
 
   constructor(options: RunnerOptions) {
     this.#options = options;
@@ -52,7 +54,7 @@ export class Runner {
   async deliver(entries: Entry[]): Promise<void> {
     const latest = entries.findLastIndex(isStart);
     for (const entry of entries.slice(Math.max(latest, 0))) {
-      if (isStart(entry)) this.fault = undefined;
+      if (isStart(entry)) this.fault = this.divergedAt = undefined;
       if (this.fault) return;
       if (isStart(entry)) await this.#begin(entry);
       else if (this.run && isAboutStep(entry)) await this.#follow(this.run, entry);
@@ -84,6 +86,7 @@ export class Runner {
     await this.#until(run, () => Boolean(run.request(entry.step) ?? run.ending));
     const request = run.request(entry.step);
     if (request?.ref.fingerprint !== entry.fingerprint) {
+      if (!this.fault) this.divergedAt = entry.step;
       this.fault ??= divergence(run, entry);
     } else if (isOutcome(entry)) {
       await macrotask();

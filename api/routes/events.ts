@@ -5,6 +5,7 @@ import { Problem } from '../../domain/problem.ts';
 import { readPage } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import { readChunks } from '../../services/store/streams.ts';
+import { isErased } from '../../services/store/tombstones.ts';
 import { hangUpSignal } from '../hang-up.ts';
 import type { Services } from '../services.ts';
 import { TextEvents } from '../text-events.ts';
@@ -60,7 +61,9 @@ async function* events({ db, heads }: Services, id: string, after: number, text:
       cursor = entry.seq;
     }
     if (more) continue;
-    for (const event of text.from(text.expectsText ? await readChunks(db, id, text.cursors) : [])) yield frame(event);
+    const chunks = text.expectsText ? await readChunks(db, id, text.cursors) : [];
+    for (const event of text.from(chunks)) yield frame(event);
+    if (entries.length + chunks.length === 0 && (await isErased(db, id))) return;
     await heads.moved(id, cursor, text.expectsText ? TEXT_POLL_MS : KEEP_ALIVE_MS, hungUp);
     if (Date.now() >= keepAliveAt) {
       keepAliveAt = Date.now() + KEEP_ALIVE_MS;

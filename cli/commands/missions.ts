@@ -7,6 +7,7 @@ import { describeEntry, describeOutcome } from '../describe.ts';
 import { exitCodeOf, follow } from '../follow.ts';
 import { command, type ListOptions, listing, type OutputOptions, print, printPage } from '../output.ts';
 import { controlCommands } from './controls.ts';
+import { erasureCommands } from './retention.ts';
 
 export function missionsCommands(program: Command): void {
   const missions = program.command('missions').description('look at missions, and step in');
@@ -45,6 +46,7 @@ export function missionsCommands(program: Command): void {
   );
 
   controlCommands(missions);
+  erasureCommands(missions);
 
   command(missions, 'ledger <id>', "print a mission's entries").action(async (id: string, options: OutputOptions) => {
     const client = await connect();

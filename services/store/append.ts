@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { type Draft, type DraftOf, isWaitEntry } from '../../domain/entry.ts';
 import type { Manifest } from '../../domain/manifest.ts';
 import type { MissionStatus } from '../../domain/mission.ts';
@@ -57,11 +58,12 @@ export async function append(
 
 /** A child is born running, which spares its parent the news. */
 export async function createMission(tx: Database, { id, execution, readers, started }: NewMission): Promise<void> {
-  const { agent, version, manifest, requester, parent } = started;
+  const { agent, version, manifest, requester, parent, quotes } = started;
   await tx
+    .with('traced', () => sql`(insert into cursors (mission_id, sink) select ${id}, name from sinks)`)
     .insertInto('missions')
     .values({
-      ...{ id, agent, version, manifest, execution, readers },
+      ...{ id, agent, version, manifest, execution, readers, quotes },
       tenant: requester.tenant,
       thread_id: started.threadId,
       requester: requester.subject,

@@ -47,6 +47,7 @@ export async function addDeliveries(db: Database, notification: Notification, ro
     insert into deliveries (id, tenant, mission_id, seq, type, route, recipient)
     select id, ${tenant}, ${missionId}, ${seq}, ${type}, ${route}, recipient
     from unnest(${ids}::text[], ${recipients}::text[]) as added (id, recipient)
+    where exists (select from missions where id = ${missionId} for key share)
     on conflict do nothing`.execute(db);
 }
 

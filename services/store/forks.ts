@@ -33,7 +33,8 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
 
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
   const fork = { of: id, upTo: reusableUpTo(entries, seq), otherInput, reason, ...actorOf(caller) };
-  const started = { ...original, version: manifest.version, manifest: hash, budget, input, fork };
+  const quotes = [...(original.quotes ?? []), id];
+  const started = { ...original, version: manifest.version, manifest: hash, budget, input, fork, quotes };
   const mission = { id: randomUUID(), execution: manifest.execution, readers: manifest.access.read, started };
   await transaction(db, (tx) => createMission(tx, mission));
   return mission.id;

@@ -16,6 +16,9 @@ export interface Inserted extends Slice {
   parentStep: string | null;
 }
 
+/** A child that is not detached has none of its own: it goes with its leader. */
+const EXPIRY = sql`(select clock_timestamp() + retention from manifests where hash = manifest and leaders = '{}')`;
+
 /** One statement moves the head, adds the entries and fills the outbox, so a duplicate leaves no gap behind. */
 export async function insert(
   db: Database,
@@ -81,7 +84,7 @@ function rowChanges(drafts: Draft[]) {
   ]);
   drafts.forEach((draft, index) => {
     if (draft.kind === 'status' || draft.kind === 'ended') changes.set('status', sql`${draft.status}`);
-    if (draft.kind === 'ended') changes.set('ended_at', sql`clock_timestamp()`);
+    if (draft.kind === 'ended') changes.set('ended_at', sql`clock_timestamp()`).set('expiry_due_at', EXPIRY);
     if (isCheckpoint(draft)) changes.set('checkpoint_seq', sql`head + ${sql.lit(index + 1)}`);
     if (draft.kind === 'migration')
       changes.set('version', sql`${draft.version}`).set('manifest', sql`${draft.manifest}`);

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 
 import type { Entry, EntryKind, EntryOf } from '../../domain/entry.ts';
 import type { Standing } from '../../domain/mission.ts';
+import { Problem } from '../../domain/problem.ts';
 import { storable } from '../../domain/text.ts';
 import { type Database, transaction } from './database.ts';
 import { STANDING } from './standing.ts';
@@ -103,12 +104,13 @@ export function withMissionLocked<Result>(
   work: (tx: Database, standing: Standing) => Promise<Result>,
 ): Promise<Result> {
   return transaction(db, async (tx) => {
-    const { standing } = await tx
+    const row = await tx
       .selectFrom('missions')
       .select(STANDING.as('standing'))
       .where('id', '=', missionId)
       .forNoKeyUpdate()
-      .executeTakeFirstOrThrow();
-    return work(tx, standing);
+      .executeTakeFirst();
+    if (!row) throw new Problem('not_found', `There is no mission ${missionId}.`);
+    return work(tx, row.standing);
   });
 }

@@ -18,6 +18,12 @@ export function findOpenMission(db: Database, id: string): Promise<OpenMission |
     .executeTakeFirst();
 }
 
+/** Of every tenant, oldest first. */
+export async function listOpenMissions(db: Database): Promise<string[]> {
+  const rows = await db.selectFrom('missions').select('id').where('ended_at', 'is', null).orderBy('position').execute();
+  return rows.map(({ id }) => id);
+}
+
 /**
  * The open missions that have gone longest without a look, and at least `intervalMs`. Each goes to one caller.
  * `still` says that one should be moving, yet has recorded nothing for that long.

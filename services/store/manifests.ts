@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import { toMs } from '../../domain/duration.ts';
 import { fingerprint } from '../../domain/json.ts';
 import type { Manifest } from '../../domain/manifest.ts';
 import { type Database, transaction } from './database.ts';
@@ -23,7 +24,7 @@ export function publish(db: Database, agents: Published[]): Promise<void> {
       const [hash, body] = [hashOf(manifest), JSON.stringify(manifest)];
       await tx
         .insertInto('manifests')
-        .values({ hash, body })
+        .values({ hash, body, retention: `${toMs(manifest.retention)} milliseconds` })
         .onConflict((on) => on.doNothing())
         .execute();
       await tx.insertInto('agents').values({ name, version, manifest: hash, current }).execute();
@@ -32,7 +33,8 @@ export function publish(db: Database, agents: Published[]): Promise<void> {
       insert into outbox (mission_id, seq, topic)
       select missions.id, head, 'wake'
       from waits join missions on missions.id = mission_id join agents on name = agent and agents.version = missions.version
-      where waits.status = 'open' and cause = 'version_missing'`.execute(tx);
+      where waits.status = 'open' and cause = 'version_missing'
+      for key share of missions skip locked`.execute(tx);
   });
 }
 

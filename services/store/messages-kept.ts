@@ -5,7 +5,7 @@ import type { Database } from './database.ts';
 
 type MessageTables = {
   asides: { id: Generated<string>; mission_id: string; at: Generated<Date>; body: string };
-  held_messages: { tenant: string; sender: string; body: string };
+  held_messages: { tenant: string; sender: string; choices: string[]; body: string };
 };
 
 /** An exchange that the ledger does not hold. It has no `text` where that is in the ledger, as an answer. */
@@ -48,11 +48,11 @@ export async function getHeld(db: Database, { tenant, subject: sender }: Caller)
 }
 
 export async function hold(db: Database, { tenant, subject: sender }: Caller, held: Held): Promise<void> {
-  const body = JSON.stringify(held);
+  const row = { choices: held.choices, body: JSON.stringify(held) };
   await tables(db)
     .insertInto('held_messages')
-    .values({ tenant, sender, body })
-    .onConflict((on) => on.columns(['tenant', 'sender']).doUpdateSet({ body }))
+    .values({ tenant, sender, ...row })
+    .onConflict((on) => on.columns(['tenant', 'sender']).doUpdateSet(row))
     .execute();
 }
 

@@ -7,25 +7,26 @@ import type { Database } from './database.ts';
 import { readEntries } from './ledger.ts';
 import { askedIn, readCandidates } from './messages-candidates.ts';
 import { getAside } from './messages-kept.ts';
+import { noMission } from './tombstones.ts';
 import { readWaits } from './waits.ts';
 
 /** A mission to choose. `waitId` is given where the sender sees only that wait. */
-type Choice = Pick<Candidate, 'missionId' | 'threadId' | 'agent'> & { waitId?: string };
+type Choice = Pick<Candidate, 'missionId' | 'agent'> & { waitId?: string };
 
-/** What became of a message, as ids: it is kept for the idempotency key, where no content may be. */
+/** What became of a message, as ids: it is kept for the idempotency key, where no content may be, nor a thread's id. */
 export type Receipt =
   | { outcome: 'held'; choices: Choice[]; count: number }
   | {
       outcome: Exclude<MessageReply['outcome'], 'held'>;
       missionId: string;
-      threadId: string;
       seq?: number;
       aside?: string;
     };
 
 export function heldAmong(missions: Candidate[], count: number): Receipt {
-  const choices = missions.map(({ missionId, threadId, agent, relation, waits }) => ({
-    ...{ missionId, threadId, agent },
+  const choices = missions.map(({ missionId, agent, relation, waits }) => ({
+    missionId,
+    agent,
     waitId: relation === 'owner' ? waits[0]?.id : undefined,
   }));
   return { outcome: 'held', choices, count };
@@ -35,16 +36,25 @@ export function heldAmong(missions: Candidate[], count: number): Receipt {
 export async function readReceipt(db: Database, sender: Caller, receipt: Receipt): Promise<MessageReply> {
   if (receipt.outcome === 'held') {
     const labels: string[] = [];
-    for (const choice of receipt.choices)
+    const choices: MessageReply['choices'] = [];
+    for (const choice of receipt.choices) {
+      choices.push({ missionId: choice.missionId, threadId: await threadOf(db, sender, choice.missionId) });
       labels.push(labelOf({ ...choice, request: await requestOf(db, sender, choice) }));
-    const choices = receipt.choices.map(({ missionId, threadId }) => ({ missionId, threadId }));
+    }
     return { outcome: 'held', threadId: null, missionId: null, reply: askWhich(labels, receipt.count), choices };
   }
-  const { seq, aside, ...placed } = receipt;
+  const { seq, aside, outcome, missionId } = receipt;
+  const placed = { outcome, missionId, threadId: await threadOf(db, sender, missionId) };
   if (aside) return { ...placed, reply: (await getAside(db, aside))?.reply };
   if (!seq) return placed;
   const [entry] = await readEntries(db, placed.missionId, { kind: 'message', after: seq - 1, upTo: seq });
   return { ...placed, reply: entry?.reply };
+}
+
+async function threadOf(db: Database, sender: Caller, missionId: string): Promise<string> {
+  const row = await db.selectFrom('missions').select('thread_id').where('id', '=', missionId).executeTakeFirst();
+  if (!row) throw await noMission(db, sender, missionId);
+  return row.thread_id;
 }
 
 async function requestOf(db: Database, sender: Caller, { missionId, waitId }: Choice): Promise<string> {

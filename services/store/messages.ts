@@ -6,6 +6,7 @@ import { describeStanding, replyToAnswer, replyToFollowUp } from '../../domain/r
 import { type Candidate, findAnswer, questionsFor, type Route, readChoice, route } from '../../domain/routing.ts';
 import { clip } from '../../domain/text.ts';
 import { agentFor, type Channels, MAX_MESSAGE, type MessageRequest, toInput } from '../../domain/thread.ts';
+import type { SpanRef } from '../../domain/traceparent.ts';
 import { lockFamily } from './children.ts';
 import { type Database, transaction } from './database.ts';
 import { decideWait, deliverMessage } from './decisions.ts';
@@ -26,10 +27,17 @@ interface Desk {
   tx: Database;
   sender: SignedIn;
   channels: Channels;
+  span?: SpanRef;
 }
 
 /** Routes a message and commits what follows from it. `readReceipt` turns the result into the reply. */
-export function receiveMessage(db: Database, sender: SignedIn, message: MessageRequest, channels: Channels) {
+export function receiveMessage(
+  db: Database,
+  sender: SignedIn,
+  message: MessageRequest,
+  channels: Channels,
+  span?: SpanRef,
+) {
   if (message.text.length > MAX_MESSAGE) {
     throw new Problem('too_large', `A message holds at most ${MAX_MESSAGE} characters, not ${message.text.length}.`);
   }
@@ -37,7 +45,7 @@ export function receiveMessage(db: Database, sender: SignedIn, message: MessageR
     // One at a time from each sender, so that the second sees the mission that the first began.
     const name = JSON.stringify(['sender', sender.tenant, sender.subject]);
     await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx);
-    const desk = { tx, sender, channels };
+    const desk = { tx, sender, channels, span };
     const missions = await findCandidates(tx, sender, message.threadId);
     const held = await getHeld(tx, sender);
     const chosen = held && (await takeChoice(desk, message, held, missions));
@@ -97,7 +105,7 @@ async function takeChoice(desk: Desk, message: MessageRequest, held: Held, missi
 async function release(desk: Desk, { messages }: Held, mission?: Candidate): Promise<Placed> {
   await dropHeld(desk.tx, desk.sender);
   if (!mission) return start(desk, { ...messages[0], text: messages.map(({ text }) => text).join('\n') });
-  let placed: Placed = { outcome: 'told', missionId: mission.missionId, threadId: mission.threadId };
+  let placed: Placed = { outcome: 'told', missionId: mission.missionId };
   for (const said of messages) placed = await follow(desk, said, await routeTo(desk, said, placed.missionId));
   return placed;
 }
@@ -131,7 +139,7 @@ async function followUp(
   mayAnswer: boolean,
 ): Promise<Placed> {
   const { text, channel } = said;
-  const { missionId, threadId, relation, ended } = mission;
+  const { missionId, relation, ended } = mission;
   const audience = await audienceFor(tx, sender, [mission]);
 
   const answer = mayAnswer && findAnswer(text, mission, audience);
@@ -143,7 +151,6 @@ async function followUp(
     return {
       outcome: 'answered',
       missionId,
-      threadId,
       aside: await addAside(tx, missionId, { channel, reply, ...actorOf(sender) }),
     };
   }
@@ -154,12 +161,11 @@ async function followUp(
     return {
       outcome: 'told',
       missionId,
-      threadId,
       aside: await addAside(tx, missionId, { ...exchange, ...actorOf(sender) }),
     };
   }
   await deliverMessage(tx, sender, missionId, exchange);
-  return { outcome: 'delivered', missionId, threadId, seq: head + 1 };
+  return { outcome: 'delivered', missionId, seq: head + 1 };
 }
 
 async function start(
@@ -181,7 +187,6 @@ async function start(
   const submission = { agent: manifest.name, version: manifest.version, input: toInput(manifest, text), threadId };
   return {
     outcome: 'started',
-    threadId,
-    missionId: await submitMission(tx, sender, submission, { channel: channel ?? 'default', open }),
+    missionId: await submitMission(tx, sender, submission, { span, channel: channel ?? 'default', open }),
   };
 }

@@ -3,11 +3,11 @@ import type { DraftOf } from '../../domain/entry.ts';
 import type { Caller } from '../../domain/identity.ts';
 import type { Mission, MissionFilter, Standing } from '../../domain/mission.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
-import { Problem } from '../../domain/problem.ts';
 import { storable } from '../../domain/text.ts';
 import { traceIdOf } from '../../domain/trace.ts';
 import type { Database } from './database.ts';
 import { STANDING } from './standing.ts';
+import { noMission } from './tombstones.ts';
 import { before, missionVisibleTo } from './visibility.ts';
 import { openWaitsWithin } from './waits.ts';
 
@@ -22,13 +22,13 @@ export async function getStanding(db: Database, caller: Caller, id: string): Pro
     .where('id', '=', id)
     .where(missionVisibleTo(caller))
     .executeTakeFirst();
-  if (!row) throw notFound(id);
+  if (!row) throw await noMission(db, caller, id);
   return row.standing;
 }
 
 export async function getMission(db: Database, caller: Caller, id: string): Promise<StoredMission> {
   const [mission] = await toMissions(db, await visibleMissions(db, caller).where('id', '=', id).execute());
-  if (!mission) throw notFound(id);
+  if (!mission) throw await noMission(db, caller, id);
   return mission;
 }
 
@@ -61,6 +61,9 @@ function visibleMissions(db: Database, caller: Caller) {
       'created_at',
       'updated_at',
       STANDING.as('standing'),
+      sql<Date | null>`(select ended_at + retention from manifests where hash = manifest and leaders = '{}')`.as(
+        'expires_at',
+      ),
       sql<string>`(select body from entries where mission_id = id and seq = 1)`.as('started'),
       sql<string | null>`(select body from entries where mission_id = id and seq = head and kind = 'ended')`.as(
         'ended',
@@ -88,10 +91,7 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
       traceId: traceIdOf(id),
       createdAt: row.created_at.toISOString(),
       updatedAt: row.updated_at.toISOString(),
+      expiresAt: row.expires_at?.toISOString(),
     };
   });
-}
-
-function notFound(id: string): Problem {
-  return new Problem('not_found', `There is no mission ${id}.`);
 }

@@ -1,7 +1,11 @@
+import { sql } from 'kysely';
 import type { Caller } from '../../domain/identity.ts';
 import { fingerprint } from '../../domain/json.ts';
 import { Problem } from '../../domain/problem.ts';
 import { type Database, transaction } from './database.ts';
+
+const KEEP = sql`interval '30 days'`;
+const PRUNE_BATCH = 5000;
 
 /**
  * Does `work` once for an idempotency key, and gives a repeat what the first returned: ids, never content.
@@ -36,4 +40,14 @@ export function once<Reply>(
       .execute();
     return reply;
   });
+}
+
+/** Forgets some of the keys that are too old, and says whether there may be more. */
+export async function pruneRequests(db: Database): Promise<boolean> {
+  const { numAffectedRows } = await sql`
+    delete from requests where (tenant, subject, key) in (
+      select tenant, subject, key from requests where created_at < now() - ${KEEP}
+      limit ${PRUNE_BATCH} for update skip locked
+    )`.execute(db);
+  return Number(numAffectedRows) === PRUNE_BATCH;
 }

@@ -7,13 +7,15 @@ import { Problem } from '../../domain/problem.ts';
 import { violations } from '../../domain/schema.ts';
 
 import type { ThreadContext } from '../../domain/thread.ts';
+import type { SpanRef } from '../../domain/traceparent.ts';
 import { createMission } from './append.ts';
 import { type Database, transaction } from './database.ts';
 import { listPublished } from './manifests.ts';
 import { readEarlier } from './threads.ts';
 
-/** What is known of a submission that came as a message. */
+/** Where a submission came from. */
 interface Origin {
+  span?: SpanRef;
   channel?: string;
   open?: ThreadContext['open'];
 }
@@ -23,7 +25,7 @@ export async function submitMission(
   db: Database,
   caller: SignedIn,
   submission: Submission,
-  { channel, open = [] }: Origin = {},
+  { span, channel, open = [] }: Origin = {},
 ): Promise<string> {
   const { keyRoles, ...requester } = caller;
   const { input = {}, threadId = randomUUID(), labels = {}, constraints = {} } = submission;
@@ -37,8 +39,9 @@ export async function submitMission(
   const message = unenforceable(manifest, budget);
   if (message) throw Problem.invalid([{ field: 'budget.costUsd', message }]);
 
-  const earlier = submission.threadId ? await readEarlier(db, caller, threadId) : [];
-  const thread = earlier.length + open.length > 0 ? { earlier, open } : undefined;
+  const said = submission.threadId ? await readEarlier(db, caller, threadId) : [];
+  const quotes = [...new Set([...said, ...open].map(({ missionId }) => missionId))];
+  const earlier = said.map(({ role, text }) => ({ role, text }));
 
   const id = randomUUID();
   const pins = { agent: manifest.name, version: manifest.version, manifest: hash };
@@ -53,8 +56,9 @@ export async function submitMission(
         threadId,
         requester,
         keyRoles,
+        caller: span,
         channel,
-        thread,
+        ...(quotes.length > 0 && { thread: { earlier, open }, quotes }),
         labels,
         budget,
         constraints,

@@ -5,7 +5,7 @@ import type { MissionStatus } from '../../domain/mission.ts';
 import type { WaitStatus } from '../../domain/wait.ts';
 
 export interface Tables {
-  manifests: { hash: string; body: string };
+  manifests: { hash: string; body: string; retention: string };
   agents: { name: string; version: string; manifest: string; current: boolean };
   missions: {
     id: string;
@@ -23,6 +23,7 @@ export interface Tables {
     parent_step: string | null;
     ancestors: Generated<string[]>;
     leaders: Generated<string[]>;
+    quotes: Generated<string[]>;
     callback_secret: Generated<string>;
     status: MissionStatus;
     head: Generated<number>;
@@ -32,6 +33,7 @@ export interface Tables {
     updated_at: Generated<Date>;
     swept_at: Generated<Date>;
     ended_at: Date | null;
+    expiry_due_at: Date | null;
   };
   entries: {
     mission_id: string;
@@ -70,10 +72,21 @@ export interface Tables {
     id: string;
     tenant: string;
     agent: string;
+    ancestors: Generated<string[]>;
     erased_at: Generated<Date>;
     /** Who and why, as JSON. */
     erasure: string;
+    workflow_gone_at: Date | null;
     workflow_due_at: Generated<Date | null>;
+  };
+  holds: {
+    id: string;
+    position: Generated<string>;
+    tenant: string;
+    mission_id: string | null;
+    agent: string | null;
+    placed: string;
+    released: string | null;
   };
   keys: {
     id: string;

@@ -42,10 +42,10 @@ export async function listMessages(
 }
 
 /** Without asides, so that someone who may only read a thread steers nothing on it. One query where it has no past. */
-export async function readEarlier(db: Database, caller: Caller, threadId: string): Promise<ThreadContext['earlier']> {
-  const earlier: ThreadContext['earlier'] = [];
+export async function readEarlier(db: Database, caller: Caller, threadId: string) {
+  const earlier: (ThreadContext['earlier'][number] & { missionId: string })[] = [];
   let room = EARLIER.total;
-  for await (const { role, kind, by, text: whole } of conversation(db, caller, {
+  for await (const { missionId, role, kind, by, text: whole } of conversation(db, caller, {
     threadId,
     order: 'desc',
     asides: false,
@@ -54,7 +54,7 @@ export async function readEarlier(db: Database, caller: Caller, threadId: string
     if (kind === 'reply') continue;
     const text = clip(by && by !== caller.subject ? `From ${by}: ${whole}` : whole, EARLIER.each);
     room -= text.length;
-    if (room < 0 || earlier.unshift({ role, text }) === EARLIER.messages) break;
+    if (room < 0 || earlier.unshift({ missionId, role, text }) === EARLIER.messages) break;
   }
   return earlier;
 }

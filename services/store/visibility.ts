@@ -14,7 +14,10 @@ export function waitOwnedBy(caller: Caller) {
 }
 
 /** Lists run from the newest row down, and a cursor is the position of the last one given. */
-export function before(table: 'missions' | 'waits' | 'deliveries' | 'observations', cursor: string | undefined) {
+export function before(
+  table: 'missions' | 'waits' | 'deliveries' | 'observations' | 'scores' | 'holds',
+  cursor: string | undefined,
+) {
   if (cursor === undefined) return sql<SqlBool>`true`;
   if (!/^\d{1,18}$/.test(cursor))
     throw Problem.invalid([{ field: 'cursor', message: 'must be a nextCursor of this list' }]);

@@ -1,10 +1,12 @@
 import {
   Client,
   Connection,
+  isGrpcServiceError,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowIdReusePolicy,
   WorkflowNotFoundError,
 } from '@temporalio/client';
+import pLimit from 'p-limit';
 import {
   traceDetails,
   WAKE_SIGNAL,
@@ -17,6 +19,10 @@ import { addAttributes, hasAttributes } from './attributes.ts';
 import type { TemporalSettings } from './settings.ts';
 
 export const CALL_TIMEOUT_MS = 3000;
+const RUNS_AT_ONCE = 500;
+const DELETES_AT_ONCE = 8;
+/** gRPC's status. */
+const NOT_FOUND = 5;
 const SETUP_TIMEOUT_MS = 30_000;
 
 /** The missions' workflows. It connects on first use, so missions are accepted while Temporal is down. */
@@ -80,6 +86,29 @@ export class Workflows {
     );
   }
 
+  /** Asks Temporal to delete runs of these workflows, open or closed, and returns the workflows that it found any of. */
+  async deleteRuns(missionIds: string[]): Promise<string[]> {
+    const { workflowService } = this.#client;
+    const { namespace } = this.#settings;
+    const query = `WorkflowId in (${missionIds.map((id) => JSON.stringify(id)).join(', ')})`;
+    // Only the list has the earlier runs, and it may not have the latest yet.
+    const listed = await this.#call(WorkflowNotFoundError, () =>
+      workflowService.listWorkflowExecutions({ namespace, query, pageSize: RUNS_AT_ONCE }),
+    );
+    const runs = listed?.executions.flatMap(({ execution }) => execution ?? []) ?? [];
+    const unlisted = missionIds.filter((id) => !runs.some(({ workflowId }) => workflowId === id));
+    const found = new Set(runs.map(({ workflowId }) => workflowId));
+    const limit = pLimit(DELETES_AT_ONCE);
+    await Promise.all(
+      [...runs, ...unlisted.map((workflowId) => ({ workflowId }))].map(async (workflowExecution) => {
+        const remove = () => workflowService.deleteWorkflowExecution({ namespace, workflowExecution }).catch(asMissing);
+        if (await limit(() => this.#call(WorkflowNotFoundError, remove))) found.add(workflowExecution.workflowId);
+      }),
+    );
+    // Any of them may have runs on the next page.
+    return listed?.nextPageToken.length ? missionIds : missionIds.filter((id) => found.has(id));
+  }
+
   close(): Promise<void> {
     return this.#connection.close();
   }
@@ -92,4 +121,8 @@ export class Workflows {
       throw error;
     }
   }
+}
+
+function asMissing(error: unknown): undefined {
+  if (!isGrpcServiceError(error) || error.code !== NOT_FOUND) throw error;
 }

@@ -1,5 +1,5 @@
 export const missions = [
-  'create table manifests (hash text primary key, body text not null)',
+  'create table manifests (hash text primary key, body text not null, retention interval not null)',
 
   `create table agents (
     name text not null,
@@ -26,6 +26,7 @@ export const missions = [
     parent_step text,
     ancestors text[] not null default '{}',
     leaders text[] not null default '{}',
+    quotes text[] not null default '{}',
     callback_secret uuid not null default gen_random_uuid(),
     status text not null,
     head integer not null default 0,
@@ -44,7 +45,8 @@ export const missions = [
     created_at timestamptz not null default now(),
     updated_at timestamptz not null default now(),
     swept_at timestamptz not null default now(),
-    ended_at timestamptz
+    ended_at timestamptz,
+    expiry_due_at timestamptz
   ) with (fillfactor = 70)`,
   'create index missions_newest on missions (tenant, position)',
   'create index missions_by_status on missions (tenant, status, position)',
@@ -54,6 +56,8 @@ export const missions = [
   'create index missions_by_parent on missions (parent_id, position) where parent_id is not null',
   'create index missions_by_ancestor on missions using gin (ancestors) where parent_id is not null',
   'create index missions_to_sweep on missions (swept_at) where ended_at is null',
+  'create index missions_to_expire on missions (expiry_due_at) where expiry_due_at is not null',
+  `create index missions_by_quote on missions using gin (quotes) where quotes <> '{}'`,
 
   // `body` is JSON as text: jsonb reorders keys, and refuses U+0000 and lone surrogates.
   // `remains` takes its place when the mission ends. `marked` lists a fact among the checkpoints.
@@ -84,6 +88,7 @@ export const missions = [
   )`,
   'create index waits_by_mission on waits (mission_id)',
   'create index waits_by_status on waits (tenant, status, position)',
+  "create index waits_open on waits (position) where status = 'open'",
   'create index waits_by_owner on waits using gin (owners)',
 
   `create table observations (
@@ -130,8 +135,10 @@ export const missions = [
     key text not null,
     fingerprint text not null,
     reply text,
+    created_at timestamptz not null default now(),
     primary key (tenant, subject, key)
   )`,
+  'create index requests_by_age on requests (created_at)',
 
   `create table keys (
     id text primary key,

@@ -14,6 +14,7 @@ export const threads = [
   `create table held_messages (
     tenant text not null,
     sender text not null,
+    choices text[] not null,
     body text not null,
     primary key (tenant, sender)
   )`,

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { ControlRequest } from '../../domain/control.ts';
+import { PageQuery, pageOf } from '../../domain/page.ts';
+import { EraseRequest, Hold, HoldFilter, HoldRequest, Tombstone } from '../../domain/retention.ts';
+import { eraseMission } from '../../services/store/erasure.ts';
+import { getHold, listHolds, placeHold, releaseHold } from '../../services/store/holds.ts';
+import { getTombstone } from '../../services/store/tombstones.ts';
+import { commit, IdempotencyHeaders } from '../idempotency.ts';
+import type { Services } from '../services.ts';
+import { type Api, IdParams } from '../types.ts';
+
+const tags = ['Retention'];
+
+const orEmpty = <Body extends z.ZodType>(body: Body) => z.preprocess((given) => given ?? {}, body);
+
+export function retentionRoutes(app: Api, services: Services): void {
+  const { db } = services;
+
+  app.delete(
+    '/missions/:id',
+    {
+      schema: {
+        tags,
+        summary: 'Erase a mission and its children',
+        description: 'It has left PostgreSQL on return. Workers then delete its workflows from Temporal.',
+        params: IdParams,
+        body: orEmpty(EraseRequest),
+        response: { 202: Tombstone },
+      },
+    },
+    async ({ caller, params: { id }, body }, reply) => {
+      await eraseMission(db, caller, id, body);
+      return reply.code(202).send(await getTombstone(db, caller, id));
+    },
+  );
+
+  app.get(
+    '/missions/:id/tombstone',
+    {
+      schema: {
+        tags,
+        summary: 'Get what remains of an erased or expired mission',
+        params: IdParams,
+        response: { 200: Tombstone },
+      },
+    },
+    ({ caller, params }) => getTombstone(db, caller, params.id),
+  );
+
+  app.post(
+    '/holds',
+    {
+      schema: {
+        tags,
+        summary: 'Put a mission, or every mission of an agent, under a legal hold',
+        headers: IdempotencyHeaders,
+        body: HoldRequest,
+        response: { 201: Hold },
+      },
+    },
+    async (request, reply) => {
+      const id = await commit(services, request, (tx) => placeHold(tx, request.caller, request.body));
+      return reply.code(201).send(await getHold(db, request.caller, id));
+    },
+  );
+
+  app.get(
+    '/holds',
+    {
+      schema: {
+        tags,
+        summary: 'List legal holds, newest first',
+        querystring: HoldFilter.extend(PageQuery.shape),
+        response: { 200: pageOf(Hold) },
+      },
+    },
+    ({ caller, query }) => listHolds(db, caller, query),
+  );
+
+  app.post(
+    '/holds/:id/release',
+    {
+      schema: {
+        tags,
+        summary: 'Release a legal hold',
+        params: IdParams,
+        body: orEmpty(ControlRequest),
+        response: { 200: Hold },
+      },
+    },
+    async ({ caller, params: { id }, body }) => {
+      await releaseHold(db, caller, id, body);
+      return getHold(db, caller, id);
+    },
+  );
+}

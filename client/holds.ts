@@ -1,0 +1,17 @@
+import type { ControlRequest } from '../domain/control.ts';
+import type { Page } from '../domain/page.ts';
+import type { Hold, HoldFilter, HoldRequest } from '../domain/retention.ts';
+import { type Http, type Once, once, type PageOptions, path } from './http.ts';
+
+export function holdsClient(http: Http) {
+  return {
+    place: (request: HoldRequest, options?: Once) =>
+      http.json<Hold>('POST', '/v1/holds', { body: request, headers: once(options) }),
+
+    list: (filter: HoldFilter & PageOptions = {}) =>
+      http.json<Page<Hold>>('GET', '/v1/holds', { query: { ...filter } }),
+
+    release: (id: string, request: ControlRequest = {}) =>
+      http.json<Hold>('POST', path`/v1/holds/${id}/release`, { body: request }),
+  };
+}

@@ -1,0 +1,91 @@
+import pLimit from 'p-limit';
+import { type Breakage, checkMission } from '../activities/check.ts';
+import type { Engine } from '../activities/engine.ts';
+import { pin } from '../activities/pins.ts';
+import { hasEnded, type MissionStatus } from '../domain/mission.ts';
+import { Problem } from '../domain/problem.ts';
+import { isOutage, openDatabase } from '../services/store/database.ts';
+import { readEntries, readStarted, readTail } from '../services/store/ledger.ts';
+import { listOpenMissions } from '../services/store/liveness.ts';
+import { isMigrated } from '../services/store/migrate.ts';
+import { databaseUrl, dataDir, type Environment, logFrom } from './config/environment.ts';
+import type { Config } from './config/schema.ts';
+import { readDevState } from './dev-state.ts';
+import { createEngine } from './engine.ts';
+import { lockDataFolder } from './local/data-folder.ts';
+import { startPostgres } from './local/postgres.ts';
+import { outsideTools } from './outside-tools.ts';
+import { Teardown } from './teardown.ts';
+
+export interface BrokenMission {
+  missionId: string;
+  tenant: string;
+  agent: string;
+  version: string;
+  status: MissionStatus;
+  breakages: Breakage[];
+}
+
+export interface CheckReport {
+  /** No mission would break that is not blocked for the same cause already. */
+  ok: boolean;
+  checked: number;
+  broken: BrokenMission[];
+}
+
+/** Replays every open mission against this configuration and these definitions. It only reads the database. */
+export async function checkDeployment(env: Environment, config: Config, definitions: unknown[]): Promise<CheckReport> {
+  const teardown = new Teardown();
+  try {
+    const log = logFrom(env);
+    const db = openDatabase(await findDatabase(env, teardown), log);
+    teardown.add({ stop: () => db.destroy() });
+    if (!(await isMigrated(db))) throw new Problem('unavailable', 'The database is not migrated: run godwit migrate.');
+
+    const host = { env, db, log, teardown };
+    const outside = await outsideTools(config, { ...host, readOnly: true });
+    const parts = { ...host, outside, draining: AbortSignal.abort(), committed() {} };
+    const { engine } = await createEngine(config, definitions, parts);
+    const limit = pLimit(config.engine.concurrency);
+    const missions = await Promise.all((await listOpenMissions(db)).map((id) => limit(() => checkOpen(engine, id))));
+
+    const checked = missions.filter((mission) => mission !== undefined);
+    const broken = checked.filter(({ breakages }) => breakages.length > 0);
+    const ok = broken.every(({ breakages }) => breakages.every(({ already }) => already));
+    return { ok, checked: checked.length, broken };
+  } catch (cause) {
+    throw isOutage(cause) ? new Error('The database is out of reach', { cause }) : cause;
+  } finally {
+    await teardown.stop();
+  }
+}
+
+/** Undefined if it has ended or been erased since it was listed. */
+async function checkOpen(engine: Engine, missionId: string): Promise<BrokenMission | undefined> {
+  const { db, deployment, settings } = engine;
+  const [started, tail] = [await readStarted(db, missionId), await readTail(db, missionId, 0)];
+  if (!started || !tail || hasEnded(tail.standing.status)) return undefined;
+  const { status, pinned } = tail.standing;
+  const { manifest } = await pin(engine, missionId, started, pinned);
+  const breakages = await checkMission(deployment, {
+    ...{ missionId, manifest, started, status },
+    entries: tail.entries,
+    read: (filter) => readEntries(db, missionId, filter),
+    patienceMs: settings.patienceMs,
+  });
+  const { name: agent, version } = manifest;
+  return { missionId, tenant: started.requester.tenant, agent, version, status, breakages };
+}
+
+/** DATABASE_URL, or else the data folder's database, which is started for the occasion if `dev` is not running. */
+async function findDatabase(env: Environment, teardown: Teardown): Promise<string> {
+  const { databaseUrl: devUrl } = env.DATABASE_URL ? {} : readDevState(env);
+  if (!devUrl) return databaseUrl(env);
+  try {
+    teardown.add({ stop: (await lockDataFolder(dataDir(env))).release });
+  } catch (error) {
+    if (error instanceof Problem && error.code === 'conflict') return devUrl;
+    throw error;
+  }
+  return teardown.add(await startPostgres({ dataDir: dataDir(env), port: 0, say() {} })).url;
+}
