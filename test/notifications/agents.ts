@@ -20,6 +20,13 @@ export const agents = [
   ...bothWays('asker', (ctx, input) => ctx.await(input)),
   ...bothWays('echo', async (_ctx, input) => input),
   defineAgent({
+    name: 'delegator',
+    version: '1',
+    input: z.any(),
+    agents: ['refunder-blackbox'],
+    run: (ctx, input) => ctx.spawn('refunder-blackbox', input),
+  }),
+  defineAgent({
     name: 'concierge',
     version: '1',
     input: z.string(),

@@ -158,3 +158,12 @@ test.concurrent('awkward text arrives unchanged, and a huge wait arrives abridge
   expect(huge.event).toMatchObject({ abridged: true, wait: { label: 'refund', owners: ['role:finance'] } });
   expect(huge.raw.length).toBeLessThan(5000);
 });
+
+test("a child's waits are told, and its status is left to its parent", async () => {
+  const mission = await ask('delegator', { amount: 40 });
+  const [wait] = mission.waits;
+  await people.fay.waits.decide(wait.id, { decision: 'approve' });
+  await stack.ended(mission);
+  expect((await eventsOf({ id: wait.missionId })).map(({ type }) => type)).toEqual(['wait.opened', 'wait.settled']);
+  expect((await eventsOf(mission)).at(-1)).toMatchObject({ type: 'mission.status', status: 'completed' });
+});
