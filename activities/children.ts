@@ -83,6 +83,7 @@ function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked 
   return {
     id: randomUUID(),
     execution: manifest.execution,
+    unlisted: manifest.specialist && !detached,
     readers: [...new Set([...manifest.access.read, ...(detached ? [] : view.manifest.access.read)])],
     started: {
       ...{ kind: 'started', agent: manifest.name, version: manifest.version, manifest: hash },

@@ -28,6 +28,8 @@ export interface AgentOptions<Input extends z.ZodType> {
   agents?: Child[];
   /** Replaces the default limits that it names. A mission that reaches one blocks until an operator raises it. */
   budget?: Budget;
+  /** It works for other agents, so lists leave it out, and its missions too where they are children. */
+  specialist?: boolean;
   /** Who may start it (default `role:member`), and who may read its missions besides the requester. */
   access?: { start?: string[]; read?: string[] };
   /** How long a mission is kept once it has ended, and then erased. Default `90d`. Pinned, like the budget. */

@@ -24,6 +24,7 @@ export const AgentSettings = z.object({
     .strictObject({ start: z.array(Principal).default(['role:member']), read: z.array(Principal).default([]) })
     .prefault({}),
   retention: Retention.default('90d'),
+  specialist: z.boolean().default(false),
 });
 export type AgentSettings = z.infer<typeof AgentSettings>;
 

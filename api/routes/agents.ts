@@ -12,6 +12,7 @@ export function agentRoutes(app: Api, { db }: Services): void {
     { schema: { tags: ['Agents'], summary, response: { 200: pageOf(AgentSummary) } } },
     async ({ caller }) => {
       const items = (await listPublished(db))
+        .filter(({ manifest }) => !manifest.specialist)
         .filter(
           ({ manifest }) => mayStart(caller, manifest) || isAmong(caller, ['role:operator', ...manifest.access.read]),
         )

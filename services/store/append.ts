@@ -14,6 +14,8 @@ export interface NewMission {
   id: string;
   execution: Manifest['execution'];
   readers: string[];
+  /** Left out of lists that do not ask for its agent or its parent. */
+  unlisted?: boolean;
   started: DraftOf<'started'>;
 }
 
@@ -57,7 +59,10 @@ export async function append(
 }
 
 /** A child is born running, which spares its parent the news. */
-export async function createMission(tx: Database, { id, execution, readers, started }: NewMission): Promise<void> {
+export async function createMission(
+  tx: Database,
+  { id, execution, readers, unlisted, started }: NewMission,
+): Promise<void> {
   const { agent, version, manifest, requester, parent, quotes } = started;
   await tx
     .with('traced', () => sql`(insert into cursors (mission_id, sink) select ${id}, name from sinks)`)

@@ -42,6 +42,7 @@ export async function listMissions(
   if (agent) select = select.where('agent', '=', agent);
   if (threadId) select = select.where('thread_id', '=', threadId);
   if (parentId) select = select.where('parent_id', '=', parentId);
+  if (!agent && !parentId) select = select.where('unlisted', '=', false);
   if (label) select = select.where(sql<SqlBool>`labels @> ${[label].flat().map(storable)}`);
   const rows = await select
     .orderBy('position', 'desc')

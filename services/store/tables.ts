@@ -21,6 +21,7 @@ export interface Tables {
     labels: string[];
     parent_id: string | null;
     parent_step: string | null;
+    unlisted: Generated<boolean>;
     ancestors: Generated<string[]>;
     leaders: Generated<string[]>;
     quotes: Generated<string[]>;

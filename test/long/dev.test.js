@@ -63,7 +63,7 @@ describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
     expect(await createClient({ url, key }).me()).toMatchObject({ subject: 'admin' });
     expect(await godwit('sample', 'remove')).toMatch(/^Removed [1-9]\d* documents and [1-9]\d* directory entries/);
     first = { key, missions: await missions() };
-    expect(first.missions).toHaveLength(2);
+    expect(first.missions).toHaveLength(1);
 
     await stop();
     for (const address of [url, ui]) await expect(fetch(address)).rejects.toThrow();

@@ -106,6 +106,9 @@ describe.concurrent('inquiry with a model', () => {
     }
     const children = (await stack.ledger(mission, 'spawned')).map(({ agent }) => agent);
     expect(children.sort()).toEqual(['inquiry-directory', 'inquiry-documents', 'inquiry-documents']);
+    expect((await stack.client.missions.list({ threadId: mission.threadId })).items).toMatchObject([
+      { agent: 'inquiry' },
+    ]);
     expect(await observed(mission, 'grounding')).toEqual([{ checked: 4, passed: 4, repaired: 0, mode: 'model' }]);
   });
 

@@ -18,6 +18,7 @@ const MAX_CANDIDATES = 10;
 
 export const directorySpecialist = defineAgent({
   name: 'inquiry-directory',
+  specialist: true,
   version: '1',
   description: 'Follows links in the directory for inquiry, and returns what it found as sentences.',
   execution: 'blackbox',

@@ -15,6 +15,7 @@ const READ_LENGTH = 12_000;
 
 export const documentSpecialist = defineAgent({
   name: 'inquiry-documents',
+  specialist: true,
   version: '1',
   description: 'Searches and reads documents for inquiry, and returns the passages.',
   execution: 'blackbox',

@@ -24,6 +24,7 @@ export const missions = [
     labels text[] not null,
     parent_id text,
     parent_step text,
+    unlisted boolean not null default false,
     ancestors text[] not null default '{}',
     leaders text[] not null default '{}',
     quotes text[] not null default '{}',
