@@ -69,6 +69,7 @@ export async function createMission(
     .insertInto('missions')
     .values({
       ...{ id, agent, version, manifest, execution, readers, quotes },
+      unlisted,
       tenant: requester.tenant,
       thread_id: started.threadId,
       requester: requester.subject,
