@@ -10,6 +10,7 @@ import type { ModelSpec } from '../domain/turn.ts';
 import type { Log } from '../services/log.ts';
 import type { Aborts } from '../services/store/aborts.ts';
 import { type Database, isOutage } from '../services/store/database.ts';
+import type { Counters } from '../services/telemetry/counters.ts';
 
 /** The code that this worker was started with. */
 export interface Deployment {
@@ -40,6 +41,7 @@ export interface Engine {
   /** Where outside systems reach the API. */
   publicUrl: string | undefined;
   aborts: Aborts;
+  counters?: Counters;
   /** Whether Temporal has the search attributes. */
   indexed?(): boolean;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */

@@ -15,11 +15,14 @@ import { deliveryRoutes } from './routes/deliveries.ts';
 import { directoryRoutes } from './routes/directory.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { eventRoutes } from './routes/events.ts';
+import { feedbackRoutes } from './routes/feedback.ts';
 import { healthRoutes } from './routes/health.ts';
 import { keyRoutes } from './routes/keys.ts';
 import { ledgerRoutes } from './routes/ledger.ts';
 import { messageRoutes } from './routes/messages.ts';
+import { metricsRoutes } from './routes/metrics.ts';
 import { missionRoutes } from './routes/missions.ts';
+import { retentionRoutes } from './routes/retention.ts';
 import { waitRoutes } from './routes/waits.ts';
 import type { Services } from './services.ts';
 import type { Api } from './types.ts';
@@ -27,6 +30,8 @@ import type { Api } from './types.ts';
 const V1 = [
   missionRoutes,
   controlRoutes,
+  retentionRoutes,
+  feedbackRoutes,
   analyticsRoutes,
   ledgerRoutes,
   eventRoutes,
@@ -61,6 +66,7 @@ export async function createApp(services: Services): Promise<Api> {
 
   await describeRoutes(app);
   healthRoutes(app, services);
+  metricsRoutes(app, services);
   callbackRoutes(app, services);
   app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
   for (const routes of V1) {

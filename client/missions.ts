@@ -5,6 +5,7 @@ import type { Mission, MissionFilter, Submission } from '../domain/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/observation.ts';
 import type { Page } from '../domain/page.ts';
 import type { EraseRequest, Tombstone } from '../domain/retention.ts';
+import type { Feedback, FeedbackRequest } from '../domain/score.ts';
 import { type EventOptions, followEvents } from './events.ts';
 import { type Http, type Once, once, type PageOptions, path } from './http.ts';
 
@@ -54,6 +55,13 @@ export function missionsClient(http: Http) {
       http.json<Tombstone>('DELETE', path`/v1/missions/${id}`, { body: request }),
 
     tombstone: (id: string) => http.json<Tombstone>('GET', path`/v1/missions/${id}/tombstone`),
+
+    /** Replaces the caller's earlier feedback of the same name. */
+    rate: (id: string, feedback: FeedbackRequest) =>
+      http.json<Feedback>('POST', path`/v1/missions/${id}/feedback`, { body: feedback }),
+
+    feedback: (id: string, page: PageOptions = {}) =>
+      http.json<Page<Feedback>>('GET', path`/v1/missions/${id}/feedback`, { query: { ...page } }),
 
     /** What agents gave to `ctx.analytics.emit`, newest first. */
     observations: (filter: ObservationFilter & PageOptions = {}) =>

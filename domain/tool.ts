@@ -70,6 +70,8 @@ export interface ToolContext {
   requester: Caller;
   /** 1, plus the earlier attempts on record. */
   attempt: number;
+  /** W3C Trace Context for this step's span. Send it on, and what the tool calls joins the mission's trace. */
+  traceparent: string;
   /** Under `ctx.invokeAsync`: where to POST `{ result }` or `{ error }`, once. Whoever has it can complete the call. */
   callbackUrl?: string;
   /** Fires at the tool's timeout, and when the mission is aborted. */

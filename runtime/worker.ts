@@ -1,12 +1,16 @@
 import { persist } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
 import { startNotifications } from '../services/notifications/index.ts';
+import { startRetention } from '../services/retention.ts';
 import { publish } from '../services/store/manifests.ts';
+import { Counters } from '../services/telemetry/counters.ts';
+import { startTracing } from '../services/telemetry/index.ts';
 import { connectNatively, createPoller } from '../services/temporal/poller.ts';
 import { startSweep } from '../services/temporal/sweep.ts';
 import { watchAttributes } from './attributes.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
+import { tracingFrom } from './config/tracing.ts';
 import { createEngine } from './engine.ts';
 import { type Redeploy, redeployer } from './reload/deployments.ts';
 import { openStores, waitFor } from './stores.ts';
@@ -28,6 +32,9 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const draining = new AbortController();
     const parts = { env, db, log, teardown, draining: draining.signal, committed: () => relay.nudge() };
     const { engine, registry, models, register } = await createEngine(config, definitions, parts);
+    const tracing = tracingFrom(env, config, temporal, engine.redact);
+    teardown.add(await persist(engine, (db) => startTracing(db, log, tracing)));
+    engine.counters = teardown.add(new Counters(db, log));
 
     const connection = await waitFor(
       'Temporal',
@@ -51,6 +58,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       },
     });
     teardown.add(startSweep(db, workflows, log, sweepInterval));
+    teardown.add(startRetention(db, workflows, log));
     teardown.add(startNotifications(db, log, config, env));
 
     const agents = registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);

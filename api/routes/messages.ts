@@ -1,5 +1,6 @@
 import { PageQuery, pageOf } from '../../domain/page.ts';
 import { Message, MessageReply, MessageRequest } from '../../domain/thread.ts';
+import { readTraceparent } from '../../domain/traceparent.ts';
 import { receiveMessage } from '../../services/store/messages.ts';
 import { readReceipt } from '../../services/store/messages-receipt.ts';
 import { listMessages } from '../../services/store/threads.ts';
@@ -26,7 +27,8 @@ export function messageRoutes(app: Api, services: Services): void {
     },
     async (request, reply) => {
       const { caller, body } = request;
-      const receipt = await commit(services, request, (tx) => receiveMessage(tx, caller, body, channels));
+      const span = readTraceparent(request.headers.traceparent);
+      const receipt = await commit(services, request, (tx) => receiveMessage(tx, caller, body, channels, span));
       reply.code(202);
       return readReceipt(db, caller, receipt);
     },

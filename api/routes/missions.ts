@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isMoving, Mission, MissionFilter, Submission } from '../../domain/mission.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
+import { readTraceparent } from '../../domain/traceparent.ts';
 import { getStanding, listMissions } from '../../services/store/missions.ts';
 import { submitMission } from '../../services/store/submission.ts';
 import { hangUpSignal } from '../hang-up.ts';
@@ -26,7 +27,8 @@ export function missionRoutes(app: Api, services: Services): void {
       },
     },
     async (request, reply) => {
-      const id = await commit(services, request, (tx) => submitMission(tx, request.caller, request.body));
+      const span = readTraceparent(request.headers.traceparent);
+      const id = await commit(services, request, (tx) => submitMission(tx, request.caller, request.body, { span }));
       reply.code(202).header('location', `/v1/missions/${id}`);
       return showMission(services, request.caller, id);
     },

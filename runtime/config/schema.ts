@@ -3,6 +3,7 @@ import { Calendar } from '../../domain/calendar.ts';
 import { DocumentSettings } from '../../domain/document.ts';
 import { Duration, toMs } from '../../domain/duration.ts';
 import { AgentSettings } from '../../domain/manifest.ts';
+import { TracingSettings } from '../../domain/masking.ts';
 import { ModelSettings } from '../../domain/model.ts';
 import { Policy } from '../../domain/policy.ts';
 import { Name, Slug } from '../../domain/text.ts';
@@ -62,9 +63,19 @@ export const Config = z.strictObject({
   mail: Mail.optional(),
   documents: DocumentSettings.prefault({}),
   policy: Policy.prefault({}),
+  tracing: TracingSettings.prefault({}),
   engine: Engine.prefault({}),
 });
 export type Config = z.infer<typeof Config>;
 
 /** What only a worker reads. The API skips these, and so needs none of the secrets that they name. */
-export const WORKER_SECTIONS: (keyof Config)[] = ['modules', 'models', 'agents', 'tools', 'mcp', 'webhooks', 'mail'];
+export const WORKER_SECTIONS: (keyof Config)[] = [
+  'modules',
+  'models',
+  'agents',
+  'tools',
+  'mcp',
+  'webhooks',
+  'mail',
+  'tracing',
+];

@@ -169,7 +169,7 @@ async function followUp(
 }
 
 async function start(
-  { tx, sender, channels }: Desk,
+  { tx, sender, channels, span }: Desk,
   { text, channel }: Said,
   threadId: string = randomUUID(),
 ): Promise<Placed> {

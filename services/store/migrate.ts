@@ -7,6 +7,7 @@ import { toolListings } from './migrations/004-tool-listings.ts';
 import { threads } from './migrations/005-threads.ts';
 import { deliveries } from './migrations/006-deliveries.ts';
 import { tombstones } from './migrations/007-tombstones.ts';
+import { telemetry } from './migrations/008-telemetry.ts';
 
 /** Each is a list of statements. Once released, one is never edited: add another. */
 export const MIGRATIONS: Record<string, string[]> = {
@@ -17,6 +18,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '005-threads': threads,
   '006-deliveries': deliveries,
   '007-tombstones': tombstones,
+  '008-telemetry': telemetry,
 };
 
 /** Applies what is missing, all or nothing, and returns its names. Safe to run from several processes at once. */

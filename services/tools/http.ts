@@ -28,13 +28,14 @@ export function httpTool(settings: HttpSettings, redact: Redact): ToolCode {
 }
 
 function request({ url, method, headers: configured }: HttpSettings, input: unknown, context: ToolContext) {
-  const { idempotencyKey, missionId, requester, callbackUrl, signal } = context;
+  const { idempotencyKey, missionId, requester, callbackUrl, traceparent, signal } = context;
   const fields = isRecord(input) ? input : {};
   const headers = new Headers({ accept: 'application/json, */*;q=0.5', 'user-agent': 'godwit' });
   const hasBody = method !== 'GET' && method !== 'DELETE';
   if (hasBody) headers.set('content-type', 'application/json');
   for (const [name, value] of Object.entries(configured)) headers.set(name, value);
   headers.set('idempotency-key', headerText(idempotencyKey));
+  headers.set('traceparent', traceparent);
   headers.set('godwit-mission-id', missionId);
   headers.set('godwit-tenant', headerText(requester.tenant));
   headers.set('godwit-requester', headerText(requester.subject));

@@ -57,8 +57,13 @@ export function mcpTool(sessions: Sessions, name: string, maxResponseBytes: numb
   };
 }
 
-function metaOf({ idempotencyKey, missionId, requester }: ToolContext) {
-  return { 'godwit/idempotencyKey': idempotencyKey, 'godwit/missionId': missionId, 'godwit/requester': requester };
+function metaOf({ idempotencyKey, missionId, requester, traceparent }: ToolContext) {
+  return {
+    'godwit/idempotencyKey': idempotencyKey,
+    'godwit/missionId': missionId,
+    'godwit/requester': requester,
+    traceparent,
+  };
 }
 
 function resultOf({ content, structuredContent, isError }: CallToolResult): unknown {

@@ -60,7 +60,11 @@ describe.each([
     const { id, result } = await call(`${name}_open`, { title: 'Printer' });
     expect(result.value).toMatchObject({
       title: 'Printer',
-      meta: { 'godwit/idempotencyKey': expect.stringContaining(id), 'godwit/requester': { subject: 'admin' } },
+      meta: {
+        traceparent: expect.stringContaining(`00-${id.replaceAll('-', '')}-`),
+        'godwit/idempotencyKey': expect.stringContaining(id),
+        'godwit/requester': { subject: 'admin' },
+      },
     });
   });
 

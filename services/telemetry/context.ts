@@ -1,0 +1,7 @@
+import { context, TraceFlags, trace } from '@opentelemetry/api';
+import type { SpanRef } from '../../domain/traceparent.ts';
+
+/** Makes the span the parent of any that `work` starts. Without an OpenTelemetry SDK, it only calls `work`. */
+export function underSpan<Result>(span: SpanRef, work: () => Result): Result {
+  return context.with(trace.setSpanContext(context.active(), { ...span, traceFlags: TraceFlags.SAMPLED }), work);
+}

@@ -1,0 +1,88 @@
+import { type RawBuilder, sql } from 'kysely';
+import { type Metric, type Sample, sample, toExposition } from '../../domain/metric.ts';
+import { hasEnded, MissionStatus } from '../../domain/mission.ts';
+import type { Database } from '../store/database.ts';
+import { SECOND_DELETION } from './deletions.ts';
+
+/** A reading is reused for this many times as long as it took, so no amount of scraping loads the database. */
+const REUSE = 20;
+
+/** Reads only what is open or pending, so its cost does not grow with the missions that have ended. */
+export function metricsReader(db: Database): () => Promise<string> {
+  let reading: Promise<string> | undefined;
+  let staleAt = 0;
+  return () => {
+    const began = Date.now();
+    if (reading && began < staleAt) return reading;
+    staleAt = Infinity;
+    reading = read(db).finally(() => {
+      staleAt = Date.now() + Math.min((Date.now() - began) * REUSE, 60_000);
+    });
+    return reading;
+  };
+}
+
+/** Each gives one row a queue: its `name`, the `count` of what is in it, and since when the `oldest` has been. */
+const WAITS = sql`
+  select name, coalesce(count, 0) as count,
+    (select min(at) from entries where wait_id = (select id from waits where status = 'open' and position = first)) as oldest
+  from unnest(array['operator', 'person', 'none']) as name left join (
+    select case when cause is not null then 'operator' when owners = '{}' then 'none' else 'person' end as name,
+      count(*), min(position) as first
+    from waits where status = 'open' group by 1
+  ) as open using (name)`;
+
+const OUTBOX = sql`
+  select name, count,
+    (select at from outbox join entries using (mission_id, seq) where id = first) as oldest
+  from unnest(array['wake', 'notify']) as name,
+    lateral (select count(*), min(id) as first from outbox where topic = name) as posts`;
+
+const EXPORTS = sql`
+  select name, count(at), min(at) as oldest
+  from sinks left join lateral (
+    select (select at from entries where mission_id = cursors.mission_id and seq = cursors.seq + 1)
+    from cursors where sink = name offset 0
+  ) as behind on true
+  group by name
+  union all
+  select pending.* from sinks, (
+    select 'scores', count(*), min(at) from scores where due_at is not null
+    union all
+    select 'deletions', count(*), min(erased_at) from tombstones
+    where trace_due_at is not null and trace_due_at <> ${SECOND_DELETION}
+  ) as pending
+  where name = 'langfuse'`;
+
+async function read(db: Database): Promise<string> {
+  const counters = await sql<Sample>`select metric, series, value from counters`.execute(db);
+  return toExposition([
+    ...counters.rows,
+    ...(await openMissions(db)),
+    ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
+    ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
+    ...(await queues(db, EXPORTS, 'queue', 'godwit_export_backlog', 'godwit_export_lag_seconds')),
+  ]);
+}
+
+/** With zeros for the published agents, since a series that is missing cannot be alerted on. */
+async function openMissions(db: Database): Promise<Sample[]> {
+  const open = MissionStatus.options.filter((status) => !hasEnded(status));
+  const { rows } = await sql<{ agent: string; status: string; count: number }>`
+    select agent, status, sum(count)::float8 as count from (
+      select agent, status, count(*) from missions where ended_at is null group by 1, 2
+      union all
+      select name, status, 0 from agents, unnest(${open}::text[]) as status
+    ) as counted group by 1, 2`.execute(db);
+  return rows.map(({ count, ...labels }) => sample('godwit_missions', labels, count));
+}
+
+async function queues(db: Database, query: RawBuilder<unknown>, label: string, size: Metric, age: Metric) {
+  const { rows } = await sql<{ name: string; count: number; seconds: number }>`
+    select name, count::float8, greatest(extract(epoch from now() - oldest), 0)::float8 as seconds
+    from (${query}) as queue`.execute(db);
+  return rows.flatMap(({ name, count, seconds }) => [
+    sample(size, { [label]: name }, count),
+    sample(age, { [label]: name }, seconds),
+  ]);
+}

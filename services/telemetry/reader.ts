@@ -1,0 +1,88 @@
+import { sql } from 'kysely';
+import { LRUCache } from 'lru-cache';
+import { type EntryOf, uniqueKey } from '../../domain/entry.ts';
+import { type Score, scoreOf } from '../../domain/score.ts';
+import { keysFor, sketchOf, sketchUnfinished, TRACED_KINDS, type Traced } from '../../domain/sketch.ts';
+import { type Span, type Trace, toSpan } from '../../domain/span.ts';
+import type { Database } from '../store/database.ts';
+import { type EntryRow, readByKey, readEntries, readPage, readStarted, toEntry } from '../store/ledger.ts';
+import { getManifest } from '../store/manifests.ts';
+import { readWaits } from '../store/waits.ts';
+import type { Cursor } from './cursors.ts';
+
+/** What a deployment adds to a mission's trace. */
+export interface TraceSettings extends Pick<Trace, 'masking' | 'environment' | 'langfuseLink'> {
+  temporalLink(missionId: string, runId?: string): string;
+}
+
+/** The spans and scores of a mission from its cursor up to `seq`. */
+export interface Stretch {
+  cursor: Cursor;
+  seq: number;
+  ended: boolean;
+  spans: Span[];
+  scores: Score[];
+  bytes: number;
+}
+
+const PAGE = 100;
+
+/** Builds spans from committed entries, so the same entries always give the same spans. */
+export class SpanReader {
+  readonly #db: Database;
+  readonly #settings: TraceSettings;
+  readonly #manifests;
+
+  constructor(db: Database, settings: TraceSettings) {
+    this.#db = db;
+    this.#settings = settings;
+    this.#manifests = new LRUCache({ max: 100, fetchMethod: (hash: string) => getManifest(db, hash) });
+  }
+
+  /** Stops at the entry that takes it past `maxBytes`. Undefined if the mission has been erased. */
+  async read(cursor: Cursor, maxBytes: number): Promise<Stretch | undefined> {
+    const db = this.#db;
+    const { missionId, seq: after, head, pinned } = cursor;
+    const page = await readPage(db, missionId, { kind: TRACED_KINDS, after, upTo: head }, PAGE);
+    const entries = page.entries as Traced[];
+    const started = entries[0]?.kind === 'started' ? entries[0] : await readStarted(db, missionId);
+    if (!started) return undefined;
+
+    const related = await readByKey(db, missionId, entries.flatMap(keysFor));
+    const settled = entries.flatMap((entry) => (entry.kind === 'wait.settled' ? { id: entry.waitId } : []));
+    const keyed = new Map(related.map((entry) => [uniqueKey(entry) ?? '', entry]));
+    const waits = new Map((await readWaits(db, settled)).map((wait) => [wait.id, wait]));
+    const migrations = pinned === started.manifest ? [] : await readEntries(db, missionId, { kind: 'migration' });
+    const temporalLink = (runId?: string) => this.#settings.temporalLink(missionId, runId);
+
+    const stretch: Stretch = { cursor, seq: after, ended: false, spans: [], scores: [], bytes: 0 };
+    for (const entry of entries) {
+      if (stretch.bytes >= maxBytes) return stretch;
+      const { version, manifest } = migrations.findLast(({ seq }) => seq <= entry.seq) ?? started;
+      const trace: Trace = { ...this.#settings, missionId, started, version, temporalLink };
+      const around = { keyed, waits, instructions: (await this.#manifests.fetch(manifest))?.instructions };
+      const sketch = sketchOf(trace, entry, around);
+      const unfinished = entry.kind === 'ended' ? await readUnfinished(db, missionId) : [];
+      const spans = unfinished.map((last) => toSpan(trace, last, sketchUnfinished(last)));
+      if (sketch) spans.push(toSpan(trace, entry, sketch));
+      const score = scoreOf(missionId, entry, around);
+      if (score) stretch.scores.push(score);
+      stretch.spans.push(...spans);
+      stretch.bytes += Buffer.byteLength(JSON.stringify(spans));
+      stretch.seq = entry.seq;
+      stretch.ended = entry.kind === 'ended';
+    }
+    return page.more ? stretch : { ...stretch, seq: head };
+  }
+}
+
+/** The last attempt of each step that has no outcome. An attempt's key ends in its step. */
+async function readUnfinished(db: Database, missionId: string) {
+  const { rows } = await sql<EntryRow>`
+    select distinct on (step) seq, kind, at, body
+    from entries, regexp_replace(key, '^[a-z]+ [0-9]+ ', '') as step
+    where mission_id = ${missionId} and kind in ('claim', 'failure')
+      and not exists (select from entries as outcome where outcome.mission_id = ${missionId} and outcome.key = step)
+    order by step, seq desc`.execute(db);
+  return rows.map(toEntry) as EntryOf<'claim' | 'failure'>[];
+}
