@@ -9,6 +9,7 @@ import { startPostgres } from './local/postgres.ts';
 import { startTemporal } from './local/temporal.ts';
 import { loadModules } from './modules.ts';
 import { Reloader } from './reload/index.ts';
+import { type RunningSample, startSample } from './sample.ts';
 import { migrateDatabase } from './stores.ts';
 import { Teardown } from './teardown.ts';
 import { type RunningWorker, startWorker } from './worker.ts';
@@ -20,6 +21,8 @@ export interface RunningDev extends RunningWorker {
   dataDir: string;
   /** Whether there are modules, which are loaded again when they change. */
   reloads: boolean;
+  /** The address of the sample company's back office, if its example agents are served. */
+  sampleOffice?: string;
 }
 
 /** The whole of Godwit in one process, with private servers where the environment names none. */
@@ -38,9 +41,11 @@ export async function startDev(given: Environment, say: (text: string) => void):
     const env: Environment = { ...given, GODWIT_ADMIN_KEY: key };
     env.GODWIT_PUBLIC_URL ||= readDevState(given).url;
 
+    let sample: RunningSample | undefined;
     await allDone([
       async () => {
         env.DATABASE_URL ||= teardown.add(await startPostgres(local)).url;
+        updateDevState(env, { databaseUrl: given.DATABASE_URL ? undefined : env.DATABASE_URL });
         await migrateDatabase(env);
       },
       async () => {
@@ -49,6 +54,10 @@ export async function startDev(given: Environment, say: (text: string) => void):
         // What the environment says of another Temporal, such as its key, is not meant for this one.
         for (const name of Object.keys(env)) if (name.startsWith('TEMPORAL_')) delete env[name];
         Object.assign(env, { TEMPORAL_ADDRESS: address, TEMPORAL_UI_URL: uiUrl });
+      },
+      async () => {
+        sample = await startSample(env, config, local.dataDir);
+        if (sample) definitions.push(...teardown.add(sample).agents);
       },
     ]);
 
@@ -65,6 +74,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
       temporalUi,
       dataDir: local.dataDir,
       reloads: Boolean(reloader),
+      sampleOffice: sample?.url,
       stop: () => teardown.stop(),
     };
   });

@@ -16,13 +16,17 @@ export async function loadModules(env: Environment, { modules, engine }: Config)
   return exported;
 }
 
-/** The modules may be TypeScript, and get this process's own `godwit` and `zod`. */
-export async function importModules(paths: string[]): Promise<unknown[]> {
-  const jiti = createJiti(import.meta.url, {
+/** What it imports may be TypeScript, and gets this process's own `godwit` and `zod`. */
+export function importer() {
+  return createJiti(import.meta.url, {
     virtualModules: { godwit, zod, 'zod/v4': zod },
     moduleCache: true,
     sourceMaps: true,
   });
+}
+
+export async function importModules(paths: string[]): Promise<unknown[]> {
+  const jiti = importer();
   const exported: unknown[] = [];
   for (const path of paths) {
     if (!existsSync(path)) throw new Problem('invalid', `modules: there is no file ${path}.`);

@@ -20,8 +20,8 @@ export function devCommand(program: Command): void {
             await introduce(dev, options).catch((error) => note(`The sample could not run: ${error.message}`));
           }
           updateDevState(process.env, { introduced: true });
-          const { url, temporalUi, key, dataDir, agents, models } = dev;
-          print(options, { url, temporalUi, key, dataDir, agents, models }, () => banner(dev));
+          const { url, temporalUi, key, dataDir, agents, models, sampleOffice } = dev;
+          print(options, { url, temporalUi, key, dataDir, agents, models, sampleOffice }, () => banner(dev));
         },
       );
     },
@@ -39,9 +39,10 @@ async function introduce(dev: RunningDev, { json }: OutputOptions): Promise<void
   else print({}, undefined, () => answer);
 }
 
-function banner({ url, temporalUi, key, dataDir, agents, models, reloads }: RunningDev): string {
+function banner({ url, temporalUi, key, dataDir, agents, models, reloads, sampleOffice }: RunningDev): string {
   const inUse = models.map(({ name, api, model }) => `${model} (${api}) as ${name}`).join(', ');
   const reloading = reloads ? ' Saving a module reloads it; a change to the configuration needs a restart.' : '';
+  const office = sampleOffice ? `\n  Back office  ${sampleOffice}  (the sample company's: see docs/processes.md)` : '';
   return `
 Godwit is ready. Ctrl-C stops it.${reloading}
   API          ${url}  (reference at ${url}/docs)
@@ -49,7 +50,7 @@ Godwit is ready. Ctrl-C stops it.${reloading}
   Admin key    ${key}
   Agents       ${agents.join(', ')}
   Model        ${inUse || 'none: set GODWIT_MODEL, with OPENAI_API_KEY or ANTHROPIC_API_KEY'}
-  Data         ${dataDir}
+  Data         ${dataDir}${office}
 
 In another terminal:
   npx godwit docs add ./your-documents

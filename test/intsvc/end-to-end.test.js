@@ -48,7 +48,7 @@ test('the CLI imports files by their names, and finds what was in them', async (
   const imported = await stack.cli('directory', 'import', ...SAMPLE.map(({ file }) => file));
   expect(imported.code).toBe(0);
   expect(imported.stdout.match(/imported .*/g)).toEqual([
-    'imported 12 people',
+    'imported 13 people',
     'imported 6 teams',
     'imported 3 sites',
     'imported 3 services',

@@ -193,8 +193,8 @@ test('files give the same directory in any order', async () => {
     let last;
     for (const { bytes, kind } of files) last = await load(bytes, kind);
     expect(last).toMatchObject({ warnings: [], sheets: [{ ignoredColumns: [] }] });
-    expect(await all()).toHaveLength(29);
-    expect(await links('kestrel-mei', { depth: 10 })).toHaveLength(61);
+    expect(await all()).toHaveLength(30);
+    expect(await links('kestrel-mei', { depth: 10 })).toHaveLength(64);
     expect(await links('kestrel-billing')).toEqual([
       'Anika Deshmukh owns Billing',
       'Billing depends_on Dispatch',

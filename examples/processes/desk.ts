@@ -1,0 +1,33 @@
+// Takes new subjects from chat. It starts a process detached, so it answers at once and the process tells how it ended.
+import { type Context, defineAgent, Goal, type LoopResult, toolLoop } from 'godwit';
+
+const ASKS_FOR_TRANSFER =
+  /\b(?:(?:transfer|move|relocate) me|(?:like|want|need|wish) (?:to (?:transfer|move|relocate) (?:to|from)|a (?:site )?transfer))\b/i;
+
+export const desk = defineAgent({
+  name: 'desk',
+  version: '1',
+  description: 'Starts the process that a message asks for, or answers it from the documents.',
+  input: Goal,
+  instructions:
+    'You are the front desk of Kestrel Freight. Answer questions with inquiry. Start a process only when you are ' +
+    'asked to, and never one that is already open. Say in a sentence what you started.',
+  agents: [
+    'inquiry',
+    { name: 'site-transfer', detached: true },
+    { name: 'leave-correction', detached: true },
+    { name: 'purchase', detached: true },
+  ],
+  init: toolLoop.init,
+  step: async (ctx, state, input) =>
+    ctx.agent.models.includes('default')
+      ? toolLoop.step(ctx, state, input)
+      : { result: await byWording(ctx, input.goal) },
+});
+
+/** Without a model it knows a request for a transfer, and takes anything else as a question. */
+async function byWording(ctx: Context, text: string): Promise<LoopResult> {
+  if (!ASKS_FOR_TRANSFER.test(text)) return ctx.spawn<LoopResult>('inquiry', { question: text });
+  await ctx.spawn('site-transfer', { site: text });
+  return { answer: 'I have started your site transfer, and will tell you how it ends.' };
+}

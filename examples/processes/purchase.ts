@@ -1,0 +1,48 @@
+// Something is bought. Money that was reserved goes back on a refusal, and by compensation on a cancel or a failure.
+import { defineAgent, z } from 'godwit';
+import { isRefusal } from './refusal.ts';
+import { placeOrder, releaseBudget, reserveBudget } from './tools.ts';
+
+export const purchase = defineAgent({
+  name: 'purchase',
+  version: '1',
+  description: "Buys something for the requester, with a budget approval and a supplier's quote.",
+  input: z.object({ item: z.string().min(1), amount: z.number().positive().describe('The estimate, in dollars.') }),
+  tools: [reserveBudget, releaseBudget, placeOrder],
+  access: { read: ['role:finance'] },
+
+  async run(ctx, wanted) {
+    let reservation: string | undefined;
+    try {
+      // The manager approves this call, and may edit it, so what counts from here on is what was reserved.
+      const { id, item, amount } = await ctx.invoke(reserveBudget, wanted);
+      reservation = id;
+
+      const { price } = await ctx.await({
+        kind: 'event',
+        label: 'quote',
+        from: 'role:supplier',
+        reason: `Please quote for ${item} (our reference ${id}).`,
+        schema: z.object({ price: z.number().positive() }),
+        deadline: '5 working days',
+      });
+
+      if (price > amount) {
+        await ctx.await({
+          kind: 'approval',
+          label: 'higher-price',
+          from: 'role:finance',
+          reason: `The quote for ${item} is $${price}, and $${amount} was approved.`,
+          deadline: '3 working days',
+        });
+      }
+
+      await ctx.invoke(placeOrder, { reservation, price });
+      return { ordered: true, answer: `Ordered ${item} for $${price} (${id}).` };
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      if (reservation) await ctx.invoke(releaseBudget, { reservation });
+      return { ordered: false, answer: `Nothing was ordered, and no budget is held. ${error.message}` };
+    }
+  },
+});

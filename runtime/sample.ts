@@ -1,0 +1,31 @@
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import type { Environment } from './config/environment.ts';
+import type { Config } from './config/schema.ts';
+import { importer } from './modules.ts';
+import type { Running } from './teardown.ts';
+
+const ROOT = dirname(createRequire(import.meta.url).resolve('godwit/package.json'));
+
+/** The sample company's example agents, and the back office at `url` that they call. */
+export interface RunningSample extends Running {
+  url: string;
+  agents: unknown[];
+}
+
+/** Not once the user has agents of their own, whose names the examples must not take. */
+function isServed(env: Environment, { modules, agents }: Config): boolean {
+  return env.GODWIT_SAMPLE !== '0' && modules.length + Object.keys(agents).length === 0;
+}
+
+/** What `startSample` would serve, without the back office. */
+export async function sampleAgents(env: Environment, config: Config): Promise<unknown[]> {
+  if (!isServed(env, config)) return [];
+  return Object.values(await importer().import<object>(join(ROOT, 'examples/processes/index.ts')));
+}
+
+export async function startSample(env: Environment, config: Config, dataDir: string) {
+  if (!isServed(env, config)) return undefined;
+  type Sample = { start(dataDir: string): Promise<RunningSample> };
+  return (await importer().import<Sample>(join(ROOT, 'examples/processes/sample.ts'))).start(dataDir);
+}
