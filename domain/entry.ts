@@ -10,7 +10,7 @@ import type { Fork, Reuse } from './fork.ts';
 import type { Grant } from './grant.ts';
 import type { Actor, Caller } from './identity.ts';
 import type { EndStatus, OpenStatus } from './mission.ts';
-import type { ModelReply } from './model.ts';
+import type { ModelReply, ToolCall } from './model.ts';
 import type { PromptSize } from './prompt.ts';
 import type { ThreadContext } from './thread.ts';
 import type { ToolSpec } from './tool.ts';
@@ -115,7 +115,9 @@ interface Bodies {
       doubtful?: true;
     };
   turn: StepRef & Metered & ModelCall & { input: TurnInput; result?: TurnResult; error?: Failure };
-  fetch: StepRef & Metered & ModelCall & { input: FetchInput; result?: FetchResult; text?: string; error?: Failure };
+  fetch: StepRef &
+    Metered &
+    ModelCall & { input: FetchInput; result?: FetchResult; text?: string; calls?: ToolCall[]; error?: Failure };
   fact: StepRef & Outcome & FactTerms & { dropped?: true };
   observation: StepRef & Outcome;
   view: StepRef & { result: ViewChange; error?: never };

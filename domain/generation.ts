@@ -10,24 +10,30 @@ export function sketchModelCall(
   instructions: string | undefined,
   tools: ToolEntries,
 ): Sketch {
-  const { step: key, name, startedAt: start, error, attempt, model, origin } = entry;
-  const { metadata, ...content } =
-    entry.kind === 'turn'
-      ? {
-          input: promptOf(entry.input, instructions, tools),
-          output: entry.result && completionOf(entry.result),
-          metadata: { conversation: entry.input.conversation, tools: entry.input.tools, finish: entry.result?.finish },
-        }
-      : {
-          input: entry.input.latest,
-          output: entry.text || entry.result?.body,
-          metadata: { path: entry.input.path, status: entry.result?.status },
-        };
-  if (origin || !model) return { key, name, type: 'span', error, metadata, ...content };
+  const { step: key, name, startedAt: start, attempt, model, origin } = entry;
+  const said = entry.kind === 'turn' ? saidInTurn(entry, instructions, tools) : saidInFetch(entry);
+  if (origin || !model) return { key, name, type: 'span', ...said };
+  const metadata = { ...said.metadata, attempt, estimated: isEstimated(entry) };
+  return { key, name, type: 'generation', start, ...said, metadata, attributes: modelAttributes(entry) };
+}
+
+function saidInTurn({ input, result, error }: EntryOf<'turn'>, instructions: string | undefined, tools: ToolEntries) {
   return {
-    ...{ key, name, type: 'generation', start, error, ...content },
-    metadata: { ...metadata, attempt, estimated: isEstimated(entry) },
-    attributes: modelAttributes(entry),
+    input: promptOf(input, instructions, tools),
+    output: result && completionOf(result),
+    error,
+    metadata: { conversation: input.conversation, tools: input.tools, finish: result?.finish },
+  };
+}
+
+/** Never a reply's raw body: it holds thinking, and a stream cuts its text into pieces that no mask would match. */
+function saidInFetch({ input, result, text = '', calls = [], error }: EntryOf<'fetch'>) {
+  const refusal = result && result.status >= 400 ? { code: `http_${result.status}`, message: result.body } : undefined;
+  return {
+    input: input.latest,
+    output: text || calls.length > 0 ? completionOf({ text, calls }) : undefined,
+    error: error ?? refusal,
+    metadata: { path: input.path },
   };
 }
 
@@ -71,7 +77,7 @@ function promptOf(input: TurnInput, instructions: string | undefined, tools: Too
   ];
 }
 
-function completionOf({ text, calls }: TurnResult) {
+function completionOf({ text, calls }: Omit<TurnResult, 'finish'>) {
   const toolCalls = calls.map(({ id, ...call }) => ({ id, type: 'function', function: call }));
   return { role: 'assistant', content: text, tool_calls: calls.length > 0 ? toolCalls : undefined };
 }

@@ -15,6 +15,7 @@ export const TracingSettings = z.strictObject({
 export type TracingSettings = z.infer<typeof TracingSettings>;
 
 const MARK = '[redacted]';
+const WHITESPACE: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const SHORTEST_CLIP = 100;
 
 /** Decides what of a mission's text may leave in a span or a score. It masks before it clips, which can split a match. */
@@ -34,8 +35,8 @@ export class Masking {
     const mask = (part: string) =>
       this.#patterns.reduce((rest, pattern) => rest.replace(pattern, (match) => match && MARK), part);
     const masked = mask(this.#withoutSecrets(text.toWellFormed()));
-    // Markdown writes sk_live as sk\_live, which a pattern would miss.
-    const unescaped = masked.replace(/\\([!-/:-@[-`{-~])/g, '$1');
+    // An escape would hide a match: Markdown writes sk_live as sk\_live, and cut-off JSON a line break as \n.
+    const unescaped = masked.replace(/\\([!-/:-@[-`{-~nrt])/g, (_all, char: string) => WHITESPACE[char] ?? char);
     const again = unescaped === masked ? masked : mask(unescaped);
     return again === unescaped ? masked : again;
   }

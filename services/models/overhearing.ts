@@ -8,7 +8,7 @@ import { OpenAiReply } from './openai-reply.ts';
 import { count } from './provider.ts';
 import { ResponsesReply } from './responses-reply.ts';
 
-export type Overheard = Partial<Pick<ModelReply, 'text' | 'finish' | 'tokens'>>;
+export type Overheard = Partial<Pick<ModelReply, 'text' | 'calls' | 'finish' | 'tokens'>>;
 
 type OnText = (text: string) => void;
 
@@ -18,8 +18,8 @@ interface Decoder {
 }
 
 /**
- * Picks text and usage out of a reply that is meant for someone else's SDK. Of a format that it does not know, it
- * learns nothing. It throws if the reply is broken, with `error` set if the server said why.
+ * Picks text, calls and usage out of a reply that is meant for someone else's SDK. Of a format that it does not know,
+ * it learns nothing. It throws if the reply is broken, with `error` set if the server said why.
  */
 export class Overhearing {
   readonly #onText: OnText;
@@ -49,8 +49,8 @@ export class Overhearing {
 
   finish(): Overheard {
     if (!this.#heard) throw new Error('it holds no JSON');
-    const { text, finish, tokens } = this.#decoder?.finish() ?? {};
-    return { text: text || undefined, finish, tokens };
+    const { text, calls, finish, tokens } = this.#decoder?.finish() ?? {};
+    return { text: text || undefined, calls: calls?.length ? calls : undefined, finish, tokens };
   }
 }
 

@@ -4,7 +4,7 @@ import { count } from './provider.ts';
 
 type Response = Partial<OpenAI.Responses.Response>;
 
-/** Gathers the text and usage of a reply from OpenAI's Responses API, which only frameworks call. */
+/** Gathers the text, calls and usage of a reply from OpenAI's Responses API, which only frameworks call. */
 export class ResponsesReply {
   readonly #onText: (text: string) => void;
   #response: Response | undefined;
@@ -22,7 +22,7 @@ export class ResponsesReply {
     }
   }
 
-  finish(): Pick<ModelReply, 'text' | 'finish' | 'tokens'> {
+  finish(): Pick<ModelReply, 'text' | 'calls' | 'finish' | 'tokens'> {
     if (!this.#response) throw new Error('it ended before the model had finished');
     const { output: items = [], usage, incomplete_details: incomplete } = this.#response;
     const parts = items.flatMap((item) => (item.type === 'message' ? item.content : []));
@@ -31,6 +31,9 @@ export class ResponsesReply {
     const cacheRead = Math.min(count(usage?.input_tokens_details?.cached_tokens) ?? 0, prompt ?? 0);
     return {
       text: parts.map((part) => (part.type === 'output_text' ? part.text : '')).join(''),
+      calls: items.flatMap((item) =>
+        item.type === 'function_call' ? { id: item.call_id, name: item.name, arguments: item.arguments } : [],
+      ),
       finish: incomplete?.reason === 'max_output_tokens' ? 'length' : 'stop',
       tokens:
         prompt && output !== undefined ? { input: prompt - cacheRead, cacheRead, cacheWrite: 0, output } : undefined,

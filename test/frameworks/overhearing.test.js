@@ -15,8 +15,14 @@ function overhear(reply) {
 describe.skipIf(files.length === 0)('replies recorded from providers (needs provider-recordings)', () => {
   test.for(files.filter((name) => !isError(name)))('%s gives up its text and usage', (name) => {
     const { events, stream } = read(name);
-    const { text, finish, tokens } = expected(name, events);
-    expect(overhear(stream ?? events[0])).toEqual({ text: text || undefined, finish, tokens, streamed: text });
+    const { text, calls, finish, tokens } = expected(name, events);
+    expect(overhear(stream ?? events[0])).toEqual({
+      text: text || undefined,
+      calls: calls.length > 0 ? calls : undefined,
+      finish,
+      tokens,
+      streamed: text,
+    });
     if (stream) expect(() => overhear(sse(events.slice(0, 1)))).toThrow('ended before the model had finished');
   });
 });
@@ -28,10 +34,16 @@ describe('the Responses API', () => {
     output: [
       { type: 'reasoning', content: [{ type: 'reasoning_text', text: 'Hm.' }] },
       { type: 'message', content: [{ type: 'output_text', text: 'Hello' }] },
+      { type: 'function_call', call_id: 'c', name: 'wave', arguments: '{}' },
     ],
     usage: { input_tokens: 30, input_tokens_details: { cached_tokens: 20 }, output_tokens: 5 },
   };
-  const heard = { text: 'Hello', finish: 'stop', tokens: { input: 10, cacheRead: 20, cacheWrite: 0, output: 5 } };
+  const heard = {
+    text: 'Hello',
+    calls: [{ id: 'c', name: 'wave', arguments: '{}' }],
+    finish: 'stop',
+    tokens: { input: 10, cacheRead: 20, cacheWrite: 0, output: 5 },
+  };
   const start = [
     { type: 'response.created', response: { error: null } },
     { type: 'response.output_text.delta', delta: 'Hello' },

@@ -24,6 +24,7 @@ function spanOf(entry, settings) {
 test.for([
   [{ 4111111111111111: 4111111111111111 }, '{"[redacted]":"[redacted]"}'],
   [JSON.stringify({ note: 'card\n4111111111111111' }), '{"note":"card\\n[redacted]"}'],
+  ['{"cut":"card\\n4111111111111111 o', '{"cut":"card\n[redacted] o'],
   ['SK\\_live\\_abc', '[redacted]'],
   ['{ "spaced": "a\\\\_b" }', '{ "spaced": "a\\\\_b" }'],
   [`${'x '.repeat(45)}4111111111111111 and more`, `${'x '.repeat(45)}[redacted…`],

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { spanIdOf } from '../../domain/trace.ts';
 import { problemOf } from '../api/support.js';
+import { deployed, talkers } from '../frameworks/sdk-agents.js';
 import { calling, startSharedModel } from '../support/model.js';
 import { sharedData } from '../support/shared-data.js';
 import { EXECUTIONS, startStack } from '../support/stack.js';
@@ -22,7 +23,7 @@ beforeAll(async () => {
     response.end(status === 200 ? JSON.stringify(size ? 'x'.repeat(size) : JSON.parse(body)) : headers.authorization);
   });
   const config = office(model, world, { policy: { redact: [{ name: 'card', pattern: '\\b\\d{16}\\b' }] } });
-  stack = await startStack({ agents: [keeper], config, env: receiver.env });
+  stack = await startStack({ agents: [keeper, ...talkers], config, env: receiver.env });
   finance = await stack.as('fay', ['finance']);
 });
 afterAll(() => Promise.all([stack.stop().then(receiver.close), model.close(), world.stop()]));
@@ -106,6 +107,17 @@ describe.concurrent('in Langfuse', () => {
     });
     expect(below.at(-1).links).toMatchObject([{ spanId: named(above, 'start clerk-stepwise').spanId }]);
     expect(totalsOf([...above, ...below]).inputTokens).toBe((await stack.settled(parent)).usage.inputTokens);
+  });
+
+  test("a framework's streamed call is a generation, with its calls and without its thinking", async () => {
+    const { goal } = model.script([{ ...calling('wave', { card: '4111111111111111' }), thinking: 'Hm.' }]);
+    deployed.set(goal, { url: model.url });
+    const mission = await stack.run('talker-blackbox', { goal, stream: true });
+    const generations = (await receiver.trace(mission)).filter(({ type }) => type === 'generation');
+    expect(generations.map(({ output }) => JSON.parse(output))).toMatchObject([
+      { content: '', tool_calls: [{ function: { name: 'wave', arguments: '{"card":"[redacted]"}' } }] },
+    ]);
+    expect(totalsOf(generations).outputTokens).toBe(mission.usage.outputTokens);
   });
 
   test('the steps that a fork reuses are shown, and cost nothing', async () => {
