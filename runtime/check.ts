@@ -15,6 +15,7 @@ import { createEngine } from './engine.ts';
 import { lockDataFolder } from './local/data-folder.ts';
 import { startPostgres } from './local/postgres.ts';
 import { outsideTools } from './outside-tools.ts';
+import { sampleAgents } from './sample.ts';
 import { Teardown } from './teardown.ts';
 
 export interface BrokenMission {
@@ -45,7 +46,8 @@ export async function checkDeployment(env: Environment, config: Config, definiti
     const host = { env, db, log, teardown };
     const outside = await outsideTools(config, { ...host, readOnly: true });
     const parts = { ...host, outside, draining: AbortSignal.abort(), committed() {} };
-    const { engine } = await createEngine(config, definitions, parts);
+    const samples = env.DATABASE_URL ? [] : await sampleAgents(env, config);
+    const { engine } = await createEngine(config, [...definitions, ...samples], parts);
     const limit = pLimit(config.engine.concurrency);
     const missions = await Promise.all((await listOpenMissions(db)).map((id) => limit(() => checkOpen(engine, id))));
 

@@ -24,6 +24,9 @@ const TUNING = [
   'matching.numTaskqueueWritePartitions=1',
   // Otherwise no retry or timer fires sooner than a second from now.
   'history.timerProcessorMaxTimeShift="20ms"',
+  // Otherwise deleting a run that has just closed takes half a minute.
+  'history.transferProcessorUpdateAckInterval="2s"',
+  'history.visibilityProcessorUpdateAckInterval="2s"',
 ];
 
 /** A private dev server and its UI on loopback, ready for workflows in namespace `default`. */
