@@ -43,8 +43,10 @@ test('every route is in docs/api.md', () => {
   expect(routes.filter((route) => !written(route))).toEqual([]);
 });
 
-test('every route under /v1 needs a key', async () => {
-  for (const { method, path } of routes) {
+test('every route under /v1 needs a key, or a signed token', async () => {
+  const callback = '/v1/callbacks/{token}';
+  expect((await stack.fetch('/v1/callbacks/x', { key: null, body: { result: 1 } })).status).toBe(404);
+  for (const { method, path } of routes.filter((route) => route.path !== callback)) {
     expect((await stack.fetch(path.replace(/\{\w+\}/g, 'x'), { method, key: null })).status, path).toBe(401);
   }
 });
