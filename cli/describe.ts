@@ -1,6 +1,7 @@
 import type { Entry, Mission, Wait } from '../client/index.ts';
 
 const PREVIEW_LENGTH = 90;
+const BUGS = ['agent_error', 'step_error'];
 
 const NEXT: Partial<Record<Wait['kind'], string>> = {
   approval: 'approve ID   (or: reject)',
@@ -60,7 +61,9 @@ function summary(entry: Entry): string | undefined {
 /** Where a mission stands: its result, its error, or what it waits for. */
 export function describeOutcome({ id, status, result, error, waits, compensation }: Mission): string {
   if (status === 'completed') return describeResult(result);
-  const details = error ? [`${error.code}: ${error.stack ?? error.message}`] : waits.map(describeWait);
+  // A stack helps with a bug, and only hides a definite no.
+  const stack = error && BUGS.includes(error.code) ? error.stack : undefined;
+  const details = error ? [`${error.code}: ${stack ?? error.message}`] : waits.map(describeWait);
   const undone = compensation?.undone.map(({ step }) => `  Undone      ${step}`) ?? [];
   const left = compensation?.notUndone.map(({ step, message }) => `  Not undone  ${step}: ${message}`) ?? [];
   return [`Mission ${id} is ${status}.`, ...details, ...undone, ...left].join('\n');
@@ -82,7 +85,10 @@ export function describeWait(wait: Wait): string {
     Next: open && NEXT[wait.kind] && `godwit waits ${NEXT[wait.kind]?.replace('ID', id)}`,
   };
   const lines = Object.entries(details).flatMap(([name, value]) => (value ? `  ${name.padEnd(9)} ${value}` : []));
-  return [`Wait ${id} (${label}) is ${status}, for ${owners.join(', ') || 'nobody'}: ${reason}`, ...lines].join('\n');
+  return [
+    `Wait ${id} (${label}) is ${status}${owners.length > 0 ? `, for ${owners.join(', ')}` : ''}: ${reason}`,
+    ...lines,
+  ].join('\n');
 }
 
 /** What `inquiry` gives. Any agent's result that has an `answer` is shown in the same way. */

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type Entry, paginate } from '../../client/index.ts';
 import type { MissionFilter } from '../../domain/mission.ts';
-import { repeated } from '../arguments.ts';
+import { jsonOrText, repeated } from '../arguments.ts';
 import { connect } from '../connect.ts';
 import { describeEntry, describeOutcome } from '../describe.ts';
 import { exitCodeOf, follow } from '../follow.ts';
@@ -44,6 +44,13 @@ export function missionsCommands(program: Command): void {
       print(options, page, () => page.items.map(line).join('\n') || 'It has no facts.');
     },
   );
+
+  command(missions, 'send <id> <event>', 'send a mission an outside event')
+    .argument('[value]', 'text, JSON or @FILE', jsonOrText)
+    .action(async (id: string, event: string, value: unknown, options: OutputOptions) => {
+      const sent = await (await connect()).missions.send(id, event, value);
+      print(options, sent, () => `Sent ${event}. It is kept if nothing awaits it yet.`);
+    });
 
   controlCommands(missions);
   erasureCommands(missions);

@@ -37,6 +37,8 @@ test('an operator steps in from the command line, and the ledger says who and wh
     return stdout + stderr;
   }
 
+  await missions('send', id, 'quote', '{"usd":5}');
+  expect(await stack.ledger({ id }, 'event')).toMatchObject([{ name: 'quote', value: { usd: 5 } }]);
   expect(await missions('pause', id, '--reason', 'Checking.')).toContain('is paused');
   expect(await missions('correct', id, 'site', '7')).toContain('value: must be string');
   await missions('correct', id, 'site', 'Lima');
