@@ -1,9 +1,9 @@
-import { type Draft, isOutcome } from '../domain/entry.ts';
+import { type Draft, isCheckpoint, isOutcome } from '../domain/entry.ts';
 import type { OpenStatus } from '../domain/mission.ts';
 import { withdrawal } from '../domain/wait.ts';
 import { agenda, attempts } from './agenda.ts';
 import { serveAwaits } from './awaiting.ts';
-import { awaitedChildren, dismissChildren, startChildren } from './children.ts';
+import { awaitedChildren, dismissChildren, outstandingChildren, startChildren } from './children.ts';
 import { conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
 import { finishRun } from './finish.ts';
@@ -54,7 +54,8 @@ export async function advance(engine: Engine, mission: LiveMission, alone: boole
 /** In the same commit, so that nobody can approve a step that will never run. */
 function withWithdrawals({ journal }: View, drafts: Draft[]): Draft[] {
   const settled = new Set(drafts.filter(isOutcome).map(({ step }) => step));
-  return [...journal.openWaits.filter(({ step }) => step && settled.has(step)).map(withdrawal), ...drafts];
+  const moot = journal.openWaits.filter(({ step }) => drafts.some(isCheckpoint) || (step && settled.has(step)));
+  return [...moot.map(withdrawal), ...drafts];
 }
 
 function withdrawWaits({ journal }: View): Draft[] {
@@ -63,8 +64,10 @@ function withdrawWaits({ journal }: View): Draft[] {
 
 /** Calls in flight and children are heard out first, so that the ledger shows what they did. */
 async function abandon(view: View, engine: Engine, alone: boolean): Promise<Draft[]> {
-  const { abandoned, children, paused } = view.journal;
-  return abandoned && alone && children.size === 0 && !paused ? conclude(view, engine, abandoned) : [];
+  const { abandoned, paused } = view.journal;
+  return abandoned && alone && outstandingChildren(view).length === 0 && !paused
+    ? conclude(view, engine, abandoned)
+    : [];
 }
 
 function start({ status }: View): Draft[] {

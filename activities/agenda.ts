@@ -54,21 +54,22 @@ function causeOf({ claim, failure }: StepHistory, now: number): BlockCause | und
 }
 
 function nextFor(view: View, pending: Pending, cause: BlockCause | undefined, held: boolean): Next {
-  const { stated, failure, verdict } = pending.history;
+  const { stated, failure, verdict, doubt } = pending.history;
+  const doubtful = doubt || cause === 'outcome_unknown' ? true : undefined;
   if (stated) return { next: 'settle', outcome: stated };
   if (verdict && verdict.status !== 'approved') return { next: 'settle', outcome: outcomeOf(verdict) };
   if (!cause && !held) return { next: 'attempt', at: failure?.retryAt ? Date.parse(failure.retryAt) : 0 };
   // A compensation that cannot be made is reported, and the rest go on.
   if (view.journal.undoing && cause)
-    return { next: 'settle', outcome: { error: { code: cause, message: blockOf(view, pending, cause).reason } } };
+    return {
+      next: 'settle',
+      outcome: { error: { code: cause, message: blockOf(view, pending, cause).reason }, doubtful },
+    };
   if (cause && pending.call.kind === 'turn' && pending.call.input.optional)
     return { next: 'settle', outcome: { error: { code: cause, message: blockOf(view, pending, cause).reason } } };
   // Nobody is troubled about a race's loser, unless it may have had an effect that the ledger does not show.
   if (view.run?.hasLeft(pending.call) && cause !== 'outcome_unknown')
-    return {
-      next: 'settle',
-      outcome: { error: failure?.error ?? WITHDRAWN, doubtful: failure && !failure.didNothing ? true : undefined },
-    };
+    return { next: 'settle', outcome: { error: failure?.error ?? WITHDRAWN, doubtful } };
   return held || !cause ? { next: 'hold' } : { next: 'block', block: blockOf(view, pending, cause) };
 }
 

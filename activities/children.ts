@@ -14,6 +14,7 @@ import type { NewChild, Reply } from '../domain/workflow.ts';
 import type { NewMission } from '../services/store/append.ts';
 import { readNewChildren } from '../services/store/children.ts';
 import { cancelFamily } from '../services/store/controls.ts';
+import { cancelVoided } from '../services/store/corrections.ts';
 import { type Engine, persist } from './engine.ts';
 import { forkForChild } from './forks.ts';
 import type { Move, View } from './live-mission.ts';
@@ -37,11 +38,10 @@ export async function startChildren(view: View, engine: Engine): Promise<Move[]>
     const child = admit(view, engine, requester, request);
     if ('code' in child) return { ...step, error: child };
     const starts = newChild(view, child, request);
-    const writes = child.manifest.tools.some(({ effect }) => effect !== 'read');
     return {
       ...step,
       detached: detached || undefined,
-      writes: writes || undefined,
+      writes: mayWrite(engine, child.manifest) || undefined,
       result: { missionId: starts.id },
       starts,
     };
@@ -49,6 +49,13 @@ export async function startChildren(view: View, engine: Engine): Promise<Move[]>
 }
 
 type Deployed = { manifest: Manifest; hash: string };
+
+/** Whether this agent, or any below it, has tools with effects. */
+function mayWrite({ deployment }: Engine, manifest: Manifest): boolean {
+  const family = new Set([manifest]);
+  for (const { agents } of family) for (const spec of agents) family.add(deployment.child(spec)?.manifest ?? manifest);
+  return [...family].some(({ tools }) => tools.some(({ effect }) => effect !== 'read'));
+}
 
 /** A child can do nothing that its requester could not have started directly. */
 function admit(view: View, engine: Engine, requester: Caller, { input }: RequestOf<'spawned'>): Deployed | Failure {
@@ -105,10 +112,11 @@ function newChild(view: View, { manifest, hash }: Deployed, { ref, input: asked 
   };
 }
 
-/** Cancels the children that the agent has cancelled or outlived. They answer in this ledger, so it appends nothing. */
+/** Cancels the children that the agent has cancelled, outlived or given up. They answer in this ledger, so it appends nothing. */
 export async function dismissChildren(view: View, engine: Engine): Promise<Draft[]> {
   const { run, journal } = view;
   if (journal.children.size === 0) return [];
+  if (startsOver(view) && (await persist(engine, (db) => cancelVoided(db, view.id)))) engine.committed();
   const cancelled = new Set(run?.pendingOf('joined').flatMap((join) => (run.hasCancelled(join) ? join.input.of : [])));
   for (const [step, { missionId, stopping }] of journal.children) {
     if (stopping || !(isOver(view) || cancelled.has(step))) continue;
@@ -123,12 +131,23 @@ export async function dismissChildren(view: View, engine: Engine): Promise<Draft
 /** The open children that the mission cannot go on, or end, without. */
 export function awaitedChildren(view: View): OpenChild[] {
   const { children } = view.journal;
-  if (children.size === 0 || isOver(view)) return [...children.values()];
+  if (children.size === 0 || isOver(view) || startsOver(view)) return outstandingChildren(view);
   return view.run?.pendingOf('joined').flatMap(({ input }) => children.get(input.of) ?? []) ?? [];
 }
 
-function isOver({ journal, run }: View): boolean {
-  return Boolean(journal.abandoned || (run?.ending && !('state' in run.ending)));
+/** Those that must end before the mission does, or before it undoes work that no longer holds. */
+export function outstandingChildren(view: View): OpenChild[] {
+  if (isOver(view)) return [...view.journal.children.values()];
+  return startsOver(view) ? [...view.journal.children.values()].filter(({ stopping }) => stopping) : [];
+}
+
+function isOver(view: View): boolean {
+  const { journal, run } = view;
+  return Boolean(journal.abandoned || (run?.ending && !('state' in run.ending))) && !startsOver(view);
+}
+
+function startsOver({ journal: { abandoned, revised }, run }: View): boolean {
+  return abandoned ? abandoned.status === 'running' : Boolean(revised && run?.ending && !('error' in run.ending));
 }
 
 /** The children whose workflows the parent's has yet to start. */

@@ -1,6 +1,7 @@
 import type { Draft } from '../domain/entry.ts';
 import { needsReview } from '../domain/policy.ts';
 import { outcomeOf } from '../domain/verdict.ts';
+import { outstandingChildren } from './children.ts';
 import { afterUndoing, conclude } from './compensation.ts';
 import type { Engine } from './engine.ts';
 import type { View } from './live-mission.ts';
@@ -9,7 +10,7 @@ import { opening } from './waits.ts';
 /** Appends the checkpoint or the end, once agent code has returned and every step that it asked for is recorded. */
 export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
   const { run, journal } = view;
-  if (!run?.ending || run.pending.length > 0) return [];
+  if (!run?.ending || run.pending.length > 0 || outstandingChildren(view).length > 0) return [];
   if (journal.undoing) return afterUndoing(view, engine, journal.undoing);
   const { ending, checkpoint, readTo } = run;
   function goOn(state: unknown): Draft[] | Promise<Draft[]> {
@@ -18,7 +19,6 @@ export async function finishRun(view: View, engine: Engine): Promise<Draft[]> {
     return [{ kind: 'checkpoint', number: checkpoint + 1, ...resumption, ...journal.carried }];
   }
   if ('state' in ending) return goOn(ending.state);
-  if (journal.children.size > 0) return [];
   if (journal.revised && 'result' in ending) return conclude(view, engine, { status: 'running' });
   if ('error' in ending) return conclude(view, engine, { status: 'failed', error: ending.error });
 

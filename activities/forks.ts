@@ -1,8 +1,17 @@
 import type { Run } from '../agents/runner/run.ts';
-import { type Draft, type Entry, type EntryOf, OUTCOME_KINDS, type OutcomeKind, roundOf } from '../domain/entry.ts';
+import {
+  type Draft,
+  type Entry,
+  type EntryOf,
+  OUTCOME_KINDS,
+  type OutcomeKind,
+  roundOf,
+  type StepRef,
+} from '../domain/entry.ts';
 import type { Fork } from '../domain/fork.ts';
 import { clip } from '../domain/text.ts';
-import { readCallsMade } from '../services/store/forks.ts';
+import { readFacts } from '../services/store/corrections.ts';
+import { readCallsMade, readOriginal } from '../services/store/forks.ts';
 import { readEntries } from '../services/store/ledger.ts';
 import { isErased } from '../services/store/tombstones.ts';
 import type { Attempt } from './agenda.ts';
@@ -19,25 +28,41 @@ const MAX_SHOWN = 2000;
  * Gives a fork the original's next entry, for as long as its agent asks for the same steps. The first difference ends
  * that for good: a later step may look the same and rest on what differed, as a turn does on its conversation.
  */
-export async function reuseSteps({ started: { fork }, journal, run }: View, engine: Engine): Promise<Draft[]> {
+export async function reuseSteps(view: View, engine: Engine): Promise<Draft[]> {
+  const { journal, run } = view;
+  const { fork } = view.started;
   if (!fork || !run || journal.reuse?.over || !fork.by) return [];
   const reusedUpTo = journal.reuse?.seq ?? 0;
-  const diverged: Draft[] = [{ kind: 'diverged', reusedUpTo }];
 
   let next: EntryOf<(typeof FOLLOWED)[number]> | undefined;
   for (let after = reusedUpTo; !next; ) {
     const filter = { kind: FOLLOWED, after, upTo: fork.upTo, limit: LOOK_AHEAD };
     const entries = await persist(engine, (db) => readEntries(db, fork.of, filter));
-    if (entries.length === 0) return diverged;
+    if (entries.length === 0) return diverge(view, engine, fork);
     next = entries.find((entry) => !('step' in entry && journal.isSettled(entry.step)));
     after = entries.at(-1)?.seq ?? after;
   }
 
   if (next.kind === 'message') return [{ ...copyOf(next), reply: undefined } as Draft];
-  if (next.kind === 'correction') return fork.otherInput ? diverged : [copyOf(next)];
+  if (next.kind === 'correction') return fork.otherInput ? diverge(view, engine, fork) : [copyOf(next)];
   // Its checkpoint comes first.
   if (roundOf(next.step) > journal.checkpoint && run.ending && run.pending.length === 0) return [];
-  return reuse(fork, run, next) ?? diverged;
+  return reuse(fork, run, next) ?? diverge(view, engine, fork);
+}
+
+/** Ends the reuse. Corrections that the fork has not come to are made now, or it would go on with the old values. */
+async function diverge(
+  { id, journal, manifest }: View,
+  engine: Engine,
+  { of, asked, otherInput }: Fork,
+): Promise<Draft[]> {
+  const reusedUpTo = journal.reuse?.seq ?? 0;
+  const diverged: Draft = { kind: 'diverged', reusedUpTo };
+  const filter = { kind: 'correction', after: reusedUpTo, upTo: asked } as const;
+  const corrections = otherInput || !manifest.facts ? [] : await persist(engine, (db) => readEntries(db, of, filter));
+  if (corrections.length === 0) return [diverged];
+  const facts = await persist(engine, (db) => readFacts(db, id));
+  return [...corrections.map((each) => copyOf({ ...each, ...facts.reachOf(each.fact, journal.checkpoint) })), diverged];
 }
 
 function reuse({ otherInput }: Fork, run: Run, entry: EntryOf<OutcomeKind>): Draft[] | undefined {
@@ -62,18 +87,28 @@ export function forkForChild({ started: { fork }, journal }: View): Fork | undef
 
 /**
  * Why an operator must confirm this call of a fork, if one must: the original made this very call, or made more calls
- * of this tool than the fork has so far, since a model seldom words a repeat the same.
+ * of this tool than the fork has so far, since a model seldom words a repeat the same. An original that is itself a
+ * fork brings its own original with it.
  */
 export async function repetition(engine: Engine, mission: LiveMission, { call: { ref }, history }: Attempt<'tool'>) {
   if (!mission.pins.started.fork || history.attempt > 0) return undefined;
-  const fork = await mission.inspect(forkForChild);
-  if (!fork) return undefined;
+  let fork = await mission.inspect(forkForChild);
+  while (fork) {
+    const { of } = fork;
+    const reason = await repetitionOf(engine, mission.pins.id, fork, ref);
+    if (reason) return reason;
+    fork = await persist(engine, (db) => readOriginal(db, of));
+  }
+  return undefined;
+}
+
+async function repetitionOf(engine: Engine, missionId: string, fork: Fork, ref: StepRef) {
   const made = await persist(engine, (db) => readCallsMade(db, fork.of, fork.upTo, ref.name));
   if (await persist(engine, (db) => isErased(db, fork.of)))
     return `Mission ${fork.of} has been erased, so whether it has already called ${ref.name} is unknown.`;
   if (made.length === 0) return undefined;
 
-  const own = await persist(engine, (db) => readEntries(db, mission.pins.id, { kind: 'tool' }));
+  const own = await persist(engine, (db) => readEntries(db, missionId, { kind: 'tool' }));
   const count = own.filter(({ name, origin, error }) => name === ref.name && !origin && !error).length;
   const same = made.find(({ fingerprint }) => fingerprint === ref.fingerprint);
   const earlier = same ?? made[count];

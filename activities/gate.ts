@@ -31,7 +31,7 @@ export async function clear(
   attempt: Attempt<'tool'>,
 ): Promise<Cleared | undefined> {
   const { ref, input: asked, validUntil = Infinity } = attempt.call;
-  const { verdict, askedOf } = attempt.history;
+  const { verdict, askedOf, claim, doubt } = attempt.history;
   const kept = await keptApproval(engine, mission.pins.id, ref);
   const edit = kept && 'editedInput' in kept ? { input: kept.editedInput } : attempt.history.edit;
   const input = edit ? edit.input : asked;
@@ -59,8 +59,8 @@ export async function clear(
   // An edit may have turned the call into one that other people must approve.
   if (!rule || (verdict && fingerprint(rule.from) === fingerprint(askedOf))) {
     const consent = { ...edited, approvedBy: kept?.approvedBy ?? (verdict && approvers(verdict)) };
-    // A call that has been tried is seen through, since it may have had its effect.
-    if (Date.now() <= validUntil || attempt.history.attempt > 0) return { ...admitted, consent };
+    // A call that may have had its effect is seen through.
+    if (Date.now() <= validUntil || claim || doubt) return { ...admitted, consent };
     return void (await mission.record({ ...refusal(STALE), ...consent }));
   }
 

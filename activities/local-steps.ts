@@ -34,6 +34,8 @@ export async function recordLocalSteps(view: View, engine: Engine): Promise<Draf
 
 async function toFact(view: View, engine: Engine, request: RequestOf<'fact'>): Promise<DraftOf<'fact'>> {
   const { value, ...terms } = request.input;
+  // Any other agent would begin again, and come to the same commit for ever.
+  if (!view.manifest.facts) terms.revises = undefined;
   const error =
     unknownUndo(view, request) ?? (await conflict(view, engine, request)) ?? (await deliver(view, engine, request));
   return {

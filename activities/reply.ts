@@ -2,6 +2,7 @@ import { spanIdOf } from '../domain/trace.ts';
 import { nextDue, type Wait } from '../domain/wait.ts';
 import type { Reply } from '../domain/workflow.ts';
 import { type Attempt, attempts } from './agenda.ts';
+import { outstandingChildren } from './children.ts';
 import type { View } from './live-mission.ts';
 
 /** How many calls of one mission run at once. It also bounds the size of a reply. */
@@ -43,7 +44,7 @@ export function toReply(view: View): Reply {
   const { head, journal } = view;
   if (journal.ended) return { head, steps: [], ended: journal.ended.status };
   if (journal.abandoned)
-    return { head, steps: [], draining: (journal.children.size === 0 && !journal.paused) || undefined };
+    return { head, steps: [], draining: (outstandingChildren(view).length === 0 && !journal.paused) || undefined };
   const { soon, ...timer } = schedule(view);
   return {
     head,

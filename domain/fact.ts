@@ -35,7 +35,17 @@ export class Facts {
 
   /** `entries` are in ledger order, and of `FACT_KINDS` at least. */
   constructor(entries: Entry[]) {
-    for (const entry of entries) this.#apply(entry);
+    // What a restarted step had learned is undone with it. That it found a fact changed still holds.
+    const restarted = new Set(entries.flatMap((entry) => (entry.kind === 'migration' ? entry.restarts : [])));
+    const undone = (entry: Entry) => entry.kind === 'fact' && !entry.revises && restarted.has(roundOf(entry.step));
+    for (const entry of entries) if (!undone(entry)) this.#apply(entry);
+  }
+
+  /** What a correction of this fact would drop, and whether the action of this round rests on it. */
+  reachOf(name: string, round: number): Pick<EntryOf<'correction'>, 'dropped' | 'interrupts'> {
+    const dropped = this.dependants(name);
+    const rests = this.plans.get(round)?.needs.some((need) => need === name || dropped.includes(need)) ?? true;
+    return { dropped, interrupts: rests || undefined };
   }
 
   /** The facts that were learned from this one, directly or not. */

@@ -6,6 +6,8 @@ export interface Fork {
   of: string;
   /** The last of the original's entries that may be reused. */
   upTo: number;
+  /** The position asked for. The original's corrections up to it hold, however soon reuse ends. */
+  asked?: number;
   otherInput?: true;
   by?: string;
   via?: string;

@@ -144,6 +144,7 @@ export class Journal {
   #onClaim(claim: EntryOf<'claim'>): void {
     const grant = claim.granted && this.grants.get(claim.name);
     if (grant) this.grants.set(claim.name, { ...grant, used: grant.used + 1 });
+    this.#doubtClaim(claim.step, claim.attempt);
     this.#amend(claim.step, { attempt: claim.attempt, claim, failure: undefined, ...(grant && { granted: true }) });
   }
 
@@ -155,7 +156,9 @@ export class Journal {
   #onFailure(failure: EntryOf<'failure'>): void {
     const { step, attempt, seq, fallback } = failure;
     const count = fallback ? { failures: 0, fallback } : { failures: this.step(step).failures + 1 };
-    this.#amend(step, { attempt, ...count, queuedAt: seq, claim: undefined, failure });
+    this.#doubtClaim(step, attempt);
+    const doubt = failure.didNothing ? this.step(step).doubt : failure;
+    this.#amend(step, { attempt, ...count, queuedAt: seq, claim: undefined, failure, doubt });
   }
 
   #onWait(entry: EntryOf<WaitEntryKind>): void {
@@ -169,7 +172,9 @@ export class Journal {
       this.#amend(wait.step, { edit: { input: entry.input } });
     else if (entry.kind === 'wait.settled') {
       this.#amend(wait.step, { verdict: wait });
-      if (wait.status === 'expired' && wait.onTimeout === 'fail') this.#stop('failed', outcomeOf(wait).error);
+      // A compensation that fails does not stop the others.
+      if (wait.status === 'expired' && wait.onTimeout === 'fail' && !this.undoing)
+        this.#stop('failed', outcomeOf(wait).error);
     }
   }
 
@@ -184,8 +189,15 @@ export class Journal {
     } else if (step && answer?.action === 'assign') {
       this.#amend(step, { assigned: answer.owners });
     } else if (step && answer?.action === 'retry') {
+      this.#doubtClaim(step);
       this.#amend(step, { failures: 0, queuedAt: seq, claim: undefined, failure: undefined, fallback: undefined });
     }
+  }
+
+  /** A claim that a later attempt overtakes was never heard of. */
+  #doubtClaim(step: string, attempt = Infinity): void {
+    const { claim } = this.step(step);
+    if (claim && claim.attempt < attempt) this.#amend(step, { doubt: claim });
   }
 
   /** The first reason to end stands. */

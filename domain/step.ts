@@ -13,6 +13,8 @@ export interface StepHistory {
   claim?: EntryOf<'claim'>;
   /** The latest attempt, if that failed. */
   failure?: EntryOf<'failure'>;
+  /** The latest attempt that failed or was lost, and may have had its effect. */
+  doubt?: EntryOf<'failure' | 'claim'>;
   /** The model that a turn has moved on to. */
   fallback?: string;
   /** Its own latest wait, once that is settled. */

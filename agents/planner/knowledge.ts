@@ -25,7 +25,7 @@ export class Knowledge {
   }
 
   static async recall(ctx: Context, declared: ReadonlyMap<string, Fact>): Promise<Knowledge> {
-    const read = [ctx.ledger.read({ kind: 'fact' }), ctx.ledger.read({ kind: 'correction' })];
+    const read = (['fact', 'correction', 'migration'] as const).map((kind) => ctx.ledger.read({ kind }));
     const entries = (await Promise.all(read)).flat().sort((a, b) => a.seq - b.seq);
     return new Knowledge(ctx, declared, new Facts(entries));
   }

@@ -38,16 +38,23 @@ export async function readEndings(db: Database, ids: string[]): Promise<Map<stri
  * `attached` leaves out those that go on without it.
  */
 export async function lockFamily(tx: Database, id: string, which: 'all' | 'attached'): Promise<string[]> {
-  const rows = await tx
+  const family = tx
     .selectFrom('missions')
     .select('id')
     .where(which === 'all' ? underOrIs(id) : ledByOrIs(id))
     .where('ended_at', 'is', null)
     .orderBy(sql`cardinality(ancestors)`, 'desc')
-    .orderBy('id')
-    .forNoKeyUpdate()
-    .execute();
-  return rows.map((row) => row.id);
+    .orderBy('id');
+  await sql`savepoint family`.execute(tx);
+  for (;;) {
+    const locked = new Set((await family.forNoKeyUpdate().execute()).map((row) => row.id));
+    if ((await family.execute()).every((row) => locked.has(row.id))) {
+      await sql`release savepoint family`.execute(tx);
+      return [...locked];
+    }
+    // A child was started while its parent's lock was waited for. It comes first, so the locks are given back.
+    await sql`rollback to savepoint family`.execute(tx);
+  }
 }
 
 /** A mission, and the descendants that stop with it. */

@@ -7,7 +7,7 @@ import type { Database } from './database.ts';
 import { withMissionLocked } from './ledger.ts';
 import { openWaitsOf } from './waits.ts';
 
-type Change = (tx: Database, open: Wait[], standing: Standing) => Draft[] | Promise<Draft[]>;
+export type Change = (tx: Database, open: Wait[], standing: Standing) => Draft[] | Promise<Draft[]>;
 
 /** What people and outside systems add to a mission. No worker takes part, and the outbox tells the workflow. */
 export async function commitTo(db: Database, missionId: string, change: Change): Promise<void> {

@@ -1,5 +1,5 @@
 import type { CorrectRequest } from '../../domain/control.ts';
-import type { Draft } from '../../domain/entry.ts';
+import { roundOf } from '../../domain/entry.ts';
 import { FACT_KINDS, Facts } from '../../domain/fact.ts';
 import { actorOf, type Caller } from '../../domain/identity.ts';
 import { fingerprint } from '../../domain/json.ts';
@@ -7,9 +7,10 @@ import { hasEnded } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
 import { violations } from '../../domain/schema.ts';
 import { withdrawal } from '../../domain/wait.ts';
-import { commitTo } from './commit.ts';
-import { assertNotEnding, assertOperator } from './controls.ts';
-import type { Database } from './database.ts';
+import { lockFamily } from './children.ts';
+import { type Change, commitTo } from './commit.ts';
+import { assertNotEnding, assertOperator, cancelFamily } from './controls.ts';
+import { type Database, transaction } from './database.ts';
 import { readCheckpoint, readEntries } from './ledger.ts';
 import { getManifest } from './manifests.ts';
 
@@ -17,11 +18,36 @@ export async function readFacts(db: Database, missionId: string): Promise<Facts>
   return new Facts(await readEntries(db, missionId, { kind: FACT_KINDS }));
 }
 
+/** Cancels the children that were started by work which no longer holds, and says whether there were any. */
+export async function cancelVoided(db: Database, id: string): Promise<boolean> {
+  const children = await db
+    .selectFrom('missions')
+    .select(['id', 'parent_step', 'leaders'])
+    .where('parent_id', '=', id)
+    .where('ended_at', 'is', null)
+    .execute();
+  if (children.length === 0) return false;
+  const { voided } = await readFacts(db, id);
+  const moot = children.filter(({ parent_step: step, leaders }) => leaders[0] && step && voided.has(roundOf(step)));
+  const order = { by: `mission:${id}`, reason: 'The work that started it no longer holds.' };
+  for (const child of moot) await cancelFamily(db, child.id, order);
+  return moot.length > 0;
+}
+
+/** A change that may void work. That work's children are cancelled in the same commit, and their waits withdrawn. */
+export function commitRevision(db: Database, id: string, change: Change): Promise<void> {
+  return transaction(db, async (tx) => {
+    await lockFamily(tx, id, 'attached');
+    await commitTo(tx, id, change);
+    await cancelVoided(tx, id);
+  });
+}
+
 /** An approval that was asked on the old value is withdrawn in the same commit, so nobody can give it afterwards. */
 export async function correctFact(db: Database, caller: Caller, id: string, request: CorrectRequest): Promise<void> {
   const { fact: name, value } = request;
   await assertOperator(db, caller, id);
-  await commitTo(db, id, async (tx, open, { pinned, status }) => {
+  await commitRevision(db, id, async (tx, open, { pinned, status }) => {
     const { name: agent, facts: schemas } = await getManifest(tx, pinned);
     const fork = `Fork it instead, with POST /v1/missions/${id}/fork.`;
     if (!schemas)
@@ -42,16 +68,8 @@ export async function correctFact(db: Database, caller: Caller, id: string, requ
     if (errors.length > 0) throw Problem.invalid(errors);
     if (fingerprint(value) === fingerprint(known.value)) return [];
 
-    const dropped = facts.dependants(name);
-    const plan = facts.plans.get((await readCheckpoint(tx, id))?.number ?? 0);
-    const interrupts = !plan || plan.needs.some((need) => need === name || dropped.includes(need));
-    const correction: Draft = {
-      kind: 'correction',
-      ...request,
-      dropped,
-      interrupts: interrupts || undefined,
-      ...actorOf(caller),
-    };
-    return [correction, ...(interrupts ? open.map(withdrawal) : [])];
+    const reach = facts.reachOf(name, (await readCheckpoint(tx, id))?.number ?? 0);
+    const withdrawals = reach.interrupts ? open.map(withdrawal) : [];
+    return [{ kind: 'correction', ...request, ...reach, ...actorOf(caller) }, ...withdrawals];
   });
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import type { ForkRequest } from '../../domain/control.ts';
-import { callsMade, defaultPosition, type Made, reusableUpTo } from '../../domain/fork.ts';
+import { callsMade, defaultPosition, type Fork, type Made, reusableUpTo } from '../../domain/fork.ts';
 import { actorOf, type Caller } from '../../domain/identity.ts';
 import { fingerprint } from '../../domain/json.ts';
 import { Problem } from '../../domain/problem.ts';
@@ -9,7 +9,7 @@ import { violations } from '../../domain/schema.ts';
 import { createMission } from './append.ts';
 import { assertOperator } from './controls.ts';
 import { type Database, transaction } from './database.ts';
-import { readEntries } from './ledger.ts';
+import { readEntries, readStarted } from './ledger.ts';
 import { getManifest } from './manifests.ts';
 import { getStanding } from './missions.ts';
 import { chooseVersion } from './submission.ts';
@@ -32,12 +32,21 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
   if (errors.length > 0) throw Problem.invalid(errors);
 
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
-  const fork = { of: id, upTo: reusableUpTo(entries, seq), otherInput, reason, ...actorOf(caller) };
+  const fork = { of: id, upTo: reusableUpTo(entries, seq), asked: seq, otherInput, reason, ...actorOf(caller) };
   const quotes = [...(original.quotes ?? []), id];
   const started = { ...original, version: manifest.version, manifest: hash, budget, input, fork, quotes };
   const mission = { id: randomUUID(), execution: manifest.execution, readers: manifest.access.read, started };
   await transaction(db, (tx) => createMission(tx, mission));
   return mission.id;
+}
+
+/** If this mission is a fork, or a fork's child: its original, and the last entry of that which was reused. */
+export async function readOriginal(db: Database, missionId: string): Promise<Fork | undefined> {
+  const fork = (await readStarted(db, missionId))?.fork;
+  if (!fork?.by) return fork;
+  const [diverged] = await readEntries(db, missionId, { kind: 'diverged' });
+  const lastReused = async () => (await readEntries(db, missionId, {})).findLast(({ origin }) => origin)?.origin?.seq;
+  return { of: fork.of, upTo: diverged?.reusedUpTo ?? (await lastReused()) ?? 0 };
 }
 
 /** The effects of one tool that a mission made after a position, itself or through the children it started since. */

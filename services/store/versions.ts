@@ -4,8 +4,8 @@ import { type Manifest, unenforceable } from '../../domain/manifest.ts';
 import { Problem } from '../../domain/problem.ts';
 import { violations } from '../../domain/schema.ts';
 import { type Wait, withdrawal } from '../../domain/wait.ts';
-import { commitTo } from './commit.ts';
 import { assertNotEnding, assertOperator } from './controls.ts';
+import { commitRevision } from './corrections.ts';
 import type { Database } from './database.ts';
 import { readCheckpoint, readStarted } from './ledger.ts';
 import { getManifest } from './manifests.ts';
@@ -18,7 +18,7 @@ const OF_THE_CODE = ['version_missing', 'divergence', 'stalled', 'runaway', 'cra
 export async function migrateMission(db: Database, caller: Caller, id: string, request: MigrateRequest): Promise<void> {
   const { version, restart, reason } = request;
   await assertOperator(db, caller, id);
-  await commitTo(db, id, async (tx, open, { pinned, budget }) => {
+  await commitRevision(db, id, async (tx, open, { pinned, budget }) => {
     const from = await getManifest(tx, pinned);
     assertDurable(from);
     await assertNotEnding(tx, id);
