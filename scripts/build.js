@@ -28,11 +28,18 @@ async function bundle(draft) {
   const logger = new DefaultLogger('WARN', ({ message }) => report.push(message));
   try {
     const { code } = await bundleWorkflowCode({ workflowsPath: join(DIST, 'workflows/mission.js'), logger });
-    fs.writeFileSync(join(draft, BUNDLE), code);
+    fs.writeFileSync(join(draft, BUNDLE), withEmptySourceMap(code));
   } catch (error) {
     throw new Error([...report, `The workflow could not be bundled: ${error.message}`].join('\n'));
   }
   publish(draft, BUNDLE);
+}
+
+/** The SDK needs a source map, and parses it at each worker's start. Nearly all of it maps the SDK's own code. */
+function withEmptySourceMap(code) {
+  const map = JSON.stringify({ version: 3, file: 'bundle.js', sources: [], names: [], mappings: '' });
+  const comment = '//# sourceMappingURL=data:application/json;base64,';
+  return code.slice(0, code.lastIndexOf('//# sourceMappingURL=data:')) + comment + btoa(map);
 }
 
 function publish(draft, file) {

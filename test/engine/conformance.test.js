@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { defineAgent, defineTool, StepError, ToolError, z } from 'godwit';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
 import { bothWays, worldTool } from '../fixtures/world-agents.ts';
 import { interpret, program } from '../runner/programs.js';
 import { EXECUTIONS, startStack } from '../support/stack.js';
@@ -101,10 +101,9 @@ agents.push(
   }),
 );
 
-describe.each([
-  ['on', 500],
-  ['off', 0],
-])('with the run cache %s', (_, cachedRuns) => {
+const cachedRuns = inject('cachedRuns');
+
+describe(`with the run cache ${cachedRuns ? 'on' : 'off'}`, () => {
   let stack;
   beforeAll(async () => {
     stack = await startStack({ agents, config: { engine: { cachedRuns } } });

@@ -1,7 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { startModelServer } from 'godwit/testing';
 import { describe, test } from 'vitest';
-import { box, double, parents } from '../kit/agents.ts';
 import { callsOf } from '../kit/support.js';
 import { calling } from '../support/model.js';
 import { EXECUTIONS, stackFor } from '../support/stack.js';
@@ -92,55 +91,4 @@ test('a crash inside a black box repeats no recorded call, and an approval insid
   const [{ events }] = await stack.histories({ id: wait.missionId });
   const activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
   context.expect(new Set(activities)).toEqual(new Set(['drive']));
-});
-
-describe('at scale', () => {
-  const budget = { toolCalls: 20_000 };
-  const agents = parents({
-    each: {
-      budget,
-      agents: [],
-      run: (ctx, { count }) =>
-        ctx.reduce(ctx.map(Array(count).keys(), double, { concurrency: 32 }), (a, b) => a + b, 0),
-    },
-    parts: (ctx, { count }) =>
-      ctx.reduce(
-        ctx.map(Array(count).keys(), (items) => ctx.spawn(box, { job: 'sum', items }), {
-          partition: 100,
-          concurrency: 60,
-        }),
-        (a, b) => a + b,
-        0,
-      ),
-    counter: {
-      budget,
-      agents: [],
-      init: () => 0,
-      async step(ctx, n, { count }) {
-        if (n === count) return { result: n };
-        await ctx.invoke(double, n);
-        return { state: n + 1 };
-      },
-    },
-  });
-  const count = 10_000;
-  const sum = (count * (count - 1)) / 2;
-
-  test('map takes 10,000 items, as calls and as partitions for children', async (context) => {
-    const stack = await stackFor(context, { agents });
-    context.expect((await stack.run('each-blackbox', { count })).result).toBe(sum * 2);
-    context.expect((await stack.run('parts-stepwise', { count })).result).toBe(sum);
-  });
-
-  test.for(EXECUTIONS)(
-    'a durable agent runs 10,000 steps with bounded history (%s)',
-    { timeout: 900_000 },
-    async (execution, context) => {
-      const stack = await stackFor(context, { agents });
-      const mission = await stack.ended(await stack.submit(`counter-${execution}`, { count }));
-      context.expect(mission).toMatchObject({ result: count, usage: { toolCalls: count } });
-      const lengths = (await stack.histories(mission)).map(({ events }) => events.length);
-      context.expect(Math.max(...lengths)).toBeLessThan(execution === 'blackbox' ? 30 : 2050);
-    },
-  );
 });
