@@ -10,8 +10,8 @@ import type { Database } from '../services/store/database.ts';
 import { type Redact, redactorFor } from '../services/tools/credentials.ts';
 import { httpTool } from '../services/tools/http.ts';
 import { lastListing, saveListing } from '../services/tools/listings.ts';
-import { type ListedTool, listTools, mcpTool } from '../services/tools/mcp.ts';
-import { httpSessions, type Sessions, stdioSessions } from '../services/tools/mcp-sessions.ts';
+import type { ListedTool } from '../services/tools/mcp.ts';
+import type { Sessions } from '../services/tools/mcp-sessions.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import type { McpServer } from './config/tools.ts';
@@ -40,9 +40,11 @@ export async function outsideTools({ tools, mcp }: Config, host: Host): Promise<
 }
 
 async function toolsOfServer(server: string, settings: McpServer, host: Host): Promise<BoundTool[]> {
+  // Loaded only where a server is configured, to keep a worker's start short.
+  const { listTools, mcpTool } = await import('../services/tools/mcp.ts');
   const log = host.log.child({ server });
   const redact = redactorFor(settings, host.env);
-  const sessions = host.teardown.add(sessionsOf(settings, redact, { ...host, log }));
+  const sessions = host.teardown.add(await sessionsOf(settings, redact, { ...host, log }));
   const listing = await listingOf(server, () => listTools(sessions, redact), { ...host, log });
   const overrides = new Map(Object.entries(settings.tools));
 
@@ -65,7 +67,8 @@ async function toolsOfServer(server: string, settings: McpServer, host: Host): P
   });
 }
 
-function sessionsOf(settings: McpServer, redact: Redact, { env, log }: Host): Sessions {
+async function sessionsOf(settings: McpServer, redact: Redact, { env, log }: Host): Promise<Sessions> {
+  const { httpSessions, stdioSessions } = await import('../services/tools/mcp-sessions.ts');
   const { url, headers = {}, command = '', cwd = '.', maxResponseBytes } = settings;
   if (url) return httpSessions({ url, headers }, maxResponseBytes, redact);
   return stdioSessions({ ...settings, command, cwd: resolve(dirname(env.GODWIT_CONFIG || '.'), cwd) }, redact, log);

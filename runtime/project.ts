@@ -77,7 +77,7 @@ function packageJson(folder: string, source: string): string {
     private: true,
     type: 'module',
     engines: godwit.engines,
-    scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=30000', check: 'tsc' },
+    scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=60000', check: 'tsc' },
     dependencies: { godwit: source },
     devDependencies: Object.fromEntries(TOOLING),
   };

@@ -1,4 +1,4 @@
-import Anthropic from '@anthropic-ai/sdk';
+import type Anthropic from '@anthropic-ai/sdk';
 import { fingerprint } from '../../domain/json.ts';
 import type { ModelReply } from '../../domain/model.ts';
 import { type AnthropicNative, AnthropicReply } from './anthropic-reply.ts';
@@ -10,7 +10,9 @@ type Block = Anthropic.ContentBlockParam;
 /** Calls the Messages API. */
 export async function callAnthropic(call: ProviderCall): Promise<ModelReply> {
   const { settings, exchange } = call;
-  const client = new Anthropic({ ...exchange.clientOptions, openTelemetry: false, streamIdleTimeout: null });
+  // Loaded on first use: the SDKs take a good part of a worker's start.
+  const { default: Sdk } = await import('@anthropic-ai/sdk');
+  const client = new Sdk({ ...exchange.clientOptions, openTelemetry: false, streamIdleTimeout: null });
   const options = { signal: exchange.signal };
   const { messages, prefix } = toMessages(call);
   const tools = call.tools.map(({ name, description, input }) => ({

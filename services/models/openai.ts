@@ -1,4 +1,4 @@
-import OpenAI from 'openai';
+import type OpenAI from 'openai';
 import type { ModelReply, ModelSettings } from '../../domain/model.ts';
 import type { WireMessage } from './conversation.ts';
 import { type OpenAiNative, OpenAiReply } from './openai-reply.ts';
@@ -10,7 +10,8 @@ const OPENAI_REASONING_MODEL = /^(o\d|gpt-[5-9])/;
 /** Calls any server that speaks Chat Completions. */
 export async function callOpenAi(call: ProviderCall): Promise<ModelReply> {
   const { settings, exchange } = call;
-  const { completions } = new OpenAI(exchange.clientOptions).chat;
+  const { default: Sdk } = await import('openai');
+  const { completions } = new Sdk(exchange.clientOptions).chat;
   const options = { signal: exchange.signal };
   const reply = new OpenAiReply(settings.model, call.onText);
   if (settings.stream) {
