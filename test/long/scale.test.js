@@ -4,47 +4,55 @@ import { stackFor } from '../support/stack.js';
 
 const COUNT = 10_000;
 const SUM = (COUNT * (COUNT - 1)) / 2;
-const alone = { budget: { toolCalls: COUNT }, agents: [] };
+const ROUND = 10;
 const add = (a, b) => a + b;
 
 const agents = parents({
-  each: { ...alone, run: (ctx) => ctx.reduce(ctx.map(Array(COUNT).keys(), double, { concurrency: 32 }), add, 0) },
+  each: (ctx) =>
+    ctx.reduce(
+      ctx.map(Array(COUNT).keys(), (n) => ctx.step('copy', () => n), { concurrency: 200 }),
+      add,
+      0,
+    ),
   parts(ctx) {
     const sums = ctx.map(Array(COUNT).keys(), (items) => ctx.spawn(box, { job: 'sum', items }), {
-      partition: 100,
+      partition: 150,
       concurrency: 60,
     });
     return ctx.reduce(sums, add, 0);
   },
+  /** Each round is ten steps, of which `calls` are tool calls. */
   counter: {
-    ...alone,
+    budget: { toolCalls: COUNT },
+    agents: [],
     init: () => 0,
-    async step(ctx, done, { atOnce }) {
+    async step(ctx, done, { calls }) {
       if (done === COUNT) return { result: done };
-      await Promise.all(Array.from({ length: atOnce }, (_, n) => ctx.invoke(double, done + n)));
-      return { state: done + atOnce };
+      await Promise.all(Array.from({ length: ROUND - calls }, () => ctx.random()));
+      for (let call = 0; call < calls; call++) await ctx.invoke(double, done);
+      return { state: done + ROUND };
     },
   },
 });
 
-test('map takes 10,000 items, as calls and as partitions for children', async (context) => {
+test('map takes 10,000 items, one by one and as partitions for children', async (context) => {
   const stack = await stackFor(context, { agents });
-  context.expect((await stack.run('each-blackbox')).result).toBe(SUM * 2);
-  context.expect((await stack.run('parts-stepwise')).result).toBe(SUM);
+  for (const agent of ['each-blackbox', 'parts-stepwise']) context.expect((await stack.run(agent)).result).toBe(SUM);
 });
 
 test.for([
-  ['stepwise', 10, 2100],
-  ['blackbox', 1, 30],
+  ['stepwise', 1, 2050],
+  ['blackbox', ROUND, 30],
 ])(
-  'a durable agent runs 10,000 steps with bounded history (%s, %i at once)',
-  { timeout: 1_000_000 },
-  async ([execution, atOnce, most], context) => {
+  'a durable agent runs 10,000 steps with bounded history (%s, %i in ten of them calls)',
+  async ([execution, calls, most], context) => {
     const stack = await stackFor(context, { agents });
-    const { id } = await stack.submit(`counter-${execution}`, { atOnce });
+    const { id } = await stack.submit(`counter-${execution}`, { calls });
     await stack.entry({ id }, ({ kind }) => kind === 'tool');
     const histories = await stack.histories({ id });
-    context.expect(await stack.settled({ id })).toMatchObject({ result: COUNT, usage: { toolCalls: COUNT } });
+    context
+      .expect(await stack.settled({ id }))
+      .toMatchObject({ result: COUNT, usage: { toolCalls: (COUNT / ROUND) * calls } });
     context.expect(Math.max(...histories.map(({ events }) => events.length))).toBeLessThan(most);
   },
 );
