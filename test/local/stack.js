@@ -42,13 +42,14 @@ export function stillRunning(pids) {
     .filter((pid) => pids.includes(pid));
 }
 
-export function childrenOf(parent) {
-  return processes()
-    .filter(([, ppid]) => Number(ppid) === parent)
-    .map(([pid]) => Number(pid));
+export function childrenOf(parent, all = processes()) {
+  return all.filter(([, ppid]) => Number(ppid) === parent).map(([pid]) => Number(pid));
 }
 
-export const descendantsOf = (parent) => childrenOf(parent).flatMap((pid) => [pid, ...descendantsOf(pid)]);
+/** From one listing: one for each process would leave a test seconds behind the program that it watches. */
+export function descendantsOf(parent, all = processes()) {
+  return childrenOf(parent, all).flatMap((pid) => [pid, ...descendantsOf(pid, all)]);
+}
 
 /** Runs a program in a process group of its own, as a shell would. */
 export function runInGroup(program, args, options) {
