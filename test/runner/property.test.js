@@ -49,7 +49,7 @@ test.each(Object.keys(MODES))(
       tally.steps += recorded.length;
       for (const { kind } of ledger) if (kind in tally) tally[kind]++;
     });
-    await fc.assert(property, { seed: 20_260_101, numRuns: 320 });
+    await fc.assert(property, { seed: 20_260_101, numRuns: 480 });
     expect(tally.steps).toBeGreaterThan(2000);
     expect(Math.min(tally.repeats, tally.joined, tally.awaited)).toBeGreaterThan(200);
   },
