@@ -31,7 +31,7 @@ const CLAIM_GRACE_MS = 2000;
 /** What must happen next to each call that the agent has asked for. A function of the ledger and the clock alone. */
 export function agenda(view: View, now = Date.now()): Item[] {
   const { run, journal } = view;
-  const held = new Set(journal.openWaits.map((wait) => wait.step));
+  const { held } = journal;
   const calls = (run?.pending ?? [])
     .filter((request) => request.kind === 'tool' || request.kind === 'turn' || request.kind === 'fetch')
     .map((call) => ({ call, history: journal.step(call.ref.step) }));

@@ -33,7 +33,7 @@ export async function serveAwaits(view: View, engine: Engine): Promise<Draft[]> 
     .sort((a, b) => closedAt(a.verdict) - closedAt(b.verdict));
   if (first) return [{ kind: 'awaited', ...first.ref, ...outcomeOf(first.verdict) }];
 
-  const held = new Set(journal.openWaits.map((wait) => wait.step));
+  const { held } = journal;
   const next = requests.find(({ ref }) => !held.has(ref.step));
   return next ? [await open(engine, view, next)] : [];
 }

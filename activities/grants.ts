@@ -11,7 +11,7 @@ import { opening } from './waits.ts';
 /** Takes one `ctx.request` a move further. Only one, since what it is granted counts against the next. */
 export async function serveGrants(view: View, engine: Engine): Promise<Draft[]> {
   const { run, journal } = view;
-  const held = new Set(journal.openWaits.map((wait) => wait.step));
+  const { held } = journal;
   const request = run?.pendingOf('grant').find((each) => run.hasLeft(each) || !held.has(each.ref.step));
   return request ? decide(view, engine, request) : [];
 }

@@ -25,7 +25,7 @@ export async function serveJoins(view: View, engine: Engine): Promise<Draft[]> {
 
   if (run.ending) return joins.map((join) => settle(join, { error: WITHDRAWN }));
 
-  const held = new Set(journal.openWaits.map((wait) => wait.step));
+  const { held } = journal;
   // A cancelled child is heard out, since it may have completed first.
   const due = joins.filter(
     (join) => !journal.children.has(join.input.of) && (!held.has(join.ref.step) || run.hasCancelled(join)),

@@ -86,7 +86,7 @@ export function toAsk(options: AwaitOptions): WaitAsk {
 
 type AwaitAll = { schema: z.ZodType; until: string | Date; deadline: string | Date };
 
-function toText(deadline: string | Date | undefined): string | undefined {
+export function toText(deadline: string | Date | undefined): string | undefined {
   return deadline instanceof Date ? deadline.toISOString() : deadline;
 }
 

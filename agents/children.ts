@@ -6,7 +6,7 @@ import { Labels } from '../domain/mission.ts';
 import { toJsonSchema } from '../domain/schema.ts';
 import { WaitRule } from '../domain/wait-rule.ts';
 import type { Agent } from './agent.ts';
-import { parseAnswer, type WaitOptions } from './await.ts';
+import { parseAnswer, toText, type WaitOptions } from './await.ts';
 import type { Context, Handle } from './context.ts';
 import { checked, nameOf, type Primitives } from './runner/primitives.ts';
 import { compound } from './runner/request.ts';
@@ -36,9 +36,8 @@ const Spawn = z.strictObject({
 /** Work that goes on elsewhere takes two steps, one to start it and one to join it, so a checkpoint may come between. */
 export function delegation(manifest: Manifest, { ask }: Primitives): Pick<Context, 'spawn' | 'invokeAsync' | 'join'> {
   function joining(call: string, { schema, deadline, ...options }: CallbackOptions) {
-    const until = deadline instanceof Date ? deadline.toISOString() : deadline;
     const rule = {
-      ...checked(call, WaitRule, { ...options, deadline: until }),
+      ...checked(call, WaitRule, { ...options, deadline: toText(deadline) }),
       schema: schema && toJsonSchema(schema),
     };
     return (of: string): Handle<unknown> => {

@@ -75,6 +75,11 @@ export class Journal {
     return [...this.#waits.values()];
   }
 
+  /** The steps that have an open wait. */
+  get held(): Set<string | undefined> {
+    return new Set(this.openWaits.map((wait) => wait.step));
+  }
+
   /** Whether agent code must not run: the mission as a whole, rather than one step, is stopped. */
   get halted(): boolean {
     return (
