@@ -3,7 +3,8 @@ import type { ProblemDocument } from '../domain/problem.ts';
 
 export interface ClientOptions {
   url: string;
-  key: string;
+  /** A key, or a token of the configured provider. Without one, a browser's session cookie is used. */
+  key?: string;
   /** With a channel's key: the id, address or alias of the person to act for. */
   onBehalfOf?: string;
 }
@@ -48,6 +49,8 @@ export class ConnectionError extends Error {
 }
 
 export class Http {
+  /** Of the session that was last seen. */
+  csrfToken: string | undefined;
   readonly #options: ClientOptions;
 
   constructor(options: ClientOptions) {
@@ -73,7 +76,9 @@ export class Http {
     const headers = new Headers();
     if (this.#options.onBehalfOf) headers.set('on-behalf-of', encodeURIComponent(this.#options.onBehalfOf));
     if (file || body !== undefined) headers.set('content-type', file?.contentType ?? 'application/json');
-    for (const [name, value] of Object.entries({ authorization: `Bearer ${this.#options.key}`, ...options.headers })) {
+    const { key } = this.#options;
+    const credential = key === undefined ? { 'x-csrf-token': this.csrfToken } : { authorization: `Bearer ${key}` };
+    for (const [name, value] of Object.entries({ ...credential, ...options.headers })) {
       if (!value) continue;
       // Refused here because the error of `Headers` would quote the value, which may be a key.
       if (/[^ -~]/.test(value.trim())) throw new TypeError(`The ${name} header can hold only printable ASCII.`);

@@ -9,6 +9,7 @@ import { type ClientOptions, Http } from './http.ts';
 import { keysClient } from './keys.ts';
 import { messagesClient } from './messages.ts';
 import { missionsClient } from './missions.ts';
+import { sessionClient } from './session.ts';
 import { waitsClient } from './waits.ts';
 
 export type { Entry } from '../domain/entry.ts';
@@ -17,6 +18,7 @@ export type { Notification } from '../domain/notification.ts';
 export type { Delivery } from '../domain/notification-delivery.ts';
 export type { Page } from '../domain/page.ts';
 export type { Hold, Tombstone } from '../domain/retention.ts';
+export type { SamplePerson, Session, SignInError } from '../domain/session.ts';
 export type { Message, MessageReply, MessageRequest } from '../domain/thread.ts';
 export type { DecisionRequest, Wait } from '../domain/wait.ts';
 export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
@@ -34,6 +36,7 @@ export function createClient(options: ClientOptions) {
     documents: documentsClient(http),
     directory: directoryClient(http),
     keys: keysClient(http),
+    session: sessionClient(http),
   };
 }
 
