@@ -4,7 +4,7 @@ import { blameAgent, scope } from '../agents/runner/blame.ts';
 import type { Log } from '../services/log.ts';
 import type { WatchdogData } from './watchdog.ts';
 
-const PULSE_MS = 100;
+const PULSES_PER_PATIENCE = 10;
 const INTERRUPT = 'godwit.interrupt';
 
 /**
@@ -32,9 +32,10 @@ function breakEndlessLoops(log: Log, patienceMs: number): void {
   });
 
   const pulse = new Int32Array(new SharedArrayBuffer(4));
-  setInterval(() => Atomics.add(pulse, 0, 1), PULSE_MS).unref();
+  const pulseMs = patienceMs / PULSES_PER_PATIENCE;
+  setInterval(() => Atomics.add(pulse, 0, 1), pulseMs).unref();
   const interrupt = `globalThis[Symbol.for('${INTERRUPT}')]()`;
-  const workerData: WatchdogData = { pulse, pulseMs: PULSE_MS, patienceMs, interrupt };
+  const workerData: WatchdogData = { pulse, pulseMs, patienceMs, interrupt };
   new Worker(new URL('./watchdog.js', import.meta.url), { workerData })
     .on('error', (err) => log.warn({ err }, 'endless loops in agents will not be interrupted'))
     .unref();

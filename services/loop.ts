@@ -1,5 +1,8 @@
 import type { Log } from './log.ts';
 
+/** A function is asked before each pause. */
+type Interval = number | (() => number);
+
 /** Repeats a task in the background until stopped. A task that returns true has more to do, and runs again at once. */
 export class Loop {
   readonly #done: Promise<void>;
@@ -7,7 +10,7 @@ export class Loop {
   #nudged = false;
   #wake = () => {};
 
-  constructor(name: string, intervalMs: number, log: Log, task: () => Promise<unknown>) {
+  constructor(name: string, intervalMs: Interval, log: Log, task: () => Promise<unknown>) {
     this.#done = this.#repeat(name, intervalMs, log, task);
   }
 
@@ -23,7 +26,7 @@ export class Loop {
     return this.#done;
   }
 
-  async #repeat(name: string, intervalMs: number, log: Log, task: () => Promise<unknown>): Promise<void> {
+  async #repeat(name: string, intervalMs: Interval, log: Log, task: () => Promise<unknown>): Promise<void> {
     let failing = false;
     while (!this.#stopped) {
       this.#nudged = false;
@@ -35,7 +38,7 @@ export class Loop {
         if (!failing) log.warn({ err: error }, `${name} failed, and is being retried`);
         failing = true;
       }
-      if (!this.#nudged) await this.#pause(intervalMs);
+      if (!this.#nudged) await this.#pause(typeof intervalMs === 'number' ? intervalMs : intervalMs());
     }
   }
 

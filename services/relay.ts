@@ -15,9 +15,9 @@ export interface Courier {
 }
 
 const BATCH = 50;
-const POLL_MS = 500;
+const POLL_MS = 1000;
 const DISCARD_BATCH = 10_000;
-const DISCARD_INTERVAL_MS = 2000;
+const DISCARD_INTERVAL_MS = 10_000;
 
 /** Empties one topic of the outbox. Any number of relays may run; nudge one after a commit to spare the poll. */
 export function startRelay(db: Database, log: Log, courier: Courier): Loop {

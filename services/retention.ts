@@ -7,7 +7,7 @@ import { pruneRequests } from './store/requests.ts';
 import { leaseTombstones, recordLook } from './store/tombstones.ts';
 import type { Workflows } from './temporal/workflows.ts';
 
-const POLL_MS = 1000;
+const POLL_MS = 3000;
 const PRUNE_INTERVAL_MS = toMs('10m');
 const BATCH = 50;
 const LOOK_AGAIN_MS = 5000;

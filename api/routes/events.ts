@@ -64,7 +64,7 @@ async function* events({ db, heads }: Services, id: string, after: number, text:
     const chunks = text.expectsText ? await readChunks(db, id, text.cursors) : [];
     for (const event of text.from(chunks)) yield frame(event);
     if (entries.length + chunks.length === 0 && (await isErased(db, id))) return;
-    await heads.moved(id, cursor, text.expectsText ? TEXT_POLL_MS : KEEP_ALIVE_MS, hungUp);
+    await heads.until(id, ({ head }) => head !== cursor, text.expectsText ? TEXT_POLL_MS : KEEP_ALIVE_MS, hungUp);
     if (Date.now() >= keepAliveAt) {
       keepAliveAt = Date.now() + KEEP_ALIVE_MS;
       yield ': keep-alive\n\n';

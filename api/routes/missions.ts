@@ -69,7 +69,7 @@ export function missionRoutes(app: Api, services: Services): void {
       for (;;) {
         const standing = holding() && (await getStanding(db, caller, id));
         if (standing && isMoving(standing.status)) {
-          await heads.moved(id, standing.head, until - Date.now(), hungUp);
+          await heads.until(id, ({ status }) => !isMoving(status), until - Date.now(), hungUp);
           continue;
         }
         const mission = await showMission(services, caller, id);

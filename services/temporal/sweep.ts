@@ -4,8 +4,8 @@ import type { Database } from '../store/database.ts';
 import { findOpenMission, takeUnswept } from '../store/liveness.ts';
 import type { Workflows } from './workflows.ts';
 
-const BATCH = 20;
-const PAUSE_MS = 1000;
+const BATCH = 100;
+const PAUSE_MS = 5000;
 
 /** Looks at each open mission once an interval, at a pace that Temporal does not feel, and revives those that need it. */
 export function startSweep(db: Database, workflows: Workflows, log: Log, intervalMs: number): Loop {
