@@ -15,7 +15,14 @@ export const METRICS = {
   godwit_export_backlog: ['gauge', 'Missions with entries to export, and scores and deletions to send.'],
   godwit_export_lag_seconds: ['gauge', 'The age of the oldest of them.'],
 } as const;
-export type Metric = keyof typeof METRICS;
+
+/** What a worker serves of itself. */
+export const WORKER_METRICS = {
+  godwit_worker_activities: ['gauge', 'Activities that this worker is running.'],
+  godwit_worker_slots: ['gauge', 'Activities that it may run at once.'],
+  godwit_worker_dependency_up: ['gauge', 'Whether it can use PostgreSQL, and Temporal.'],
+} as const;
+export type Metric = keyof typeof METRICS | keyof typeof WORKER_METRICS;
 
 export interface Sample {
   metric: Metric;
@@ -31,7 +38,7 @@ const BUCKETS = [0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, Infinity];
 export function sample(metric: Metric, labels: Labels, value: number, suffix = ''): Sample {
   const quoted = (text: string) => JSON.stringify(text.toWellFormed().replace(/\p{Cc}/gu, ' '));
   const pairs = Object.entries(labels).map(([name, text]) => `${name}=${quoted(text)}`);
-  return { metric, series: `${suffix}{${pairs.join(',')}}`, value };
+  return { metric, series: pairs.length > 0 ? `${suffix}{${pairs.join(',')}}` : suffix, value };
 }
 
 /** What an entry adds to the counters. One that a fork reuses adds nothing. */
@@ -66,11 +73,11 @@ function duration(labels: Labels, seconds: number): Sample[] {
 }
 
 /** Prometheus's text format, which wants a histogram's buckets in rising order. */
-export function toExposition(samples: Sample[]): string {
+export function toExposition(samples: Sample[], metrics: typeof METRICS | typeof WORKER_METRICS = METRICS): string {
   const rest = ({ series }: Sample) => series.replace(/,le="[^"]*"}$/, '}');
   const bound = ({ series }: Sample) => Number(/,le="([\d.]+)"}$/.exec(series)?.[1] ?? Number.MAX_VALUE);
   const sorted = samples.toSorted((a, b) => rest(a).localeCompare(rest(b)) || bound(a) - bound(b));
-  const lines = Object.entries(METRICS).flatMap(([name, [type, help]]) => [
+  const lines = Object.entries(metrics).flatMap(([name, [type, help]]) => [
     `# HELP ${name} ${help}`,
     `# TYPE ${name} ${type}`,
     ...sorted.filter(({ metric }) => metric === name).map(({ series, value }) => `${name}${series} ${value}`),

@@ -5,13 +5,10 @@ import { Documents } from '../services/docsvc/index.ts';
 import { startRestemming } from '../services/docsvc/restem.ts';
 import { Directory } from '../services/intsvc/index.ts';
 import { Heads } from '../services/store/heads.ts';
-import { adminKey, type Environment, listenAddress } from './config/environment.ts';
+import { adminKey, drainMs, type Environment, listenAddress, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { openStores } from './stores.ts';
 import type { Running } from './teardown.ts';
-
-/** How long a client that has stopped reading may hold up a shutdown. */
-const CLOSE_GRACE_MS = 10_000;
 
 /** Under `anyPort`, a port that is taken gives way to a free one. */
 export async function startApi(
@@ -20,19 +17,26 @@ export async function startApi(
   { anyPort = false } = {},
 ): Promise<Running & { url: string }> {
   const [{ host, port }, key] = [listenAddress(env), adminKey(env)];
+  const graceMs = drainMs(env);
+  const givenUrl = publicUrl(env);
   const stores = await openStores(env, config);
-  const { db, log, temporal, relay } = stores;
+  const { db, log, temporal, workflows, relay } = stores;
   const heads = new Heads(db, log);
   const documents = new Documents(db, config.documents);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
+  let url = '';
   const app = await createApp({
-    ...{ db, log, temporal, heads },
+    ...{ db, log, temporal, workflows, heads },
+    publicUrl: () => givenUrl ?? url,
     documents,
     directory: new Directory(db),
     channels: config.channels,
     adminKey: key,
-    committed: () => relay.nudge(),
+    committed() {
+      relay.nudge();
+      heads.stir();
+    },
     closing: closing.signal,
   });
 
@@ -40,7 +44,7 @@ export async function startApi(
 
   async function stop() {
     closing.abort();
-    const force = setTimeout(() => app.server.closeAllConnections(), CLOSE_GRACE_MS);
+    const force = setTimeout(() => app.server.closeAllConnections(), graceMs);
     await app.close();
     clearTimeout(force);
     documents.stop();
@@ -59,7 +63,8 @@ export async function startApi(
     await stop();
     throw error;
   }
-  return { url: `http://${reachable(host)}:${(app.server.address() as AddressInfo).port}`, stop };
+  url = `http://${reachable(host)}:${(app.server.address() as AddressInfo).port}`;
+  return { url, stop };
 }
 
 function reachable(host: string): string {

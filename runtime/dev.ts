@@ -46,7 +46,8 @@ export async function startDev(given: Environment, say: (text: string) => void):
       async () => {
         env.DATABASE_URL ||= teardown.add(await startPostgres(local)).url;
         updateDevState(env, { databaseUrl: given.DATABASE_URL ? undefined : env.DATABASE_URL });
-        await migrateDatabase(env);
+        // Someone is watching, and would rather hear at once that their database is down.
+        await migrateDatabase({ GODWIT_START_TIMEOUT: '0s', ...env });
       },
       async () => {
         if (env.TEMPORAL_ADDRESS) return void (await registerAttributes(env));

@@ -3,22 +3,27 @@ import { createActivities } from '../activities/index.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention.ts';
 import { publish } from '../services/store/manifests.ts';
+import { assertMigrated } from '../services/store/migrate.ts';
 import { Counters } from '../services/telemetry/counters.ts';
 import { startTracing } from '../services/telemetry/index.ts';
 import { connectNatively, createPoller } from '../services/temporal/poller.ts';
 import { startSweep } from '../services/temporal/sweep.ts';
 import { watchAttributes } from './attributes.ts';
-import type { Environment } from './config/environment.ts';
+import { concurrency, drainMs, type Environment, probeAddress, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { tracingFrom } from './config/tracing.ts';
 import { createEngine } from './engine.ts';
+import { startProbes, type Vitals } from './probes.ts';
 import { type Redeploy, redeployer } from './reload/deployments.ts';
-import { openStores, waitFor } from './stores.ts';
+import { TEMPORAL, waitFor } from './start-up.ts';
+import { openStores } from './stores.ts';
 import { type Running, Teardown } from './teardown.ts';
 
 export interface RunningWorker extends Running {
   agents: string[];
   models: { name: string; api: string; model: string }[];
+  /** Of its probes and metrics, if it has one. */
+  port?: number;
   /** Rejects if the worker dies. */
   done: Promise<void>;
   redeploy: Redeploy;
@@ -27,8 +32,10 @@ export interface RunningWorker extends Running {
 /** `definitions` are the agents and tools to serve beside the built-in ones. */
 export function startWorker(env: Environment, config: Config, definitions: unknown[]): Promise<RunningWorker> {
   return Teardown.onFailure(async (teardown) => {
+    const [address, limits] = [probeAddress(env), { concurrency: concurrency(env, config), drainMs: drainMs(env) }];
+    const vitals: Vitals = { phase: 'starting', slots: limits.concurrency, activities: () => 0, dependencies: {} };
+    const probes = address && teardown.add(await startProbes(address, vitals));
     const { db, log, temporal, workflows, relay } = teardown.add(await openStores(env, config));
-    const { concurrency, sweepInterval } = config.engine;
     const draining = new AbortController();
     const parts = { env, db, log, teardown, draining: draining.signal, committed: () => relay.nudge() };
     const { engine, registry, models, register } = await createEngine(config, definitions, parts);
@@ -36,36 +43,42 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     teardown.add(await persist(engine, (db) => startTracing(db, log, tracing)));
     engine.counters = teardown.add(new Counters(db, log));
 
-    const connection = await waitFor(
-      'Temporal',
-      log,
-      () => true,
-      () => connectNatively(temporal, log),
-    );
+    const connection = await waitFor(TEMPORAL, { env, log }, async () => {
+      await workflows.ping();
+      return connectNatively(temporal, log);
+    });
     teardown.add({ stop: () => connection.close().catch((err) => log.debug({ err }, 'Temporal was still in use')) });
     await persist(engine, (db) => publish(db, registry.published));
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
-    const poller = await createPoller(connection, temporal, createActivities(engine), concurrency);
+    const poller = await createPoller(connection, temporal, createActivities(engine), limits);
     const done = poller.run().catch((error) => {
       if (!draining.signal.aborted) throw error;
       log.warn('stopped with calls in flight, which other workers take over');
     });
+    const chores = [
+      startSweep(db, workflows, log, config.engine.sweepInterval),
+      startRetention(db, workflows, log),
+      startNotifications(db, log, config, env, () => publicUrl(env)),
+    ];
     teardown.add({
+      // All at once, so that the whole of the drain time goes to the calls in flight.
       async stop() {
+        vitals.phase = 'draining';
         draining.abort();
         if (poller.getState() === 'RUNNING') poller.shutdown();
-        await done.catch(() => {});
+        await Promise.all([done.catch(() => {}), ...chores.map((chore) => chore.stop())]);
       },
     });
-    teardown.add(startSweep(db, workflows, log, sweepInterval));
-    teardown.add(startRetention(db, workflows, log));
-    teardown.add(startNotifications(db, log, config, env));
+    vitals.phase = 'running';
+    vitals.activities = () => poller.getStatus().numInFlightActivities;
+    vitals.dependencies = { postgresql: () => assertMigrated(db), temporal: () => workflows.ping() };
 
     const agents = registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
     const inUse = Object.entries(models.specs).map(([name, { api, model }]) => ({ name, api, model }));
     return {
       agents,
       models: inUse,
+      port: probes?.port,
       done,
       redeploy: redeployer(engine, registry, register),
       stop: () => teardown.stop(),

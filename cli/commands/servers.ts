@@ -23,7 +23,7 @@ export function serverCommands(program: Command): void {
     const config = loadConfig(env);
     await serve(
       async () => startWorker(env, config, await loadModules(env, config)),
-      ({ agents }) => print(options, { agents }, () => `The worker is running ${agents.join(', ')}`),
+      ({ agents, port }) => print(options, { agents, port }, () => `The worker is running ${agents.join(', ')}`),
     );
   });
 

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { Duration, toMs } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/failure.ts';
 import { Problem } from '../../domain/problem.ts';
 import { createLog, type Log } from '../../services/log.ts';
@@ -11,6 +12,7 @@ export type Environment = Record<string, string | undefined>;
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 const MIN_ADMIN_KEY_LENGTH = 8;
+const TEMPORAL_CLOUD = /\.(tmprl\.cloud|api\.temporal\.io)(:|$)/;
 
 export function databaseUrl(env: Environment): string {
   const url = required(env, 'DATABASE_URL');
@@ -19,15 +21,38 @@ export function databaseUrl(env: Environment): string {
   return url;
 }
 
+/** Connections that one process may hold. */
+export function poolSize(env: Environment): number {
+  return count(env, 'GODWIT_DATABASE_POOL') ?? 10;
+}
+
+export function concurrency(env: Environment, { engine }: Config): number {
+  return count(env, 'GODWIT_CONCURRENCY') ?? engine.concurrency;
+}
+
+/** How long calls and requests in flight get to finish on shutdown: under the 30 s that Kubernetes allows by default. */
+export function drainMs(env: Environment): number {
+  return duration(env, 'GODWIT_DRAIN_TIME', '25s');
+}
+
+export function startTimeoutMs(env: Environment): number {
+  return duration(env, 'GODWIT_START_TIMEOUT', '10m');
+}
+
 export function dataDir(env: Environment): string {
   return resolve(env.GODWIT_DATA_DIR || '.godwit');
 }
 
-export function listenAddress(env: Environment): { host: string; port: number } {
-  const port = Number(env.PORT || 4700);
+export function listenAddress(env: Environment, name = 'PORT'): { host: string; port: number } {
+  const port = Number(env[name] || 4700);
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
-    throw invalid(`PORT must be a port number, not "${env.PORT}".`);
+    throw invalid(`${name} must be a port number, not "${env[name]}".`);
   return { host: env.HOST || '127.0.0.1', port };
+}
+
+/** None by default, so that several workers can share a machine. */
+export function probeAddress(env: Environment): { host: string; port: number } | undefined {
+  return env.GODWIT_WORKER_PORT ? listenAddress(env, 'GODWIT_WORKER_PORT') : undefined;
 }
 
 /** Where people and outside systems reach the API. */
@@ -52,8 +77,14 @@ export function logFrom(env: Environment): Log {
 
 export function temporalSettings(env: Environment, { engine }: Config): TemporalSettings {
   const apiKey = env.TEMPORAL_API_KEY || undefined;
+  const connection = { address: required(env, 'TEMPORAL_ADDRESS'), apiKey, tls: tls(env) };
+  const certified = typeof connection.tls === 'object' && connection.tls?.clientCertPair;
+  if (TEMPORAL_CLOUD.test(connection.address) && !apiKey && !certified)
+    throw invalid(
+      'Temporal Cloud needs TEMPORAL_API_KEY, or TEMPORAL_TLS_CLIENT_CERT_* and TEMPORAL_TLS_CLIENT_KEY_*.',
+    );
   return {
-    connection: { address: required(env, 'TEMPORAL_ADDRESS'), apiKey, tls: tls(env) },
+    connection,
     namespace: env.TEMPORAL_NAMESPACE || 'default',
     taskQueue: env.TEMPORAL_TASK_QUEUE || 'godwit',
     uiUrl: env.TEMPORAL_UI_URL || (apiKey ? 'https://cloud.temporal.io' : 'http://127.0.0.1:8233'),
@@ -96,6 +127,18 @@ function pem(env: Environment, name: string): Buffer | undefined {
   } catch (error) {
     throw invalid(`TEMPORAL_TLS_${name}_PATH cannot be read: ${messageOf(error)}`);
   }
+}
+
+function count(env: Environment, name: string): number | undefined {
+  const text = env[name];
+  if (text && !/^[1-9]\d{0,5}$/.test(text)) throw invalid(`${name} must be a whole number above 0, not "${text}".`);
+  return text ? Number(text) : undefined;
+}
+
+function duration(env: Environment, name: string, fallback: string): number {
+  const text = env[name] || fallback;
+  if (Duration.safeParse(text).success && toMs(text) <= toMs('1d')) return toMs(text);
+  throw invalid(`${name} must be a duration of at most a day, such as 30s or 10m, not "${text}".`);
 }
 
 function required(env: Environment, name: string): string {

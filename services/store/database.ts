@@ -6,12 +6,15 @@ import type { Tables } from './tables.ts';
 export type Database = Kysely<Tables>;
 
 const CONNECT_TIMEOUT_MS = 10_000;
+/** A new connection costs the server a process, which then has to read the catalogue again. */
+const IDLE_TIMEOUT_MS = 120_000;
 
 export function openDatabase(url: string, log: Log, poolSize = 10): Database {
   const pool = new pg.Pool({
     connectionString: url,
     max: poolSize,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    idleTimeoutMillis: IDLE_TIMEOUT_MS,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
   });
@@ -35,6 +38,16 @@ export function transaction<Schema, Result>(
 
 export function isDuplicate(error: unknown): boolean {
   return error instanceof pg.DatabaseError && error.code === '23505';
+}
+
+/** A pooling proxy gives these the code of a broken connection, and pg gives a missing password none. */
+const REFUSED_LOGIN =
+  /authentication failed|no such (user|database)|unsupported startup parameter|client password must/i;
+
+/** Whether the user, password or database of the address was not accepted. */
+export function isRefusedLogin(error: unknown): boolean {
+  if (error instanceof pg.DatabaseError && /^(28|3D000)/.test(error.code ?? '')) return true;
+  return error instanceof Error && REFUSED_LOGIN.test(error.message);
 }
 
 /** Connection, resource and shutdown classes, a read-only standby after failover, and our own idle timeout. */

@@ -6,9 +6,6 @@ import type { TemporalSettings } from './settings.ts';
 
 const BUNDLE = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'dist/workflows/bundle.js');
 
-/** Calls in flight get this long to finish on shutdown: under the 30 s that Kubernetes allows by default. */
-const DRAIN_MS = 25_000;
-
 let installed = false;
 
 export function connectNatively({ connection }: TemporalSettings, log: Log): Promise<NativeConnection> {
@@ -22,7 +19,7 @@ export function createPoller(
   connection: NativeConnection,
   { namespace, taskQueue, workflow }: TemporalSettings,
   activities: object,
-  concurrency: number,
+  { concurrency, drainMs }: { concurrency: number; drainMs: number },
 ): Promise<Worker> {
   return Worker.create({
     connection,
@@ -38,8 +35,8 @@ export function createPoller(
     // These two decide how soon another worker takes over. The default throttle lets a brief stall time a step out.
     stickyQueueScheduleToStartTimeout: '2 s',
     maxHeartbeatThrottleInterval: Math.min(1000, workflow.heartbeatTimeoutMs / 5),
-    shutdownGraceTime: DRAIN_MS,
-    shutdownForceTime: DRAIN_MS,
+    shutdownGraceTime: drainMs,
+    shutdownForceTime: drainMs,
   });
 }
 

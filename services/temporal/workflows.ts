@@ -21,9 +21,12 @@ import type { TemporalSettings } from './settings.ts';
 export const CALL_TIMEOUT_MS = 3000;
 const RUNS_AT_ONCE = 500;
 const DELETES_AT_ONCE = 8;
-/** gRPC's status. */
-const NOT_FOUND = 5;
+/** gRPC's statuses. */
+const [NOT_FOUND, PERMISSION_DENIED, UNAUTHENTICATED] = [5, 7, 16];
 const SETUP_TIMEOUT_MS = 30_000;
+const WORKFLOW_TASKS = 1;
+/** An idle worker renews its poll once a minute, and Temporal goes on listing a dead one for five. */
+const POLL_GAP_MS = 75_000;
 
 /** The missions' workflows. It connects on first use, so missions are accepted while Temporal is down. */
 export class Workflows {
@@ -74,6 +77,23 @@ export class Workflows {
     return run && { status: run.status.name, idle: !run.raw.pendingActivities?.length && !run.raw.pendingWorkflowTask };
   }
 
+  /** Rejects unless Temporal answers, takes our credentials and has the namespace. */
+  async ping(): Promise<void> {
+    const { namespace } = this.#settings;
+    await this.#connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
+      this.#connection.workflowService.describeNamespace({ namespace }),
+    );
+  }
+
+  /** Whether a worker has lately asked for work. */
+  async isPolled(): Promise<boolean> {
+    const { namespace, taskQueue: name } = this.#settings;
+    const { pollers } = await this.#connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
+      this.#client.workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType: WORKFLOW_TASKS }),
+    );
+    return pollers.some(({ lastAccessTime }) => Number(lastAccessTime?.seconds) * 1000 > Date.now() - POLL_GAP_MS);
+  }
+
   hasAttributes(): Promise<boolean> {
     return this.#connection.withDeadline(Date.now() + CALL_TIMEOUT_MS, () =>
       hasAttributes(this.#connection, this.#settings.namespace),
@@ -121,6 +141,10 @@ export class Workflows {
       throw error;
     }
   }
+}
+
+export function isRefusal(error: unknown): boolean {
+  return isGrpcServiceError(error) && (error.code === PERMISSION_DENIED || error.code === UNAUTHENTICATED);
 }
 
 function asMissing(error: unknown): undefined {

@@ -66,7 +66,7 @@ test('/docs is a page whose scripts and styles this server has', async () => {
 test('health needs no key, and readiness needs a migrated database', async () => {
   const get = (path) => stack.fetch(path, { key: null });
   expect([(await get('/healthz')).status, (await get('/readyz')).status]).toEqual([200, 200]);
-  await stack.sql('delete from kysely_migration');
+  await stack.sql('delete from migrations');
   expect(await problemOf(get('/readyz'))).toMatchObject({ status: 503, detail: expect.stringContaining('migrate') });
   expect((await get('/healthz')).status).toBe(200);
 });

@@ -135,7 +135,7 @@ describe.concurrent('a mistake is named, with nothing on standard output', () =>
     expect(await runCli(['missions'], env, stack.folder)).toEqual(
       failure(1, `No reply from Godwit at http://${address}`),
     );
-    const migrated = await runCli(['migrate'], env, stack.folder);
+    const migrated = await runCli(['migrate'], { ...env, GODWIT_START_TIMEOUT: '0s' }, stack.folder);
     expect(migrated).toEqual(failure(1, /DATABASE_URL is out of reach/));
     expect(migrated.stderr).not.toContain('secret');
   });

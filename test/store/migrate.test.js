@@ -13,7 +13,7 @@ test('several processes may migrate at once, and each migration is applied by on
   const { migrate, column } = await emptyDatabase();
   const applied = (await Promise.all(Array.from({ length: 6 }, migrate))).flat();
   expect(applied).toContain('001-missions');
-  expect(applied).toEqual(await column('select name from kysely_migration order by name'));
+  expect(applied).toEqual(await column('select name from migrations order by name'));
   expect(await migrate()).toEqual([]);
 });
 
@@ -21,7 +21,7 @@ test('a migration that fails leaves nothing of itself, and can be run again', as
   const { migrate, column } = await emptyDatabase();
   await column('create table outbox (theirs text)');
   await expect(migrate()).rejects.toThrow(/"outbox" already exists/);
-  const tables = "select tablename as name from pg_tables where schemaname = 'public' and tablename !~ '^kysely'";
+  const tables = "select tablename as name from pg_tables where schemaname = 'public'";
   expect(await column(tables)).toEqual(['outbox']);
   await column('drop table outbox');
   expect(await migrate()).toContain('001-missions');

@@ -1,0 +1,73 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { TIMED_OUT, within } from '../activities/deadline.ts';
+import { sample, toExposition, WORKER_METRICS } from '../domain/metric.ts';
+import type { Running } from './teardown.ts';
+
+/** A worker as its probes see it. */
+export interface Vitals {
+  phase: 'starting' | 'running' | 'draining';
+  slots: number;
+  activities(): number;
+  /** By name. Each rejects if that dependency cannot be used. */
+  dependencies: Record<string, () => Promise<unknown>>;
+}
+
+const CHECK_TIMEOUT_MS = 2000;
+
+/** The port of a worker, which serves nothing else. It opens first and closes last, so that it can tell of both. */
+export async function startProbes(address: { host: string; port: number }, vitals: Vitals) {
+  const routes: Record<string, () => Promise<Answer>> = {
+    '/healthz': async () => json(200, { status: 'ok' }),
+    '/readyz': () => readiness(vitals),
+    '/metrics': () => metrics(vitals),
+  };
+  const server = createServer(async (request, response) => {
+    const route = routes[request.url?.replace(/\?.*/, '') ?? ''];
+    const { status, type, body } = route ? await route() : json(404, { routes: Object.keys(routes) });
+    response.writeHead(status, { 'content-type': type }).end(body);
+  });
+  await once(server.listen(address), 'listening').catch((error) => {
+    if (error.code !== 'EADDRINUSE') throw error;
+    throw new Error(`Port ${address.port} is in use on ${address.host}. Set GODWIT_WORKER_PORT to another.`);
+  });
+  const stop: Running['stop'] = async () => {
+    server.close().closeAllConnections();
+  };
+  return { port: (server.address() as AddressInfo).port, stop };
+}
+
+interface Answer {
+  status: number;
+  type: string;
+  body: string;
+}
+
+function json(status: number, body: object): Answer {
+  return { status, type: 'application/json', body: JSON.stringify(body) };
+}
+
+async function readiness(vitals: Vitals): Promise<Answer> {
+  if (vitals.phase !== 'running') return json(503, { status: vitals.phase });
+  const unreachable = (await check(vitals)).filter(({ up }) => !up).map(({ name }) => name);
+  return unreachable.length > 0 ? json(503, { status: 'unavailable', unreachable }) : json(200, { status: 'ok' });
+}
+
+async function metrics(vitals: Vitals): Promise<Answer> {
+  const samples = [
+    sample('godwit_worker_activities', {}, vitals.activities()),
+    sample('godwit_worker_slots', {}, vitals.slots),
+    ...(await check(vitals)).map(({ name, up }) => sample('godwit_worker_dependency_up', { name }, Number(up))),
+  ];
+  return { status: 200, type: 'text/plain; version=0.0.4; charset=utf-8', body: toExposition(samples, WORKER_METRICS) };
+}
+
+function check({ dependencies }: Vitals): Promise<{ name: string; up: boolean }[]> {
+  return Promise.all(
+    Object.entries(dependencies).map(async ([name, ask]) => {
+      const answer = await within(CHECK_TIMEOUT_MS, ask()).catch(() => TIMED_OUT);
+      return { name, up: answer !== TIMED_OUT };
+    }),
+  );
+}

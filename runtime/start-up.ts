@@ -1,0 +1,58 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../domain/failure.ts';
+import type { Log } from '../services/log.ts';
+import { isOutage, isRefusedLogin } from '../services/store/database.ts';
+import { gaveWay, NotMigrated } from '../services/store/migrate.ts';
+import { isRefusal } from '../services/temporal/workflows.ts';
+import { type Environment, startTimeoutMs } from './config/environment.ts';
+
+interface Dependency {
+  name: string;
+  /** What to look at when it refuses us. */
+  settings: string;
+  refuses(error: unknown): boolean;
+  /** How it stands, if that may pass. */
+  stateOf(error: unknown): string | undefined;
+}
+
+export const DATABASE: Dependency = {
+  name: 'The database at DATABASE_URL',
+  settings: 'its user, password and name',
+  refuses: isRefusedLogin,
+  stateOf(error) {
+    if (error instanceof NotMigrated) return 'not ready';
+    if (gaveWay(error)) return 'too busy to migrate';
+    return isOutage(error) ? 'out of reach' : undefined;
+  },
+};
+
+export const TEMPORAL: Dependency = {
+  name: 'Temporal at TEMPORAL_ADDRESS',
+  settings: 'TEMPORAL_NAMESPACE, and TEMPORAL_API_KEY or TEMPORAL_TLS_*',
+  refuses: isRefusal,
+  stateOf: () => 'not ready',
+};
+
+const RETRY_MS = 1000;
+
+/** Processes start in any order, so a dependency that is not there yet is waited for. One that refuses us is not. */
+export async function waitFor<Result>(
+  { name, settings, refuses, stateOf }: Dependency,
+  { env, log }: { env: Environment; log: Log },
+  attempt: () => Promise<Result>,
+): Promise<Result> {
+  const giveUpAt = Date.now() + startTimeoutMs(env);
+  for (let said = ''; ; await sleep(RETRY_MS)) {
+    try {
+      return await attempt();
+    } catch (cause) {
+      if (refuses(cause)) throw new Error(`${name} refused the connection. Check ${settings}`, { cause });
+      const state = stateOf(cause);
+      if (!state) throw cause;
+      if (Date.now() >= giveUpAt) throw new Error(`${name} is ${state}`, { cause });
+      const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+      if (said !== why) log.warn(`${name} is ${state}, and is being waited for: ${why}`);
+      said = why;
+    }
+  }
+}
