@@ -1,44 +1,8 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { ApiError, ConnectionError } from '../client/index.ts';
-import { checkCommand } from './commands/check.ts';
-import { deliveriesCommands } from './commands/deliveries.ts';
-import { devCommand } from './commands/dev.ts';
-import { directoryCommands } from './commands/directory.ts';
-import { docsCommands } from './commands/docs.ts';
-import { initCommand } from './commands/init.ts';
-import { keysCommands } from './commands/keys.ts';
-import { messagesCommands } from './commands/messages.ts';
-import { missionsCommands } from './commands/missions.ts';
-import { holdsCommands } from './commands/retention.ts';
-import { runCommand } from './commands/run.ts';
-import { sampleCommands } from './commands/sample.ts';
-import { serverCommands } from './commands/servers.ts';
-import { waitsCommands } from './commands/waits.ts';
 import { note } from './output.ts';
-
-const { version, description } = createRequire(import.meta.url)('godwit/package.json');
-const program = new Command('godwit').description(description).version(version).exitOverride();
-
-for (const add of [
-  initCommand,
-  devCommand,
-  runCommand,
-  missionsCommands,
-  waitsCommands,
-  messagesCommands,
-  deliveriesCommands,
-  holdsCommands,
-  docsCommands,
-  directoryCommands,
-  keysCommands,
-  sampleCommands,
-  serverCommands,
-  checkCommand,
-]) {
-  add(program);
-}
+import { program } from './program.ts';
 
 // A reader such as `head` may leave before the output ends.
 process.stdout.on('error', (error) => {

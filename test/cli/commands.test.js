@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { program } from '../../cli/program.ts';
 import { sharedStack } from '../api/support.js';
 import { createDatabase } from '../support/database.js';
 import { runCli } from '../support/process.js';
@@ -19,17 +20,15 @@ function write(name, content) {
   return name;
 }
 
-/** The help of every command that has no commands under it, found as a person would find them. */
-async function helpPages(path = []) {
-  const { code, stdout } = await runCli([...path, '--help']);
-  expect(code).toBe(0);
-  const listed = stdout.split('\nCommands:\n')[1]?.match(/(?<=^ {2})(?!help\b)[a-z-]+/gm);
-  if (!listed) return [[path.join(' '), stdout]];
-  return (await Promise.all(listed.map((name) => helpPages([...path, name])))).flat();
+/** The help of every command that has no commands under it. */
+function helpPages(command, path = []) {
+  if (command.commands.length === 0) return [[path.join(' '), command.helpInformation()]];
+  return command.commands.flatMap((below) => helpPages(below, [...path, below.name()]));
 }
 
 test.concurrent('every command has --help and --json, and is in docs/cli.md', async () => {
-  const pages = await helpPages();
+  const pages = helpPages(program);
+  expect(await runCli(['docs', 'add', '--help'])).toMatchObject({ code: 0, stdout: new Map(pages).get('docs add') });
   const manual = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
   expect(pages.map(([name]) => name)).toEqual(expect.arrayContaining(['dev', 'worker', 'docs add', 'keys create']));
   for (const [name, help] of pages) {

@@ -1,10 +1,11 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { onTestFinished, vi } from 'vitest';
+import { inject, onTestFinished, vi } from 'vitest';
+import { startPostgres } from '../../runtime/local/postgres.ts';
 import { findPostgres } from '../../runtime/local/postgres-programs.ts';
 import { ROOT } from '../../scripts/sources.js';
 
@@ -17,6 +18,19 @@ export function tempFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'godwit local é-'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
+}
+
+/** A data folder with an empty PGlite. Making one takes ten seconds, so a run makes one and copies it. */
+export async function pgliteFolder() {
+  const made = join(inject('sharedFolder'), 'empty-pglite');
+  if (!existsSync(made)) {
+    const dataDir = tempFolder();
+    await (await startPostgres({ dataDir, port: 0, say, engine: 'pglite' })).stop();
+    if (!existsSync(made)) renameSync(join(dataDir, 'pglite'), made);
+  }
+  const dataDir = tempFolder();
+  cpSync(made, join(dataDir, 'pglite'), { recursive: true });
+  return dataDir;
 }
 
 export async function stoppedAfterTest(starting) {

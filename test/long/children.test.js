@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { startModelServer } from 'godwit/testing';
 import { describe, test } from 'vitest';
+import * as kit from '../kit/agents.ts';
 import { callsOf } from '../kit/support.js';
 import { calling } from '../support/model.js';
 import { EXECUTIONS, stackFor } from '../support/stack.js';
@@ -18,13 +19,14 @@ async function crashable(context, script, config = {}) {
   const specialist = { instructions: 'Look into it.', execution: 'blackbox', tools: ['write', 'gated'] };
   const models = { default: { ...model.settings(), maxOutputTokens: 100 } };
   const stack = await stackFor(context, {
+    agents: Object.values(kit).flat(),
     config: { ...killable, models, agents: { specialist }, ...config },
     worker: false,
   });
-  let worker = await stack.spawn('worker');
+  const worker = await stack.spawn('worker');
   async function restart() {
     await worker.kill();
-    worker = await stack.spawn('worker');
+    await stack.startWorker();
   }
   return { stack, model, restart };
 }

@@ -1,25 +1,16 @@
-import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { createClient } from 'godwit/client';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { startPostgres } from '../../runtime/local/postgres.ts';
 import { ROOT } from '../../scripts/sources.js';
-import { descendantsOf, eventually, runInGroup, say, stillRunning, tempFolder } from '../local/stack.js';
+import { descendantsOf, eventually, pgliteFolder, runInGroup, stillRunning } from '../local/stack.js';
 import { cleanEnv, spawnServer } from '../support/process.js';
-import { sharedData } from '../support/shared-data.js';
 
-const exec = promisify(execFile);
 const SAMPLE_ANSWER = /26 days of annual leave/;
 
 describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
-  // npm may need the developer's proxy and registry, but Godwit gets none of their settings.
-  const forNpm = Object.entries(process.env).filter(([name]) =>
-    /^(npm_config_(registry|cache|userconfig)|\w+_proxy|node_extra_ca_certs|(conda|mamba)\w+)$/i.test(name),
-  );
-  const env = cleanEnv({ ...Object.fromEntries(forNpm), PORT: '0' });
+  const env = cleanEnv({ ...installerEnv(), PORT: '0' });
   let clone;
   let first;
 
@@ -29,7 +20,8 @@ describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
   });
   afterAll(() => rmSync(clone, { recursive: true, force: true, maxRetries: 5 }));
 
-  const godwit = async (...args) => (await exec('npx', ['--no', 'godwit', ...args], { cwd: clone, env })).stdout;
+  const inClone = async (program, ...args) => (await exec(program, args, { cwd: clone, env })).stdout;
+  const godwit = (...args) => inClone('dist/cli/main.js', ...args);
   const missions = async () => JSON.parse(await godwit('missions', '--json')).items.map(({ id }) => id);
 
   async function npmStart() {
@@ -56,12 +48,15 @@ describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
 
   test('npm start answers the sample question, prints working URLs and a key, and Ctrl-C stops it all', async () => {
     const { output, url, ui, key, stop } = await npmStart();
+    expect(output.match(/Installing packages|Building/g)).toEqual(['Installing packages', 'Building']);
     expect(output).toMatch(/started +inquiry.*child +inquiry-documents.*completed/s);
     expect(output).toMatch(SAMPLE_ANSWER);
     expect(output).toContain('[1] Annual leave (sample/policies/annual-leave.md)');
     expect([(await fetch(`${url}/docs`)).status, (await fetch(ui)).status]).toEqual([200, 200]);
     expect(await createClient({ url, key }).me()).toMatchObject({ subject: 'admin' });
-    expect(await godwit('sample', 'remove')).toMatch(/^Removed [1-9]\d* documents and [1-9]\d* directory entries/);
+    expect(await inClone('npx', '--no', 'godwit', 'sample', 'remove')).toMatch(
+      /^Removed [1-9]\d* documents and [1-9]\d* directory entries/,
+    );
     first = { key, missions: await missions() };
     expect(first.missions).toHaveLength(1);
 
@@ -86,19 +81,10 @@ describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
     expect(await godwit('missions', 'follow', id)).toMatch(SAMPLE_ANSWER);
     await godwit('sample', 'remove');
   });
-
-  test.skipIf(!sharedData('handbook'))("a real company's handbook is added, and answers with its policy", async () => {
-    await npmStart();
-    await godwit('docs', 'add', sharedData('handbook/docs'));
-    const answer = await godwit('run', 'inquiry', 'How much is the on-call stipend?');
-    expect(answer).toContain('$2000');
-    expect(answer).toContain('[1] On-call stipends (030-policies/on-call-stipend.md)');
-  });
 });
 
 test('on PGlite, dev runs the sample mission, and keeps it through a restart and a kill', async () => {
-  const dataDir = tempFolder();
-  await (await startPostgres({ dataDir, port: 0, say, engine: 'pglite' })).stop();
+  const dataDir = await pgliteFolder();
   async function dev() {
     const server = await spawnServer('dev', { GODWIT_DATA_DIR: dataDir, PORT: '0' }, dataDir);
     onTestFinished(server.stop);

@@ -1,5 +1,5 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { describe, test } from 'vitest';
+import { test } from 'vitest';
 import { agents } from '../retention/agents.ts';
 import { causeOf, childrenOf, marker, tablesWith } from '../retention/support.js';
 import { startProxy } from '../support/proxy.js';
@@ -23,12 +23,12 @@ async function remaining(stack, runs) {
   return (await Promise.all(runs.map(describe))).flat();
 }
 
-describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
-  test('a worker whose slow tool finishes after the erasure stores nothing, calls no more and logs no error', async (context) => {
-    const { expect } = context;
-    const config = { modules: [fixture('../retention/agents.ts')] };
-    const stack = await stackFor(context, { config, worker: false });
-    const worker = await stack.spawn('worker', { GODWIT_LOG_LEVEL: 'warn' });
+test.concurrent('a worker whose slow tool finishes after the erasure stores nothing, calls no more and logs no error', async (context) => {
+  const { expect } = context;
+  const config = { modules: [fixture('../retention/agents.ts')] };
+  const stack = await stackFor(context, { config, worker: false });
+  const worker = await stack.spawn('worker', { GODWIT_LOG_LEVEL: 'warn' });
+  async function eraseInMidCall(execution) {
     const [text, held] = [marker(), gate()];
     const world = await worldFor(context, () => held.opened);
     const mission = await stack.submit(`slow-${execution}`, { url: world.url, text });
@@ -39,11 +39,17 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     await expect.poll(() => forgotten(stack, mission), SOON).toBe(true);
     held.open(text);
     await stack.run(`echo-${execution}`);
-    await worker.stop();
+    return { text, world, mission };
+  }
+
+  const erased = await Promise.all(EXECUTIONS.map(eraseInMidCall));
+  await worker.stop();
+  for (const { text, world, mission } of erased) {
     expect(await tablesWith(stack, text)).toEqual([]);
     expect(await remaining(stack, [[mission.id]])).toEqual([]);
-    expect([world.calls.length, worker.stderr()]).toEqual([1, '']);
-  });
+    expect(world.calls).toHaveLength(1);
+  }
+  expect(worker.stderr()).toBe('');
 });
 
 test.concurrent('what was erased while Temporal was down leaves it once it is back: every run, and the children', async (context) => {

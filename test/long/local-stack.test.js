@@ -10,6 +10,7 @@ import {
   descendantsOf,
   eventually,
   hasPostgres,
+  pgliteFolder,
   pidOf,
   runHolder,
   runInGroup,
@@ -35,7 +36,7 @@ describe.for(['postgres', 'pglite'])('a stack on %s', (engine) => {
   const check = test.skipIf(engine === 'postgres' && !hasPostgres);
 
   check('keeps its data and leaves no process, however its holder ends', async () => {
-    const dataDir = tempFolder();
+    const dataDir = engine === 'pglite' ? await pgliteFolder() : tempFolder();
     const kept = [];
 
     /** Starts the stack, finds all that earlier ones wrote, and adds to it. */
@@ -127,7 +128,7 @@ test('stacks that start at the same moment each get servers of their own', async
 });
 
 test("PGlite keeps connections' queries apart, and rolls back for one that is lost", async () => {
-  const { url } = await stoppedAfterTest(startPostgres({ dataDir: tempFolder(), say, port: 0, engine: 'pglite' }));
+  const { url } = await stoppedAfterTest(startPostgres({ dataDir: await pgliteFolder(), say, port: 0 }));
   const pool = new pg.Pool({ connectionString: url, max: 8 }).on('error', () => {});
   onTestFinished(() => pool.end());
   const numbers = Array.from({ length: 200 }, (_, index) => index);
@@ -160,8 +161,7 @@ function parseOnly({ connection }) {
 }
 
 test('a PGlite folder of another major version says so', async () => {
-  const options = { dataDir: tempFolder(), say, port: 0 };
-  await (await startPostgres({ ...options, engine: 'pglite' })).stop();
+  const options = { dataDir: await pgliteFolder(), say, port: 0 };
   writeFileSync(join(options.dataDir, 'pglite/PG_VERSION'), '12\n');
   await expect(startPostgres(options)).rejects.toThrow('was made by the PGlite of PostgreSQL 12');
 });

@@ -33,16 +33,16 @@ test.for(EXECUTIONS)(
   'through kills in mid-export, in a wait and in mid-stream, there is one whole trace and its totals agree (%s)',
   async (execution, context) => {
     let worker;
-    const replace = async () => {
+    const replace = async (start) => {
       await (await worker).kill();
-      worker = stack.spawn('worker');
+      worker = start();
     };
     async function* dying() {
       yield 'Half an ans';
       // A kill between a request and its cursor's move would rightly repeat the request.
       const behind = () => stack.sql('select from cursors join missions on id = mission_id where seq < head');
       await context.expect.poll(behind, PATIENT).toEqual([]);
-      await replace();
+      await replace(stack.startWorker);
       await new Promise(() => {});
     }
     const lost = { input: 50, output: 3 };
@@ -55,7 +55,7 @@ test.for(EXECUTIONS)(
 
     const waiting = await stack.run(`clerk-${execution}`, { goal: 'Refund A1.' });
     await exporting.opened;
-    await replace();
+    await replace(() => stack.spawn('worker'));
     receiver.answer = () => {};
     await approve(stack, waiting);
     const [{ usage, estimated }, spans] = await Promise.all([stack.ended(waiting), receiver.trace(waiting)]);

@@ -27,6 +27,7 @@ export default async function setup(project) {
   }
   const [temporal, postgres] = starts.map((start) => start.value);
   if (TEMPORAL_ADDRESS) await registerAttributes({ TEMPORAL_ADDRESS });
+  project.provide('sharedFolder', dataDir);
   project.provide('temporalAddress', temporal.address);
   project.provide('temporalUi', temporal.uiUrl ?? '');
   project.provide('databaseEngine', postgres.engine ?? 'postgres');

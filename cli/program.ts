@@ -1,0 +1,38 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { checkCommand } from './commands/check.ts';
+import { deliveriesCommands } from './commands/deliveries.ts';
+import { devCommand } from './commands/dev.ts';
+import { directoryCommands } from './commands/directory.ts';
+import { docsCommands } from './commands/docs.ts';
+import { initCommand } from './commands/init.ts';
+import { keysCommands } from './commands/keys.ts';
+import { messagesCommands } from './commands/messages.ts';
+import { missionsCommands } from './commands/missions.ts';
+import { holdsCommands } from './commands/retention.ts';
+import { runCommand } from './commands/run.ts';
+import { sampleCommands } from './commands/sample.ts';
+import { serverCommands } from './commands/servers.ts';
+import { waitsCommands } from './commands/waits.ts';
+
+const { version, description } = createRequire(import.meta.url)('godwit/package.json');
+export const program = new Command('godwit').description(description).version(version).exitOverride();
+
+for (const add of [
+  initCommand,
+  devCommand,
+  runCommand,
+  missionsCommands,
+  waitsCommands,
+  messagesCommands,
+  deliveriesCommands,
+  holdsCommands,
+  docsCommands,
+  directoryCommands,
+  keysCommands,
+  sampleCommands,
+  serverCommands,
+  checkCommand,
+]) {
+  add(program);
+}
