@@ -6,7 +6,7 @@ import { authenticate } from './auth.ts';
 import { closePromptly } from './hang-up.ts';
 import { acceptJsonOnly } from './json-body.ts';
 import { describeRoutes } from './openapi.ts';
-import { sendProblem, validate } from './problems.ts';
+import { refuseConnection, sendProblem } from './problems.ts';
 import { agentRoutes } from './routes/agents.ts';
 import { analyticsRoutes } from './routes/analytics.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
@@ -22,10 +22,15 @@ import { ledgerRoutes } from './routes/ledger.ts';
 import { messageRoutes } from './routes/messages.ts';
 import { metricsRoutes } from './routes/metrics.ts';
 import { missionRoutes } from './routes/missions.ts';
+import { oidcRoutes } from './routes/oidc.ts';
+import { overviewRoutes } from './routes/overview.ts';
 import { retentionRoutes } from './routes/retention.ts';
+import { sessionRoutes } from './routes/session.ts';
 import { waitRoutes } from './routes/waits.ts';
+import { sendSecurityHeaders } from './security-headers.ts';
 import type { Services } from './services.ts';
 import type { Api } from './types.ts';
+import { validator } from './validation.ts';
 
 const V1 = [
   missionRoutes,
@@ -39,41 +44,55 @@ const V1 = [
   messageRoutes,
   deliveryRoutes,
   agentRoutes,
+  overviewRoutes,
   documentRoutes,
   directoryRoutes,
   keyRoutes,
 ];
 
-const MAX_JSON_BYTES = 4 * 1024 * 1024;
+/** These need no key: each checks for itself who is asking. */
+const V1_OPEN = [sessionRoutes, oidcRoutes, callbackRoutes];
+
+/** For a request to arrive whole: the largest document, on a slow line. Replies may take longer. */
+const REQUEST_TIMEOUT_MS = 300_000;
 
 export async function createApp(services: Services): Promise<Api> {
+  const { limiter } = services;
+  const { limits } = limiter;
   const app: Api = Fastify({
     loggerInstance: services.log as FastifyBaseLogger,
     logController: new LogController({ disableRequestLogging: true }),
     genReqId: () => randomUUID(),
-    bodyLimit: MAX_JSON_BYTES,
+    bodyLimit: limits.bodyBytes,
+    http: { maxHeaderSize: limits.headerBytes },
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    trustProxy: limits.trustedProxies.length > 0 && limits.trustedProxies,
+    clientErrorHandler: (error, socket) => refuseConnection(error, socket, limits),
     routerOptions: { maxParamLength: 4000 },
     frameworkErrors: sendProblem,
   }).withTypeProvider();
-  app.setValidatorCompiler(validate);
+  app.setValidatorCompiler(validator(limits));
   app.setSerializerCompiler(serializerCompiler);
   app.setErrorHandler(sendProblem);
   app.setNotFoundHandler(({ method, url }) => {
     throw new Problem('not_found', `There is no route ${method} ${url}. See /docs.`);
   });
+  sendSecurityHeaders(app, services);
   acceptJsonOnly(app);
   closePromptly(app, services.closing);
 
   await describeRoutes(app);
   healthRoutes(app, services);
   metricsRoutes(app, services);
-  callbackRoutes(app, services);
   app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
-  for (const routes of V1) {
+  for (const routes of [...V1, ...V1_OPEN]) {
+    const open = V1_OPEN.includes(routes);
     await app.register(
       async (scope: Api) => {
         scope.addHook('onRequest', async (request) => {
+          if (open) return limiter.countRequest(request);
           request.caller = await authenticate(services, request);
+          limiter.countRequest(request, request.caller);
         });
         routes(scope, services);
       },

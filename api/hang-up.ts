@@ -1,17 +1,39 @@
 import type { Socket } from 'node:net';
 import type { FastifyReply } from 'fastify';
+import { Problem } from '../domain/problem.ts';
+import { authenticate } from './auth.ts';
+import type { Services } from './services.ts';
 import type { Api } from './types.ts';
 
-/** For a reply that is held open: fires when the client goes away, or the server begins to close. */
-export function hangUpSignal(reply: FastifyReply, closing: AbortSignal): AbortSignal {
+/**
+ * Counts a reply as held open, or refuses with 429. The signal fires when the client goes away, the server begins to
+ * close, or the caller is no longer who they were: a key revoked, a session ended, a role lost.
+ */
+export function holdOpen(services: Services, reply: FastifyReply): AbortSignal {
+  const { closing, limiter, auth } = services;
+  const { request } = reply;
+  if (closing.aborted || reply.raw.destroyed) return AbortSignal.abort();
   const controller = new AbortController();
-  const hangUp = () => {
-    closing.removeEventListener('abort', hangUp);
-    controller.abort();
-  };
+  const release = limiter.openStream(request.caller);
+  const hangUp = () => controller.abort();
+
+  const recheck = setInterval(async () => {
+    try {
+      const { subject, roles } = await authenticate(services, request);
+      if (subject !== request.caller.subject || request.caller.roles.some((role) => !roles.includes(role))) hangUp();
+    } catch (error) {
+      // An outage says nothing against the caller.
+      if (error instanceof Problem && error.code !== 'unavailable') hangUp();
+    }
+  }, auth.recheck);
+
   closing.addEventListener('abort', hangUp);
-  reply.raw.once('close', hangUp);
-  if (closing.aborted || reply.raw.destroyed) hangUp();
+  reply.raw.once('close', () => {
+    closing.removeEventListener('abort', hangUp);
+    clearInterval(recheck);
+    release();
+    hangUp();
+  });
   return controller.signal;
 }
 

@@ -1,14 +1,19 @@
 import type { Caller } from '../domain/identity.ts';
 import type { Mission } from '../domain/mission.ts';
+import { missionPage } from '../domain/portal.ts';
 import { langfuseLink } from '../domain/workflow.ts';
 import { getMission, type StoredMission } from '../services/store/missions.ts';
 import { temporalLink } from '../services/temporal/settings.ts';
 import type { Services } from './services.ts';
 
-export function withLinks({ temporal }: Services, mission: StoredMission): Mission {
+export function withLinks({ temporal, publicUrl }: Services, mission: StoredMission): Mission {
   return {
     ...mission,
-    links: { temporal: temporalLink(temporal, mission.id), langfuse: langfuseLink(temporal.workflow, mission.id) },
+    links: {
+      temporal: temporalLink(temporal, mission.id),
+      langfuse: langfuseLink(temporal.workflow, mission.id),
+      portal: missionPage(publicUrl(), mission.id),
+    },
   };
 }
 

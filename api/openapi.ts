@@ -11,14 +11,24 @@ const { version, description } = createRequire(import.meta.url)('godwit/package.
 const REFUSAL = { description: 'A refusal', content: { 'application/problem+json': { schema: ProblemDocument } } };
 const DELETED = { 204: z.undefined().describe('Done') };
 
+const SECURITY_SCHEMES = {
+  key: { type: 'http', scheme: 'bearer', description: 'A key, or a token of the configured provider.' },
+  session: {
+    type: 'apiKey',
+    in: 'cookie',
+    name: '__Host-godwit-session',
+    description: 'Set by signing in. Over http it has no prefix; on a port of its own, the name ends in `-PORT`.',
+  },
+} as const;
+
 /** Describes every route that is added after it. */
 export async function describeRoutes(app: Api): Promise<void> {
   await app.register(swagger, {
     openapi: {
       openapi: '3.1.0',
       info: { title: 'Godwit', version, description },
-      components: { securitySchemes: { key: { type: 'http', scheme: 'bearer' } } },
-      security: [{ key: [] }],
+      components: { securitySchemes: SECURITY_SCHEMES },
+      security: [{ key: [] }, { session: [] }],
     },
     transform: ({ schema, ...route }) => {
       const response = { ...(schema?.response ?? (route.route.method === 'DELETE' ? DELETED : {})), default: REFUSAL };

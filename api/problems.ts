@@ -1,42 +1,47 @@
 import { STATUS_CODES } from 'node:http';
-import type { FastifyError, FastifyReply, FastifyRequest, FastifySchemaCompiler } from 'fastify';
-import { z } from 'zod';
-import { fieldErrors, PROBLEM_STATUS, Problem, type ProblemDocument } from '../domain/problem.ts';
+import type { Socket } from 'node:net';
+import type { ConnectionError, FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import type { Limits } from '../domain/limits.ts';
+import { PROBLEM_STATUS, Problem, type ProblemDocument } from '../domain/problem.ts';
 import { isOutage } from '../services/store/database.ts';
+import { TooMany } from './limiter.ts';
 
-const MAX_DEPTH = 100;
-
-/** Checks a part of a request against its zod schema. A path that fits no schema names nothing that exists. */
-export const validate: FastifySchemaCompiler<z.ZodType> = ({ schema, httpPart }) => {
-  // A misspelt filter, or `readers`, must not pass for an absent one.
-  const checked = httpPart === 'querystring' && schema instanceof z.ZodObject ? schema.strict() : schema;
-  return (data) => {
-    if (isDeeperThan(MAX_DEPTH, data)) {
-      return { error: Problem.invalid([{ field: 'body', message: `is nested more than ${MAX_DEPTH} levels deep` }]) };
-    }
-    const parsed = checked.safeParse(data, { error: ({ input }) => (input === undefined ? 'is required' : undefined) });
-    if (parsed.success) return { value: parsed.data };
-    if (httpPart === 'params') return { error: new Problem('not_found', 'There is nothing with that id.') };
-    const errors = fieldErrors(parsed.error).map((error) => ({ ...error, field: error.field || 'body' }));
-    return { error: Problem.invalid(errors) };
-  };
-};
+/** How long a client that is still sending has to read its refusal. */
+const LINGER_MS = 1000;
 
 export function sendProblem(error: FastifyError | Problem, request: FastifyRequest, reply: FastifyReply): FastifyReply {
-  const { code, message: detail, errors } = toProblem(error, request);
-  const status = PROBLEM_STATUS[code];
+  const document = toDocument(toProblem(error, request));
+  const { status } = document;
   if (status === 500) request.log.error({ err: error }, 'a request failed');
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (status === 503) reply.header('retry-after', 1);
-  const body: ProblemDocument = {
-    type: 'about:blank',
-    title: STATUS_CODES[status] ?? '',
-    status,
-    code,
-    detail,
-    errors,
+  if (error instanceof TooMany) reply.header('retry-after', error.retryAfterSeconds);
+  return reply.code(status).type('application/problem+json').send(JSON.stringify(document));
+}
+
+/** Answers what Node refuses before there is a request to reply to. */
+export function refuseConnection({ code }: ConnectionError, socket: Socket, { headerBytes }: Limits): void {
+  if (socket.writableEnded) return;
+  if (!socket.writable || code === 'ECONNRESET') return void socket.destroy();
+  const problems: Record<string, Problem> = {
+    HPE_HEADER_OVERFLOW: new Problem('headers_too_large', `The address and headers are over ${headerBytes} bytes.`),
+    ERR_HTTP_REQUEST_TIMEOUT: new Problem('request_timeout', 'The request took too long to arrive.'),
   };
-  return reply.code(status).type('application/problem+json').send(JSON.stringify(body));
+  const document = toDocument(problems[code] ?? new Problem('bad_request', 'The request is not valid HTTP.'));
+  const body = JSON.stringify(document);
+  const head = [
+    `HTTP/1.1 ${document.status} ${document.title}`,
+    'content-type: application/problem+json',
+    `content-length: ${Buffer.byteLength(body)}`,
+    'connection: close',
+  ];
+  socket.end(`${head.join('\r\n')}\r\n\r\n${body}`);
+  setTimeout(() => socket.destroy(), LINGER_MS).unref();
+}
+
+function toDocument({ code, message: detail, errors }: Problem): ProblemDocument {
+  const status = PROBLEM_STATUS[code];
+  return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, code, detail, errors };
 }
 
 function toProblem(error: FastifyError | Problem, request: FastifyRequest): Problem {
@@ -48,9 +53,4 @@ function toProblem(error: FastifyError | Problem, request: FastifyRequest): Prob
   if (error.statusCode === 415) return new Problem('unsupported_media_type', 'Send Content-Type: application/json.');
   if (error.statusCode && error.statusCode < 500) return new Problem('bad_request', error.message);
   return new Problem('internal', `Something went wrong here. The log has it under ${request.id}.`);
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false;
-  return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part));
 }

@@ -1,10 +1,14 @@
+import type { AuthSettings } from '../domain/auth.ts';
 import type { Channels } from '../domain/thread.ts';
 import type { Documents } from '../services/docsvc/index.ts';
 import type { Directory } from '../services/intsvc/index.ts';
 import type { Log } from '../services/log.ts';
+import type { Provider } from '../services/oidc.ts';
 import type { Database } from '../services/store/database.ts';
 import type { Heads } from '../services/store/heads.ts';
 import type { TemporalSettings } from '../services/temporal/settings.ts';
+import type { Workflows } from '../services/temporal/workflows.ts';
+import type { Limiter } from './limiter.ts';
 
 /** What the routes are given. */
 export interface Services {
@@ -15,7 +19,17 @@ export interface Services {
   directory: Directory;
   channels: Channels;
   temporal: TemporalSettings;
+  workflows: Workflows;
+  /** `GODWIT_PUBLIC_URL`, or else where the server listens. */
+  publicUrl(): string;
+  /** `GODWIT_PUBLIC_URL` alone. */
+  configuredUrl: string | undefined;
   adminKey: string | undefined;
+  auth: AuthSettings;
+  provider: Provider | undefined;
+  /** Only under `godwit dev`. The ticket signs in as the admin. */
+  dev: { ticket: string } | undefined;
+  limiter: Limiter;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */
   committed(): void;
   /** Fires when the server begins to close, to end requests that would hold it open. */

@@ -2,6 +2,7 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { Entry } from '../domain/entry.ts';
 import type { TextEvent } from '../domain/turn.ts';
 import { ApiError, type Http, path } from './http.ts';
+import { pause } from './retry.ts';
 
 export interface EventOptions {
   /** The `seq` of the last entry already seen. */
@@ -12,18 +13,19 @@ export interface EventOptions {
 }
 
 const RECONNECT_MS = 500;
-/** About a minute without an answer. */
-const MAX_FAILED_CONNECTS = 120;
+/** Spent waiting between tries, with no answer. */
+const PATIENCE_MS = 60_000;
 
 export async function* followEvents(http: Http, id: string, options: EventOptions = {}): AsyncGenerator<Entry> {
   const { signal } = options;
   let after = options.after ?? 0;
-  for (let failed = 0; ; failed++) {
+  for (let waitedMs = 0; ; ) {
+    let waitMs = RECONNECT_MS;
     try {
       const headers = { 'last-event-id': String(after) };
       const { status, body } = await http.send('GET', path`/v1/missions/${id}/events`, { headers, signal });
       if (status === 204 || !body) return;
-      failed = 0;
+      waitedMs = 0;
       for await (const event of body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream())) {
         const entry: Entry | TextEvent = JSON.parse(event.data);
         if (!('seq' in entry)) {
@@ -36,8 +38,10 @@ export async function* followEvents(http: Http, id: string, options: EventOption
       }
     } catch (error) {
       const refused = error instanceof ApiError && error.status < 500;
-      if (refused || signal?.aborted || failed >= MAX_FAILED_CONNECTS) throw error;
+      if (error instanceof ApiError) waitMs = Math.max(waitMs, error.retryAfterMs ?? 0);
+      waitedMs += waitMs;
+      if (refused || signal?.aborted || waitedMs > PATIENCE_MS) throw error;
     }
-    await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+    await pause(waitMs, signal);
   }
 }

@@ -1,5 +1,6 @@
 import type { Page } from '../domain/page.ts';
 import type { ProblemDocument } from '../domain/problem.ts';
+import { isOverLimit, MIN_RETRY_WAIT_MS, pause, retryAfterMs } from './retry.ts';
 
 export interface ClientOptions {
   url: string;
@@ -7,6 +8,8 @@ export interface ClientOptions {
   key?: string;
   /** With a channel's key: the id, address or alias of the person to act for. */
   onBehalfOf?: string;
+  /** How long one request may wait in all, as Retry-After asks, when it is over a limit. 30 s by default; 0 never waits. */
+  maxRetryWaitMs?: number;
 }
 
 export interface RequestOptions {
@@ -34,12 +37,15 @@ export class ApiError extends Error {
   readonly status: number;
   readonly code: string;
   readonly problem: ProblemDocument;
+  /** How long the reply asked to wait before trying again. */
+  readonly retryAfterMs: number | undefined;
 
-  constructor(problem: ProblemDocument) {
+  constructor(problem: ProblemDocument, retryAfterMs?: number) {
     super(problem.detail);
     this.status = problem.status;
     this.code = problem.code;
     this.problem = problem;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -67,7 +73,21 @@ export class Http {
     }
   }
 
+  /** A request that is over a limit has had no effect, so any kind is safe to repeat. */
   async send(method: string, path: string, options: RequestOptions = {}): Promise<Response> {
+    let patienceMs = this.#options.maxRetryWaitMs ?? 30_000;
+    for (;;) {
+      const response = await this.#sendOnce(method, path, options);
+      if (response.ok) return response;
+      const error = new ApiError(await toProblem(response), retryAfterMs(response));
+      const waitMs = Math.max(error.retryAfterMs ?? Infinity, MIN_RETRY_WAIT_MS);
+      if (!isOverLimit(error) || waitMs > patienceMs) throw error;
+      patienceMs -= waitMs;
+      await pause(waitMs, options.signal);
+    }
+  }
+
+  async #sendOnce(method: string, path: string, options: RequestOptions): Promise<Response> {
     const { query = {}, body, file, signal } = options;
     const url = new URL(this.#options.url + path);
     for (const [name, value] of Object.entries(query)) {
@@ -85,11 +105,8 @@ export class Http {
       headers.set(name, value);
     }
 
-    const response = await fetch(url, { method, headers, body: file?.bytes ?? JSON.stringify(body), signal }).catch(
-      (cause) => this.#lost(cause, signal),
-    );
-    if (!response.ok) throw new ApiError(await toProblem(response));
-    return response;
+    const sent = (file?.bytes as Uint8Array<ArrayBuffer> | undefined) ?? JSON.stringify(body);
+    return fetch(url, { method, headers, body: sent, signal }).catch((cause) => this.#lost(cause, signal));
   }
 
   #lost(cause: unknown, signal?: AbortSignal): never {

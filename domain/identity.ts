@@ -16,6 +16,9 @@ export const Caller = z
   .meta({ id: 'Caller' });
 export type Caller = z.infer<typeof Caller>;
 
+/** Who the admin key is. */
+export const ADMIN: Caller = { tenant: DEFAULT_TENANT, subject: 'admin', roles: BUILT_IN_ROLES };
+
 /** `keyRoles` are those that do not come from the directory. A mission pins only these, and reads the others when used. */
 export type SignedIn = Caller & { keyRoles: string[] };
 

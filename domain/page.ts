@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Name } from './text.ts';
 
 export const PageQuery = z.object({
-  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  limit: z.coerce.number().int().min(1).default(100).describe('At most 1,000, unless `limits.pageSize` allows more.'),
   cursor: Name.max(2000).optional(),
 });
 export type PageQuery = z.infer<typeof PageQuery>;

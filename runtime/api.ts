@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { createApp } from '../api/app.ts';
+import { Limiter } from '../api/limiter.ts';
+import type { Services } from '../api/services.ts';
 import { Documents } from '../services/docsvc/index.ts';
 import { startRestemming } from '../services/docsvc/restem.ts';
 import { Directory } from '../services/intsvc/index.ts';
@@ -14,7 +16,7 @@ import type { Running } from './teardown.ts';
 export async function startApi(
   env: Environment,
   config: Config,
-  { anyPort = false } = {},
+  { anyPort = false, dev }: { anyPort?: boolean; dev?: Services['dev'] } = {},
 ): Promise<Running & { url: string }> {
   const [{ host, port }, key] = [listenAddress(env), adminKey(env)];
   const graceMs = drainMs(env);
@@ -32,7 +34,12 @@ export async function startApi(
     documents,
     directory: new Directory(db),
     channels: config.channels,
+    configuredUrl: givenUrl,
     adminKey: key,
+    auth: config.auth,
+    provider: config.auth.oidc && new (await import('../services/oidc.ts')).Provider(config.auth.oidc, log),
+    dev,
+    limiter: new Limiter(config.limits),
     committed() {
       relay.nudge();
       heads.stir();

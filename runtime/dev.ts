@@ -1,4 +1,5 @@
 import { generateKey } from '../services/store/keys.ts';
+import { generateToken } from '../services/store/sessions.ts';
 import { startApi } from './api.ts';
 import { registerAttributes } from './attributes.ts';
 import { adminKey, dataDir, type Environment, listenAddress, logFrom, temporalSettings } from './config/environment.ts';
@@ -17,6 +18,8 @@ import { type RunningWorker, startWorker } from './worker.ts';
 export interface RunningDev extends RunningWorker {
   url: string;
   key: string;
+  /** Opens the portal as the admin, for as long as this process runs. */
+  signInUrl: string;
   temporalUi: string;
   dataDir: string;
   /** Whether there are modules, which are loaded again when they change. */
@@ -63,7 +66,10 @@ export async function startDev(given: Environment, say: (text: string) => void):
     ]);
 
     const worker = teardown.add(await startWorker(env, config, definitions));
-    const { url } = teardown.add(await startApi(env, config, { anyPort: !env.PORT }));
+    const ticket = generateToken();
+    // Not the address of the last run, which may have had another port.
+    const apiEnv = { ...env, GODWIT_PUBLIC_URL: given.GODWIT_PUBLIC_URL };
+    const { url } = teardown.add(await startApi(apiEnv, config, { anyPort: !env.PORT, dev: { ticket } }));
     env.GODWIT_PUBLIC_URL = given.GODWIT_PUBLIC_URL || url;
     if (reloader) teardown.add(reloader.start(worker.redeploy, say, logFrom(env)));
     updateDevState(env, { url, key });
@@ -72,6 +78,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
       ...worker,
       url,
       key,
+      signInUrl: `${env.GODWIT_PUBLIC_URL.replace(/\/+$/, '')}/portal/sign-in#ticket=${ticket}`,
       temporalUi,
       dataDir: local.dataDir,
       reloads: Boolean(reloader),

@@ -1,25 +1,47 @@
+import type { Person } from '../domain/directory.ts';
 import { type Caller, DEFAULT_TENANT, type SignedIn } from '../domain/identity.ts';
 import { Problem } from '../domain/problem.ts';
 import { Directory } from './intsvc/index.ts';
 import type { Database } from './store/database.ts';
 
+export interface Identity {
+  caller: SignedIn;
+  name: string;
+  inDirectory: boolean;
+}
+
 /** A person in the directory is known by its id, and has its roles beside those of their key. */
-export async function identify(db: Database, { tenant, subject, roles }: Caller): Promise<SignedIn> {
-  const person = await new Directory(db).findPerson(tenant, subject);
-  return {
-    tenant,
-    subject: person?.id ?? subject,
-    roles: [...new Set([...roles, ...(person?.roles ?? [])])],
-    keyRoles: roles,
-  };
+export async function identify(db: Database, holder: Caller): Promise<SignedIn> {
+  return asPerson(holder, await new Directory(db).findPerson(holder.tenant, holder.subject)).caller;
+}
+
+/** As `identify`, for someone at the door: a leaver is refused, whatever they hold. */
+export async function admit(db: Database, holder: Caller & { name?: string }): Promise<Identity> {
+  const person = await new Directory(db).findPersonOrLeaver(holder.tenant, holder.subject);
+  if (person?.active === false) throw new Problem('unauthenticated', hasLeft(holder.subject));
+  return asPerson(holder, person);
 }
 
 /** The person for whom a channel speaks. They are a member, and get none of the channel's own rights. */
-export async function identifySender(db: Database, { tenant, subject: via }: Caller, alias: string): Promise<SignedIn> {
+export async function identifySender(db: Database, { tenant, subject: via }: Caller, alias: string): Promise<Identity> {
   const person = await new Directory(db).findPerson(tenant, alias);
   if (!person)
     throw new Problem('forbidden', `On-Behalf-Of: nobody in the directory has the id, address or alias "${alias}".`);
-  return { tenant, subject: person.id, roles: [...new Set(['member', ...person.roles])], keyRoles: ['member'], via };
+  const identity = asPerson({ tenant, subject: person.id, roles: ['member'] }, person);
+  return { ...identity, caller: { ...identity.caller, via } };
+}
+
+function asPerson({ tenant, subject, roles, name }: Caller & { name?: string }, person: Person | undefined): Identity {
+  const allRoles = [...new Set([...roles, ...(person?.roles ?? [])])];
+  return {
+    caller: { tenant, subject: person?.id ?? subject, roles: allRoles, keyRoles: roles },
+    name: person?.name ?? name ?? subject,
+    inDirectory: person !== undefined,
+  };
+}
+
+function hasLeft(name: string): string {
+  return `The directory says that ${name} has left.`;
 }
 
 /** Owners as `user:ID` and `role:NAME`, and a sentence for each that names nobody. */
@@ -36,10 +58,10 @@ export async function resolveOwners(db: Database, requester: Pick<Caller, 'tenan
       if (managerId) owners.add(`user:${managerId}`);
       else missing.push(`The directory has no manager for ${subject}.`);
     } else {
-      const id =
-        (await directory.findPerson(tenant, name))?.id ??
-        ((name === subject || (await hasKey(db, tenant, name))) && name);
-      if (id) owners.add(`user:${id}`);
+      const person = await directory.findPersonOrLeaver(tenant, name);
+      const id = person?.id ?? ((name === subject || (await hasKey(db, tenant, name))) && name);
+      if (person?.active === false) missing.push(hasLeft(name));
+      else if (id) owners.add(`user:${id}`);
       else missing.push(`${name} is not in the directory, and has no key.`);
     }
   }

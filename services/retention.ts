@@ -4,6 +4,7 @@ import { Loop } from './loop.ts';
 import type { Database } from './store/database.ts';
 import { expireMissions } from './store/erasure.ts';
 import { pruneRequests } from './store/requests.ts';
+import { pruneSessions } from './store/sessions.ts';
 import { leaseTombstones, recordLook } from './store/tombstones.ts';
 import type { Workflows } from './temporal/workflows.ts';
 
@@ -14,12 +15,13 @@ const LOOK_AGAIN_MS = 5000;
 /** Longer than it takes for a start that was under way to land, and for a new run to be listed. */
 const CONFIRM_MS = toMs('1m');
 
-/** A worker's part in forgetting: it expires missions, deletes the workflows of erased ones, and prunes requests. */
+/** A worker's part in forgetting: it expires missions, deletes the workflows of erased ones, and prunes the rest. */
 export function startRetention(db: Database, workflows: Workflows, log: Log): { stop(): Promise<void> } {
   const loops = [
     new Loop('expiring missions', POLL_MS, log, () => expireMissions(db)),
     new Loop('deleting the workflows of erased missions', POLL_MS, log, () => deleteWorkflows(db, workflows)),
     new Loop('pruning idempotency keys', PRUNE_INTERVAL_MS, log, () => pruneRequests(db)),
+    new Loop('pruning sessions', PRUNE_INTERVAL_MS, log, () => pruneSessions(db)),
   ];
   return { stop: async () => void (await Promise.all(loops.map((loop) => loop.stop()))) };
 }

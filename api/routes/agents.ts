@@ -9,14 +9,14 @@ export function agentRoutes(app: Api, { db }: Services): void {
   const summary = 'List the agent versions that the caller may start or read';
   app.get(
     '/agents',
-    { schema: { tags: ['Agents'], summary, response: { 200: pageOf(AgentSummary) } } },
+    { schema: { tags: ['Agents'], operationId: 'listAgents', summary, response: { 200: pageOf(AgentSummary) } } },
     async ({ caller }) => {
       const items = (await listPublished(db))
         .filter(({ manifest }) => !manifest.specialist)
         .filter(
           ({ manifest }) => mayStart(caller, manifest) || isAmong(caller, ['role:operator', ...manifest.access.read]),
         )
-        .map(({ manifest, current }) => summarize(manifest, current));
+        .map(({ manifest, current }) => summarize(caller, manifest, current));
       return { items, nextCursor: null };
     },
   );

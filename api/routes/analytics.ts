@@ -10,6 +10,7 @@ export function analyticsRoutes(app: Api, { db }: Services): void {
     {
       schema: {
         tags: ['Missions'],
+        operationId: 'listObservations',
         summary: 'List what agents have observed, newest first',
         querystring: ObservationFilter.extend(PageQuery.shape),
         response: { 200: pageOf(Observation) },

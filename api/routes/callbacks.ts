@@ -7,10 +7,11 @@ import type { Api } from '../types.ts';
 /** Outside authentication: the signed token is the right to make this one request. */
 export function callbackRoutes(app: Api, { db, committed }: Services): void {
   app.post(
-    '/v1/callbacks/:token',
+    '/callbacks/:token',
     {
       schema: {
         tags: ['Missions'],
+        operationId: 'completeCall',
         summary: 'Complete an async call, once',
         security: [],
         params: z.object({ token: z.string() }),

@@ -24,6 +24,7 @@ export function controlRoutes(app: Api, services: Services): void {
       {
         schema: {
           tags: ['Controls'],
+          operationId: `${name}Mission`,
           summary,
           params: IdParams,
           headers: IdempotencyHeaders,

@@ -15,6 +15,7 @@ export function deliveryRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'listDeliveries',
         summary: 'List deliveries of webhooks and mail, newest first',
         querystring: DeliveryFilter.extend(PageQuery.shape),
         response: { 200: pageOf(Delivery) },
@@ -28,6 +29,7 @@ export function deliveryRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'retryDelivery',
         summary: 'Have a failed or pending delivery tried now',
         params: IdParams,
         headers: IdempotencyHeaders,

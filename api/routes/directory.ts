@@ -9,7 +9,7 @@ import type { Api } from '../types.ts';
 
 const MAX_IMPORT_BYTES = 16 * 1024 * 1024;
 
-const tags = ['directory'];
+const tags = ['Directory'];
 const params = z.object({ id: Name });
 
 const repeated = (text: z.ZodString) => z.union([z.array(text), text]).optional();
@@ -34,6 +34,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
       preParsing: async (request) => requireRole(request.caller, 'admin'),
       schema: {
         tags,
+        operationId: 'importDirectory',
         summary: 'Import people, teams, sites, services or runbooks from CSV, XLSX, JSON or YAML',
         description: 'The body is the file. Every row is stored, or none. Needs the role admin.',
         consumes: ['text/csv', 'application/json', 'application/yaml', 'application/octet-stream'],
@@ -55,6 +56,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     {
       schema: {
         tags,
+        operationId: 'searchDirectory',
         summary: 'Search the directory, or list it',
         querystring: PageQuery.extend({ q: SearchText.optional(), kind: EntityKind.optional() }),
         response: { 200: pageOf(Entity).extend(Matching.shape) },
@@ -68,6 +70,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     {
       schema: {
         tags,
+        operationId: 'getEntity',
         summary: 'Get a person, team, site, service or runbook',
         params,
         querystring: GraphOptions.pick({ kind: true }),
@@ -82,6 +85,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     {
       schema: {
         tags,
+        operationId: 'removeEntity',
         summary: 'Remove an entity with its links',
         params,
         querystring: GraphOptions.pick({ kind: true }),
@@ -102,6 +106,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     {
       schema: {
         tags,
+        operationId: 'getEntityGraph',
         summary: 'Read what an entity is linked to',
         params,
         querystring: GraphOptions,

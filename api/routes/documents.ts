@@ -13,7 +13,7 @@ import { Problem } from '../../domain/problem.ts';
 import type { Documents } from '../../services/docsvc/index.ts';
 import type { Api } from '../types.ts';
 
-const tags = ['documents'];
+const tags = ['Documents'];
 const ById = z.object({ id: z.string().describe('A relative path. Its slashes may be escaped or not.') });
 const ByPath = z.object({ '*': z.string() }).transform((params) => ({ id: params['*'] }));
 
@@ -38,7 +38,15 @@ export function documentRoutes(app: Api, { documents }: { documents: Documents }
 
   app.get(
     '/documents',
-    { schema: { tags, summary: 'List documents', querystring: PageQuery, response: { 200: pageOf(DocumentSummary) } } },
+    {
+      schema: {
+        tags,
+        operationId: 'listDocuments',
+        summary: 'List documents',
+        querystring: PageQuery,
+        response: { 200: pageOf(DocumentSummary) },
+      },
+    },
     ({ caller, query }) => documents.list(caller, query),
   );
 
@@ -47,6 +55,7 @@ export function documentRoutes(app: Api, { documents }: { documents: Documents }
     {
       schema: {
         tags,
+        operationId: 'searchDocuments',
         summary: 'Search documents',
         querystring: SearchParameters,
         response: { 200: pageOf(SearchHit) },
@@ -71,7 +80,14 @@ function oneDocumentRoutes(
 ): void {
   app.get(
     url,
-    { schema: { ...shared, summary: 'Get a document with its text', response: { 200: Document } } },
+    {
+      schema: {
+        ...shared,
+        operationId: 'getDocument',
+        summary: 'Get a document with its text',
+        response: { 200: Document },
+      },
+    },
     async ({ caller, params: { id } }) => (await documents.get(caller, id)) ?? notFound(id),
   );
 
@@ -82,6 +98,7 @@ function oneDocumentRoutes(
       bodyLimit: MAX_DOCUMENT_BYTES,
       schema: {
         ...shared,
+        operationId: 'putDocument',
         summary: 'Add or replace a document',
         description: "The body is the file's bytes: Markdown, text, HTML, PDF or DOCX. It is searchable on return.",
         querystring: UploadParameters,
@@ -100,7 +117,7 @@ function oneDocumentRoutes(
 
   app.delete(
     url,
-    { preParsing: requireWriter, schema: { ...shared, summary: 'Remove a document' } },
+    { preParsing: requireWriter, schema: { ...shared, operationId: 'removeDocument', summary: 'Remove a document' } },
     async ({ caller, params: { id } }, reply) =>
       (await documents.remove(caller.tenant, id)) ? reply.code(204).send() : notFound(id),
   );

@@ -6,7 +6,7 @@ import { readPage } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import { readChunks } from '../../services/store/streams.ts';
 import { isErased } from '../../services/store/tombstones.ts';
-import { hangUpSignal } from '../hang-up.ts';
+import { holdOpen } from '../hang-up.ts';
 import type { Services } from '../services.ts';
 import { TextEvents } from '../text-events.ts';
 import { type Api, IdParams, Seq } from '../types.ts';
@@ -21,6 +21,7 @@ export function eventRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags: ['Missions'],
+        operationId: 'followMission',
         summary: "Follow a mission's ledger as server-sent events",
         description:
           'Each entry is an event named for its kind, with its `seq` as id. The stream closes after `ended`, and ' +
@@ -39,7 +40,7 @@ export function eventRoutes(app: Api, services: Services): void {
         resumed: after > 0,
         callsInFlight: status === 'running' && estimated.modelCalls > 0,
       });
-      const hungUp = hangUpSignal(reply, services.closing);
+      const hungUp = holdOpen(services, reply);
       const stream = Readable.from(events(services, id, after, text, hungUp), { highWaterMark: 1 });
       return reply
         .headers({ 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' })

@@ -12,6 +12,7 @@ export function feedbackRoutes(app: Api, { db }: Services): void {
     {
       schema: {
         tags,
+        operationId: 'giveFeedback',
         summary: 'Rate a mission',
         description: "It replaces the caller's earlier feedback of the same name, and becomes a score in Langfuse.",
         params: IdParams,
@@ -27,6 +28,7 @@ export function feedbackRoutes(app: Api, { db }: Services): void {
     {
       schema: {
         tags,
+        operationId: 'listFeedback',
         summary: "List a mission's feedback, newest first",
         params: IdParams,
         querystring: PageQuery,

@@ -8,11 +8,20 @@ const schema = { tags: ['Health'], security: [], response: { 200: z.object({ sta
 const OK = { status: 'ok' } as const;
 
 export function healthRoutes(app: Api, { db }: Services): void {
-  app.get('/healthz', { schema: { ...schema, summary: 'Whether the process is alive' } }, async () => OK);
+  app.get(
+    '/healthz',
+    { schema: { ...schema, operationId: 'getHealth', summary: 'Whether the process is alive' } },
+    async () => OK,
+  );
 
   // Temporal is not asked: the outbox holds accepted missions until it is back.
-  app.get('/readyz', { schema: { ...schema, summary: 'Whether missions can be accepted' } }, async () => {
-    if (!(await isMigrated(db))) throw new Problem('unavailable', 'The database is not migrated: run godwit migrate.');
-    return OK;
-  });
+  app.get(
+    '/readyz',
+    { schema: { ...schema, operationId: 'getReadiness', summary: 'Whether missions can be accepted' } },
+    async () => {
+      if (!(await isMigrated(db)))
+        throw new Problem('unavailable', 'The database is not migrated: run godwit migrate.');
+      return OK;
+    },
+  );
 }

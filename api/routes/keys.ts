@@ -13,13 +13,15 @@ const TenantQuery = z.object({ tenant: KeyRequest.shape.tenant });
 export function keyRoutes(app: Api, { db }: Services): void {
   app.get(
     '/me',
-    { schema: { tags, summary: 'Get the caller', response: { 200: Caller } } },
+    { schema: { tags, operationId: 'getCaller', summary: 'Get the caller', response: { 200: Caller } } },
     async ({ caller }) => caller,
   );
 
   app.post(
     '/keys',
-    { schema: { tags, summary: 'Create a key', body: KeyRequest, response: { 201: NewKey } } },
+    {
+      schema: { tags, operationId: 'createKey', summary: 'Create a key', body: KeyRequest, response: { 201: NewKey } },
+    },
     async ({ caller, body }, reply) => {
       const key = await createKey(db, { ...body, tenant: administered(caller, body.tenant) });
       return reply.code(201).header('cache-control', 'no-store').send(key);
@@ -31,6 +33,7 @@ export function keyRoutes(app: Api, { db }: Services): void {
     {
       schema: {
         tags,
+        operationId: 'listKeys',
         summary: 'List keys',
         querystring: TenantQuery.extend(PageQuery.shape),
         response: { 200: pageOf(Key) },
@@ -41,7 +44,7 @@ export function keyRoutes(app: Api, { db }: Services): void {
 
   app.delete(
     '/keys/:id',
-    { schema: { tags, summary: 'Revoke a key', params: IdParams, querystring: TenantQuery } },
+    { schema: { tags, operationId: 'revokeKey', summary: 'Revoke a key', params: IdParams, querystring: TenantQuery } },
     async ({ caller, params, query }, reply) => {
       await revokeKey(db, administered(caller, query.tenant), params.id);
       return reply.code(204).send();

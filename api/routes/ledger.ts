@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { KnownFact } from '../../domain/fact.ts';
+import { ListedFact } from '../../domain/fact.ts';
 import { PageQuery, pageOf } from '../../domain/page.ts';
 import { readFacts } from '../../services/store/corrections.ts';
 import { type EntryFilter, readPage } from '../../services/store/ledger.ts';
+import { getManifest } from '../../services/store/manifests.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import type { Services } from '../services.ts';
 import { type Api, IdParams, Seq } from '../types.ts';
@@ -10,11 +11,20 @@ import { type Api, IdParams, Seq } from '../types.ts';
 const Entry = z.looseObject({ seq: z.number(), kind: z.string(), at: z.string() }).meta({ id: 'Entry' });
 
 export function ledgerRoutes(app: Api, { db }: Services): void {
-  function list(path: string, summary: string, filter: EntryFilter = {}) {
+  function list(path: string, operationId: string, summary: string, filter: EntryFilter = {}) {
     const querystring = PageQuery.extend({ cursor: Seq.optional() });
     app.get(
       `/missions/:id/${path}`,
-      { schema: { tags: ['Missions'], summary, params: IdParams, querystring, response: { 200: pageOf(Entry) } } },
+      {
+        schema: {
+          tags: ['Missions'],
+          operationId,
+          summary,
+          params: IdParams,
+          querystring,
+          response: { 200: pageOf(Entry) },
+        },
+      },
       async ({ caller, params: { id }, query: { cursor, limit } }) => {
         await getStanding(db, caller, id);
         const { entries, more } = await readPage(db, id, { ...filter, after: cursor }, limit);
@@ -28,18 +38,24 @@ export function ledgerRoutes(app: Api, { db }: Services): void {
     {
       schema: {
         tags: ['Missions'],
+        operationId: 'listFacts',
         summary: "List a mission's facts as they now stand",
         params: IdParams,
-        response: { 200: pageOf(KnownFact) },
+        response: { 200: pageOf(ListedFact) },
       },
     },
     async ({ caller, params: { id } }) => {
-      await getStanding(db, caller, id);
-      return { items: [...(await readFacts(db, id)).known.values()], nextCursor: null };
+      const { pinned } = await getStanding(db, caller, id);
+      const schemas = new Map(Object.entries((await getManifest(db, pinned)).facts ?? {}));
+      const { known } = await readFacts(db, id);
+      return {
+        items: Array.from(known.values(), (fact) => ({ ...fact, schema: schemas.get(fact.name) })),
+        nextCursor: null,
+      };
     },
   );
-  list('ledger', "List a mission's entries, oldest first");
-  list('checkpoints', "List a mission's checkpoints and the summaries of its waits, oldest first", {
+  list('ledger', 'listEntries', "List a mission's entries, oldest first");
+  list('checkpoints', 'listCheckpoints', "List a mission's checkpoints and the summaries of its waits, oldest first", {
     checkpoints: true,
   });
 }

@@ -18,6 +18,7 @@ export function messageRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'sendMessage',
         summary: 'Send a message',
         description: 'A follow-up reaches the mission that it is about, and gets a reply. A new subject starts one.',
         headers: IdempotencyHeaders,
@@ -39,6 +40,7 @@ export function messageRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'listMessages',
         summary: "List a thread's messages, oldest first",
         params: IdParams,
         querystring: PageQuery,

@@ -4,7 +4,8 @@ import { PageQuery, pageOf } from '../../domain/page.ts';
 import { readTraceparent } from '../../domain/traceparent.ts';
 import { getStanding, listMissions } from '../../services/store/missions.ts';
 import { submitMission } from '../../services/store/submission.ts';
-import { hangUpSignal } from '../hang-up.ts';
+import { authenticate } from '../auth.ts';
+import { holdOpen } from '../hang-up.ts';
 import { commit, IdempotencyHeaders } from '../idempotency.ts';
 import { showMission, withLinks } from '../links.ts';
 import type { Services } from '../services.ts';
@@ -13,13 +14,14 @@ import { type Api, IdParams } from '../types.ts';
 const tags = ['Missions'];
 
 export function missionRoutes(app: Api, services: Services): void {
-  const { db, heads, closing } = services;
+  const { db, heads } = services;
 
   app.post(
     '/missions',
     {
       schema: {
         tags,
+        operationId: 'submitMission',
         summary: 'Submit a mission',
         headers: IdempotencyHeaders,
         body: Submission,
@@ -39,6 +41,7 @@ export function missionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'listMissions',
         summary: 'List missions, newest first',
         querystring: MissionFilter.extend(PageQuery.shape),
         response: { 200: pageOf(Mission) },
@@ -56,6 +59,7 @@ export function missionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'getMission',
         summary: 'Get a mission',
         params: IdParams,
         querystring: z.object({ wait: wait.describe('Seconds to hold the reply while it is queued or running.') }),
@@ -64,15 +68,17 @@ export function missionRoutes(app: Api, services: Services): void {
     },
     async ({ caller, params: { id }, query }, reply) => {
       const until = Date.now() + query.wait * 1000;
-      const hungUp = hangUpSignal(reply, closing);
-      const holding = () => Date.now() < until && !hungUp.aborted;
+      let hungUp: AbortSignal | undefined;
+      const holding = () => Date.now() < until && !hungUp?.aborted;
       for (;;) {
         const standing = holding() && (await getStanding(db, caller, id));
         if (standing && isMoving(standing.status)) {
+          hungUp ??= holdOpen(services, reply);
           await heads.until(id, ({ status }) => !isMoving(status), until - Date.now(), hungUp);
           continue;
         }
-        const mission = await showMission(services, caller, id);
+        const reader = hungUp?.aborted ? await authenticate(services, reply.request) : caller;
+        const mission = await showMission(services, reader, id);
         if (!isMoving(mission.status) || !holding()) return mission;
       }
     },

@@ -21,6 +21,7 @@ export function retentionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'eraseMission',
         summary: 'Erase a mission and its children',
         description: 'It has left PostgreSQL on return. Workers then delete its workflows from Temporal.',
         params: IdParams,
@@ -39,6 +40,7 @@ export function retentionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'getTombstone',
         summary: 'Get what remains of an erased or expired mission',
         params: IdParams,
         response: { 200: Tombstone },
@@ -52,6 +54,7 @@ export function retentionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'placeHold',
         summary: 'Put a mission, or every mission of an agent, under a legal hold',
         headers: IdempotencyHeaders,
         body: HoldRequest,
@@ -69,6 +72,7 @@ export function retentionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'listHolds',
         summary: 'List legal holds, newest first',
         querystring: HoldFilter.extend(PageQuery.shape),
         response: { 200: pageOf(Hold) },
@@ -82,6 +86,7 @@ export function retentionRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'releaseHold',
         summary: 'Release a legal hold',
         params: IdParams,
         body: orEmpty(ControlRequest),

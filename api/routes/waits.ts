@@ -18,7 +18,8 @@ export function waitRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
-        summary: 'List waits, newest first',
+        operationId: 'listWaits',
+        summary: 'List waits, newest or most urgent first',
         querystring: WaitFilter.extend(PageQuery.shape),
         response: { 200: pageOf(Wait) },
       },
@@ -28,7 +29,7 @@ export function waitRoutes(app: Api, services: Services): void {
 
   app.get(
     '/waits/:id',
-    { schema: { tags, summary: 'Get a wait', params: IdParams, response: { 200: Wait } } },
+    { schema: { tags, operationId: 'getWait', summary: 'Get a wait', params: IdParams, response: { 200: Wait } } },
     ({ caller, params }) => getWait(db, caller, params.id),
   );
 
@@ -37,6 +38,7 @@ export function waitRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'decideWait',
         summary: 'Decide a wait',
         params: IdParams,
         headers: IdempotencyHeaders,
@@ -56,6 +58,7 @@ export function waitRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'reassignWait',
         summary: 'Give an open wait other owners',
         params: IdParams,
         headers: IdempotencyHeaders,
@@ -77,6 +80,7 @@ export function waitRoutes(app: Api, services: Services): void {
     {
       schema: {
         tags,
+        operationId: 'sendEvent',
         summary: 'Send a mission an outside event',
         description: 'It answers the oldest wait for an event of this name, or is kept for the next.',
         params: IdParams.extend({ name: Name }),

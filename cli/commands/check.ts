@@ -9,7 +9,8 @@ export function checkCommand(program: Command): void {
       const { loadModules } = await import('../../runtime/modules.ts');
       const { checkDeployment } = await import('../../runtime/check.ts');
       const { env } = process;
-      const config = loadConfig(env);
+      const { API_SECTIONS } = await import('../../runtime/config/schema.ts');
+      const config = loadConfig(env, API_SECTIONS);
       const report = await checkDeployment(env, config, await loadModules(env, config));
       print(options, report, () => describeReport(report));
       // Users' modules may hold timers or sockets open.

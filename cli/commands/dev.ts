@@ -20,8 +20,8 @@ export function devCommand(program: Command): void {
             await introduce(dev, options).catch((error) => note(`The sample could not run: ${error.message}`));
           }
           updateDevState(process.env, { introduced: true });
-          const { url, temporalUi, key, dataDir, agents, models, sampleOffice } = dev;
-          print(options, { url, temporalUi, key, dataDir, agents, models, sampleOffice }, () => banner(dev));
+          const { url, signInUrl, temporalUi, key, dataDir, agents, models, sampleOffice } = dev;
+          print(options, { url, signInUrl, temporalUi, key, dataDir, agents, models, sampleOffice }, () => banner(dev));
         },
       );
     },
@@ -39,12 +39,14 @@ async function introduce(dev: RunningDev, { json }: OutputOptions): Promise<void
   else print({}, undefined, () => answer);
 }
 
-function banner({ url, temporalUi, key, dataDir, agents, models, reloads, sampleOffice }: RunningDev): string {
+function banner(dev: RunningDev): string {
+  const { url, signInUrl, temporalUi, key, dataDir, agents, models, reloads, sampleOffice } = dev;
   const inUse = models.map(({ name, api, model }) => `${model} (${api}) as ${name}`).join(', ');
   const reloading = reloads ? ' Saving a module reloads it; a change to the configuration needs a restart.' : '';
   const office = sampleOffice ? `\n  Back office  ${sampleOffice}  (the sample company's: see docs/processes.md)` : '';
   return `
 Godwit is ready. Ctrl-C stops it.${reloading}
+  Portal       ${signInUrl}
   API          ${url}  (reference at ${url}/docs)
   Temporal UI  ${temporalUi}
   Admin key    ${key}

@@ -20,7 +20,8 @@ export function serverCommands(program: Command): void {
     const { loadConfig } = await import('../../runtime/config/load.ts');
     const { loadModules } = await import('../../runtime/modules.ts');
     const { startWorker } = await import('../../runtime/worker.ts');
-    const config = loadConfig(env);
+    const { API_SECTIONS } = await import('../../runtime/config/schema.ts');
+    const config = loadConfig(env, API_SECTIONS);
     await serve(
       async () => startWorker(env, config, await loadModules(env, config)),
       ({ agents, port }) => print(options, { agents, port }, () => `The worker is running ${agents.join(', ')}`),

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { AuthSettings } from '../../domain/auth.ts';
 import { Calendar } from '../../domain/calendar.ts';
 import { DocumentSettings } from '../../domain/document.ts';
 import { Duration, toMs } from '../../domain/duration.ts';
+import { Limits } from '../../domain/limits.ts';
 import { AgentSettings } from '../../domain/manifest.ts';
 import { TracingSettings } from '../../domain/masking.ts';
 import { ModelSettings } from '../../domain/model.ts';
@@ -64,9 +66,14 @@ export const Config = z.strictObject({
   documents: DocumentSettings.prefault({}),
   policy: Policy.prefault({}),
   tracing: TracingSettings.prefault({}),
+  auth: AuthSettings.prefault({}),
+  limits: Limits.prefault({}),
   engine: Engine.prefault({}),
 });
 export type Config = z.infer<typeof Config>;
+
+/** What only the API reads. A worker skips these, and so does not need the provider's secret. */
+export const API_SECTIONS: (keyof Config)[] = ['auth', 'limits'];
 
 /** What only a worker reads. The API skips these, and so needs none of the secrets that they name. */
 export const WORKER_SECTIONS: (keyof Config)[] = [

@@ -15,7 +15,11 @@ export function readConfig(given: string | object = {}): Config {
   if (typeof given !== 'string') return parseConfig(given, process.env);
   const text = existsSync(given) ? decodeText(readFileSync(given)) : '';
   const needed = Array.from(text.matchAll(/\$\{(\w+)\}/g), ([, name = '']) => [name, process.env[name] || UNSET]);
-  return loadConfig({ ...process.env, ...Object.fromEntries(needed), GODWIT_CONFIG: given }, ['webhooks', 'mail']);
+  return loadConfig({ ...process.env, ...Object.fromEntries(needed), GODWIT_CONFIG: given }, [
+    'webhooks',
+    'mail',
+    'auth',
+  ]);
 }
 
 /** Those that the test gives, in place of any that the configured modules export under the same name. */

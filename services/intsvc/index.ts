@@ -38,10 +38,10 @@ export class Directory {
   async import(tenant: string, options: File & ImportOptions): Promise<ImportResult> {
     const { replace = false, dryRun = false } = options;
     const upload = await readSafely(options);
-    const { deactivated, warnings } = await rewrite(this.#db, tenant, (records) => {
+    const { deactivated, warnings } = await rewrite(this.#db, tenant, async (records) => {
       const { deactivated, warnings } = applyUpload(records, upload, replace);
-      const nodes = link([...records.values()]);
-      refuseSharedHandles(upload, nodes);
+      const nodes = await link([...records.values()]);
+      await refuseSharedHandles(upload, nodes);
       warnings.push(...linkWarnings(upload, nodes));
       return { nodes: dryRun ? undefined : nodes, deactivated, warnings: [...upload.warnings, ...warnings] };
     });
@@ -51,9 +51,9 @@ export class Directory {
   /** Removes imported entities with their links, and returns how many there were. A bare id means every kind. */
   async remove(tenant: string, ids: (string | EntityRef)[]): Promise<number> {
     const refs = ids.flatMap((id) => (typeof id === 'string' ? EntityKind.options.map((kind) => ({ kind, id })) : id));
-    const { removed } = await rewrite(this.#db, tenant, (records) => {
+    const { removed } = await rewrite(this.#db, tenant, async (records) => {
       const removed = refs.filter((ref) => records.delete(entityKey(ref))).length;
-      return { removed, nodes: link([...records.values()]) };
+      return { removed, nodes: await link([...records.values()]) };
     });
     return removed;
   }
@@ -78,24 +78,30 @@ export class Directory {
     return walk(this.#db, tenant, await this.get(tenant, id, options.kind), options);
   }
 
-  /**
-   * By exact id, else by mail address or alias in any case; never a leaver. One query on two primary keys: every
-   * request runs it.
-   */
-  async findPerson(tenant: string, idOrEmailOrAlias: string): Promise<Person | undefined> {
-    if (!Name.safeParse(idOrEmailOrAlias).success) return undefined;
-    const byHandle = this.#db
-      .selectFrom('directory_handles')
-      .select('id')
-      .where('tenant', '=', tenant)
-      .where('handle', '=', toHandle(idOrEmailOrAlias));
-    const row = await this.#entities(tenant)
+  /** By exact id, else by mail address or alias in any case; never a leaver. */
+  findPerson(tenant: string, idOrEmailOrAlias: string): Promise<Person | undefined> {
+    return this.#find(tenant, idOrEmailOrAlias, [true]);
+  }
+
+  /** As `findPerson`, but also a leaver: by id, or by an address that nobody has since been given. */
+  findPersonOrLeaver(tenant: string, idOrEmailOrAlias: string): Promise<Person | undefined> {
+    return this.#find(tenant, idOrEmailOrAlias, [true, false]);
+  }
+
+  async peopleWithPrefix(tenant: string, idPrefix: string): Promise<Person[]> {
+    const rows = await this.#entities(tenant)
       .where('kind', '=', 'person')
       .where('active', '=', true)
-      .where(sql<boolean>`id = any(array[${idOrEmailOrAlias}::text, ${byHandle}])`)
-      .orderBy(sql`id = ${idOrEmailOrAlias}`, 'desc')
-      .executeTakeFirst();
-    return row && JSON.parse(row.body);
+      .where(sql<boolean>`starts_with(id, ${idPrefix})`)
+      .orderBy('sort_name')
+      .execute();
+    return rows.map(({ body }) => JSON.parse(body));
+  }
+
+  /** Leavers too. */
+  async peopleById(tenant: string, ids: string[]): Promise<Person[]> {
+    const rows = await this.#entities(tenant).where('kind', '=', 'person').where('id', 'in', ids).execute();
+    return rows.map(({ body }) => JSON.parse(body));
   }
 
   async peopleWithRole(tenant: string, role: string): Promise<Person[]> {
@@ -105,6 +111,20 @@ export class Directory {
       .orderBy('id')
       .execute();
     return rows.map(({ body }) => JSON.parse(body));
+  }
+
+  /** One query on two primary keys: every request runs it. */
+  async #find(tenant: string, name: string, active: boolean[]): Promise<Person | undefined> {
+    if (!Name.safeParse(name).success) return undefined;
+    const byHandle = sql`select id from directory_handles where tenant = ${tenant} and handle = ${toHandle(name)}`;
+    const row = await this.#entities(tenant)
+      .where('kind', '=', 'person')
+      .where('active', 'in', active)
+      .where(sql<boolean>`id = any(${name}::text || array(${byHandle}))`)
+      .orderBy(sql`id = ${name}`, 'desc')
+      .orderBy('active', 'desc')
+      .executeTakeFirst();
+    return row && JSON.parse(row.body);
   }
 
   #entities(tenant: string) {

@@ -87,8 +87,8 @@ function asWritten(tenant: string, query: string, asked: string[]): Ranking {
   const all = (suffix: string) => sql`${asked.map((word) => word + suffix).join(' & ')}::tsquery`;
   const isNamed = sql`(name_words && ${list} and name_words <@ ${list})`;
   const handle = toHandle(query.toWellFormed().replaceAll('\0', '').trim());
-  const holder = sql`(select id from directory_handles where tenant = ${tenant} and handle = ${handle})`;
-  const identified = sql<boolean>`(lower(id) = ${handle} or (kind = 'person' and id = ${holder}) is true)`;
+  const holders = sql`(select id from directory_handles where tenant = ${tenant} and handle = ${handle})`;
+  const identified = sql<boolean>`(lower(id) = ${handle} or (kind = 'person' and id in ${holders}))`;
   return {
     fits: sql`(terms @@ ${all(':*')} or ${isNamed})`,
     rank: sql`case

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { type EntityRef, entityKey } from '../../domain/directory.ts';
 import { transaction } from '../store/database.ts';
+import { breathe } from './breathe.ts';
 import type { Node } from './linking.ts';
 import { type DirectoryRecord, handlesOf, isActive } from './record.ts';
 import type { DirectoryDatabase } from './tables.ts';
@@ -18,7 +19,7 @@ type Stored = EntityRef & { record: string | null; derived: string; parsed?: Dir
 export function rewrite<Outcome extends { nodes?: Node[] }>(
   db: DirectoryDatabase,
   tenant: string,
-  change: (records: Map<string, DirectoryRecord>) => Outcome,
+  change: (records: Map<string, DirectoryRecord>) => Promise<Outcome>,
 ): Promise<Outcome> {
   return transaction(db, async (tx) => {
     // Linking a large directory keeps this process busy for longer than a transaction may usually idle.
@@ -32,17 +33,22 @@ export function rewrite<Outcome extends { nodes?: Node[] }>(
     const stale = new Map<string, Stored>();
     const records = new Map<string, DirectoryRecord>();
     for (const row of rows) {
+      await breathe();
       const [key, parsed] = [entityKey(row), row.record ? JSON.parse(row.record) : undefined];
       stale.set(key, Object.assign(row, { parsed }));
       if (parsed) records.set(key, parsed);
     }
-    const outcome = change(records);
+    const outcome = await change(records);
     if (!outcome.nodes) return outcome;
 
-    const fresh = outcome.nodes.filter((node) => {
+    const fresh: Node[] = [];
+    for (const node of outcome.nodes) {
+      await breathe();
       const key = entityKey(node.entity);
-      return !(isStoredAs(node, stale.get(key)) && stale.delete(key));
-    });
+      if (isStoredAs(node, stale.get(key))) stale.delete(key);
+      else fresh.push(node);
+    }
+    await keepKeysWithLeavers(tx, tenant, fresh);
     for (const batch of batches([...stale.values()])) await erase(tx, tenant, batch);
     for (const batch of batches(fresh)) await insert(tx, tenant, batch);
     return outcome;
@@ -57,6 +63,17 @@ function isStoredAs(node: Node, row: Stored | undefined): boolean {
 /** All that a node owes to other records: its links, or its name where it is only implied. */
 function derivedOf({ entity, record, links }: Node): string {
   return record ? links.map(({ type, other }) => `${type} ${entityKey(other)}`).join('\n') : entity.name;
+}
+
+/** A key that names a leaver by address is given their id, or it would pass to whoever next has the address. */
+async function keepKeysWithLeavers(tx: DirectoryDatabase, tenant: string, changed: Node[]): Promise<void> {
+  const leavers = changed.flatMap(({ entity }) => (entity.kind === 'person' && !isActive(entity) ? entity.id : []));
+  if (leavers.length === 0) return;
+  await sql`
+    update keys set subject = person.id
+    from directory_handles handles join directory_entities person using (tenant, id)
+    where handles.tenant = ${tenant} and person.kind = 'person' and person.active and person.id = any(${leavers}::text[])
+      and keys.tenant = ${tenant} and lower(keys.subject) = handles.handle`.execute(tx);
 }
 
 async function erase(tx: DirectoryDatabase, tenant: string, refs: EntityRef[]): Promise<void> {
@@ -90,7 +107,7 @@ async function insert(tx: DirectoryDatabase, tenant: string, nodes: Node[]): Pro
     };
   });
   const handles = nodes
-    .filter(({ entity }) => entity.kind === 'person' && isActive(entity))
+    .filter(({ entity }) => entity.kind === 'person')
     .flatMap(({ entity }) =>
       [...new Set(handlesOf(entity).map(toHandle))].map((handle) => ({ tenant, handle, id: entity.id })),
     );

@@ -9,6 +9,10 @@ export function generateKey(): string {
   return `gw_${randomBytes(32).toString('base64url')}`;
 }
 
+export function isKeyShaped(text: string): boolean {
+  return /^gw_[\w-]{43}$/.test(text);
+}
+
 /** A key is 256 random bits, so a fast hash protects it as well as a slow one would. */
 export function hashKey(key: string): string {
   return createHash('sha256').update(key).digest('hex');
@@ -24,11 +28,11 @@ export async function createKey(db: Database, { tenant, subject, roles }: Caller
   return { id, key, tenant, subject, roles, createdAt: created_at.toISOString() };
 }
 
-export function findKeyHolder(db: Database, key: string): Promise<Caller | undefined> {
+export function findKey(db: Database, by: { id: string } | { hash: string }) {
   return db
     .selectFrom('keys')
-    .select(['tenant', 'subject', 'roles'])
-    .where('hash', '=', hashKey(key))
+    .select(['id', 'tenant', 'subject', 'roles'])
+    .where((eb) => eb.and(by))
     .executeTakeFirst();
 }
 

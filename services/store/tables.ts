@@ -57,10 +57,12 @@ export interface Tables {
     cause: string | null;
     fingerprint: string | null;
     owners: string[];
+    due_ms: Generated<string>;
   };
   outbox: {
     id: Generated<string>;
     mission_id: string;
+    tenant: string;
     seq: number;
     topic: string;
     attempts: Generated<number>;
@@ -89,6 +91,7 @@ export interface Tables {
     placed: string;
     released: string | null;
   };
+  sessions: { hash: string; credential: string; acting_for: string | null; expires_at: Date };
   keys: {
     id: string;
     tenant: string;

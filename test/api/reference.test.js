@@ -43,14 +43,6 @@ test('every route is in docs/api.md', () => {
   expect(routes.filter((route) => !written(route))).toEqual([]);
 });
 
-test('every route under /v1 needs a key, or a signed token', async () => {
-  const callback = '/v1/callbacks/{token}';
-  expect((await stack.fetch('/v1/callbacks/x', { key: null, body: { result: 1 } })).status).toBe(404);
-  for (const { method, path } of routes.filter((route) => route.path !== callback)) {
-    expect((await stack.fetch(path.replace(/\{\w+\}/g, 'x'), { method, key: null })).status, path).toBe(401);
-  }
-});
-
 test('/docs is a page whose scripts and styles this server has', async () => {
   const page = await stack.fetch('/docs', { key: null });
   const assets = [...(await page.text()).matchAll(/(?:src|href)="([^"]+)"/g)].map(

@@ -9,6 +9,14 @@ export const missions = [
     primary key (name, version)
   )`,
 
+  `create table workers (
+    id text primary key,
+    release text not null,
+    manifests text[] not null,
+    since timestamptz not null,
+    seen_at timestamptz not null default now()
+  )`,
+
   // An index over the ledger, which holds the values. `head` and `updated_at` stay unindexed: every append writes them.
   `create table missions (
     id text primary key,
@@ -52,6 +60,7 @@ export const missions = [
   'create index missions_newest on missions (tenant, position)',
   'create index missions_by_status on missions (tenant, status, position)',
   'create index missions_by_requester on missions (tenant, requester, position)',
+  'create index missions_by_day on missions (tenant, created_at) where parent_id is null',
   'create index missions_by_thread on missions (tenant, thread_id)',
   'create index missions_by_label on missions using gin (labels)',
   'create index missions_by_parent on missions (parent_id, position) where parent_id is not null',
@@ -77,6 +86,7 @@ export const missions = [
   'create unique index entries_once on entries (mission_id, key) where key is not null',
   'create index entries_by_wait on entries (wait_id) where wait_id is not null',
 
+  // `due_ms` is when it is due, since the epoch: at its deadline, at once if it blocks its mission, or else never.
   `create table waits (
     id text primary key,
     position bigint generated always as identity,
@@ -85,7 +95,8 @@ export const missions = [
     status text not null,
     cause text,
     fingerprint text,
-    owners text[] not null
+    owners text[] not null,
+    due_ms bigint not null default 9007199254740991
   )`,
   'create index waits_by_mission on waits (mission_id)',
   'create index waits_by_status on waits (tenant, status, position)',
@@ -105,12 +116,13 @@ export const missions = [
   `create table outbox (
     id bigint generated always as identity primary key,
     mission_id text not null references missions on delete cascade,
+    tenant text not null,
     seq integer not null,
     topic text not null,
     attempts integer not null default 0,
     due_at timestamptz not null default now()
   )`,
-  'create index outbox_due on outbox (topic, due_at)',
+  'create index outbox_due on outbox (topic, tenant, due_at)',
 
   // Streamed text, until its turn's entry supersedes it. Unlogged, since nothing is lost with it.
   `create unlogged table chunks (
@@ -150,4 +162,12 @@ export const missions = [
     created_at timestamptz not null default now()
   )`,
   'create index keys_by_subject on keys (tenant, subject)',
+
+  `create table sessions (
+    hash text primary key,
+    credential text not null,
+    acting_for text,
+    expires_at timestamptz not null
+  )`,
+  'create index sessions_by_expiry on sessions (expires_at)',
 ];

@@ -18,12 +18,12 @@ export const directory = [
   'create index directory_by_name on directory_entities using gin (name_words)',
   'create index directory_by_term on directory_entities using gin (terms)',
 
-  // People's mail addresses and aliases, in lower case.
+  // People's mail addresses and aliases, in lower case. Leavers keep theirs, beside one active person at most.
   `create table directory_handles (
     tenant text not null,
     handle text not null,
     id text not null,
-    primary key (tenant, handle)
+    primary key (tenant, handle, id)
   )`,
   'create index directory_handles_by_person on directory_handles (tenant, id)',
 

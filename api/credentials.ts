@@ -1,0 +1,69 @@
+import type { FastifyRequest } from 'fastify';
+import { type Claimed, mappedRoles, readClaims } from '../domain/auth.ts';
+import { ADMIN } from '../domain/identity.ts';
+import { Problem } from '../domain/problem.ts';
+import { admit, type Identity } from '../services/identity.ts';
+import type { Provider } from '../services/oidc.ts';
+import { findKey, hashKey, isKeyShaped } from '../services/store/keys.ts';
+import { type StoredSession, seal } from '../services/store/sessions.ts';
+import type { Services } from './services.ts';
+
+const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
+const THE_ADMIN: Identity = { caller: { ...ADMIN, keyRoles: ADMIN.roles }, name: ADMIN.subject, inDirectory: false };
+
+/** Who a key or a token of the provider stands for. A wrong one counts as a failed sign-in. */
+export async function identifyBearer(services: Services, request: FastifyRequest, secret: string): Promise<Identity> {
+  const { provider, limiter } = services;
+  if (!provider || !JWT.test(secret) || isAdminKey(services, secret)) return identifyKey(services, request, secret);
+  return limiter.countingFailure(request, async () =>
+    identifyClaimed(services, provider, readClaims(provider.settings, await provider.verify(secret))),
+  );
+}
+
+/** The admin key has no `keyId`. */
+export async function identifyKey(
+  services: Services,
+  request: FastifyRequest,
+  secret: string,
+): Promise<Identity & { keyId?: string }> {
+  const { db, limiter } = services;
+  // Only the admin key may be of someone's choosing, so only it can be guessed. The others keep working from an
+  // address that fails too often, which may be a whole office's.
+  if (!isKeyShaped(secret)) limiter.refuseGuessing(request);
+  if (isAdminKey(services, secret)) return THE_ADMIN;
+  // Counted before anything is awaited, so that guesses sent together do not all get past the limit.
+  if (!isKeyShaped(secret)) throw limiter.failed(request, unknownKey());
+  return limiter.countingFailure(request, async () => {
+    const key = await findKey(db, { hash: hashKey(secret) });
+    if (!key) throw unknownKey();
+    return { ...(await admit(db, key)), keyId: key.id };
+  });
+}
+
+export async function identifyClaimed({ db }: Services, { settings }: Provider, claimed: Claimed): Promise<Identity> {
+  const mapped = mappedRoles(settings, claimed.groups);
+  const identity = await admit(db, { ...claimed, roles: [...new Set([...settings.roles.always, ...mapped])] });
+  if (identity.inDirectory || mapped.length > 0 || settings.admit === 'anyone') return identity;
+  throw new Problem('unauthenticated', `${claimed.subject} is not in the directory, nor in a group that has a role.`);
+}
+
+/** Who opened a session, as they now stand. Throws `unauthenticated` once what they opened it with no longer holds. */
+export async function identifyOpener(services: Services, { token, credential }: StoredSession): Promise<Identity> {
+  const { db, adminKey, provider } = services;
+  if (credential.kind === 'admin' && adminKey && credential.seal === seal(token, adminKey)) return THE_ADMIN;
+  if (credential.kind === 'provider' && credential.issuer === provider?.settings.issuer) {
+    return identifyClaimed(services, provider, credential);
+  }
+  const key = credential.kind === 'key' && (await findKey(db, { id: credential.id }));
+  if (key) return admit(db, key);
+  throw new Problem('unauthenticated', 'This session has ended, with the key or provider that opened it.');
+}
+
+/** Hashes are compared, so the time taken says nothing about the key. */
+function isAdminKey({ adminKey }: Services, secret: string): boolean {
+  return adminKey !== undefined && hashKey(secret) === hashKey(adminKey);
+}
+
+function unknownKey(): Problem {
+  return new Problem('unauthenticated', 'This key is unknown, or was revoked.');
+}

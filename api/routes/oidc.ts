@@ -1,0 +1,108 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { readClaims } from '../../domain/auth.ts';
+import { toMs } from '../../domain/duration.ts';
+import { messageOf } from '../../domain/failure.ts';
+import { Problem } from '../../domain/problem.ts';
+import type { SignInError } from '../../domain/session.ts';
+import type { Provider } from '../../services/oidc.ts';
+import { isOutage } from '../../services/store/database.ts';
+import { openSession } from '../auth.ts';
+import { baseUrl, cookieOf } from '../cookies.ts';
+import { identifyClaimed } from '../credentials.ts';
+import type { Services } from '../services.ts';
+import type { Api } from '../types.ts';
+
+const schema = { tags: ['Sign-in'], security: [], response: { 303: z.undefined().describe('Sends the browser on') } };
+
+const HOME = '/portal/';
+/** For a password and a second factor. */
+const TIME_ALLOWED_MS = toMs('15m');
+const MAX_NEXT_LENGTH = 1500;
+
+/** A sign-in under way. The browser keeps it, so any API process can finish what another began. */
+const Begun = z.object({ state: z.string(), nonce: z.string(), verifier: z.string(), next: z.string() });
+
+export function oidcRoutes(app: Api, services: Services): void {
+  const callbackUrl = (request: FastifyRequest) => `${baseUrl(services, request)}/v1/session/oidc/callback`;
+  // A cookie each, so that sign-ins in several tabs do not spoil each other.
+  const cookieFor = (request: FastifyRequest, state: string) =>
+    cookieOf(services, request, `sign-in-${state.replace(/\W/g, '').slice(0, 8)}`);
+
+  app.get(
+    '/session/oidc',
+    {
+      schema: {
+        ...schema,
+        operationId: 'beginProviderSignIn',
+        summary: 'Send a browser to the OpenID Connect provider',
+        querystring: z.object({ next: z.string().optional().describe('The page of the portal to come back to.') }),
+      },
+    },
+    async (request, reply) => {
+      const [provider, next] = [providerOf(services), portalPage(request.query.next)];
+      try {
+        const { url, challenge } = await provider.begin(callbackUrl(request));
+        const begun = Buffer.from(new URLSearchParams({ ...challenge, next }).toString()).toString('base64url');
+        cookieFor(request, challenge.state).set(reply, begun, TIME_ALLOWED_MS);
+        return reply.redirect(url.href, 303);
+      } catch (error) {
+        return fail(reply, causeOf(error, request), next);
+      }
+    },
+  );
+
+  app.get(
+    '/session/oidc/callback',
+    { schema: { ...schema, operationId: 'finishProviderSignIn', summary: 'Where the provider sends a browser back' } },
+    async (request, reply) => {
+      const provider = providerOf(services);
+      const returnedTo = new URL(callbackUrl(request) + request.url.replace(/^[^?]*/, ''));
+      const cookie = cookieFor(request, returnedTo.searchParams.get('state') ?? '');
+      const kept = new URLSearchParams(Buffer.from(cookie.value ?? '', 'base64url').toString());
+      const begun = Begun.safeParse(Object.fromEntries(kept)).data;
+      if (!begun) return fail(reply, 'expired', HOME);
+      cookie.clear(reply);
+      const next = portalPage(begun.next);
+      if (returnedTo.searchParams.get('error') === 'access_denied') return fail(reply, 'denied', next);
+
+      try {
+        const claimed = readClaims(provider.settings, await provider.finish(returnedTo, begun));
+        // By the directory's id, so that the session stays this person's if their address goes to someone else.
+        const { subject } = (await identifyClaimed(services, provider, claimed)).caller;
+        const { issuer } = provider.settings;
+        await openSession(services, reply, () => ({ kind: 'provider', issuer, ...claimed, subject }));
+        return reply.redirect(next, 303);
+      } catch (error) {
+        return fail(reply, causeOf(error, request), next);
+      }
+    },
+  );
+}
+
+/** Only a page of the portal, so that a link to sign in cannot lead anywhere else. */
+export function portalPage(next = HOME): string {
+  const here = 'http://godwit.invalid';
+  if (!URL.canParse(next, here)) return HOME;
+  const { origin, pathname, search, hash } = new URL(next, here);
+  const page = pathname + search + hash;
+  return origin === here && page.startsWith(HOME) && page.length <= MAX_NEXT_LENGTH ? page : HOME;
+}
+
+function providerOf({ provider }: Services): Provider {
+  if (!provider) throw new Problem('not_found', 'No sign-in provider is configured: see auth.oidc.');
+  return provider;
+}
+
+function fail(reply: FastifyReply, error: SignInError, next: string): FastifyReply {
+  return reply.redirect(`/portal/sign-in?${new URLSearchParams({ error, ...(next !== HOME && { next }) })}`, 303);
+}
+
+/** Logs the messages alone: the error itself may hold the provider's reply, and so its tokens. */
+function causeOf(error: unknown, { log }: FastifyRequest): SignInError {
+  const { cause, error: code, error_description: description } = Object(error);
+  const reasons = [messageOf(error), cause instanceof Error && cause.message, code, description];
+  log.warn({ reason: reasons.filter(Boolean).join(': ') }, 'a sign-in through the provider failed');
+  if (error instanceof Problem) return error.code === 'unavailable' ? 'unavailable' : 'no_access';
+  return isOutage(error) ? 'unavailable' : 'failed';
+}
