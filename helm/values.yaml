@@ -1,0 +1,150 @@
+# docs/deploying.md has an example. A secret is always { name, key } of an existing Secret, and off without a name.
+
+image:
+  # Godwit is on no public registry: build the image, with your agents, and push it to yours.
+  repository: godwit
+  # Empty for the chart's appVersion. May end in @sha256:...
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# Your godwit.yaml, as text (--set-file config=godwit.yaml) or as YAML. It replaces the image's, at /app/godwit.yaml.
+config:
+
+# Where people and outside systems reach the API. Empty for the Ingress's address.
+publicUrl: ""
+
+databaseUrl: { name: godwit, key: DATABASE_URL }
+adminKey: { name: godwit, key: GODWIT_ADMIN_KEY }
+
+temporal:
+  address: temporal-frontend.temporal:7233
+  namespace: default
+  taskQueue: godwit
+  # The base of links to Temporal UI.
+  uiUrl: ""
+  # For Temporal Cloud.
+  apiKey: { name: "", key: TEMPORAL_API_KEY }
+  tls:
+    # An API key, or any of the settings below, turns it on as well.
+    enabled: false
+    serverName: ""
+    ca: { name: "", key: ca.crt }
+    # For mTLS: the name of a Secret with tls.crt and tls.key.
+    clientSecret: ""
+
+langfuse:
+  url: ""
+  # For links, where people reach it at another address than pods do.
+  uiUrl: ""
+  projectId: ""
+  publicKey: { name: "", key: LANGFUSE_PUBLIC_KEY }
+  secretKey: { name: "", key: LANGFUSE_SECRET_KEY }
+
+# For every pod, over the chart's own. Each is NAME: text, or NAME: { secretKeyRef: ... } as under valueFrom.
+env: {}
+envFrom: []
+volumes: []
+volumeMounts: []
+
+# An existing account, since the hooks run before a first install creates anything. Godwit calls no Kubernetes API.
+serviceAccountName: ""
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  seccompProfile: { type: RuntimeDefault }
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+
+api:
+  replicas: 2
+  resources:
+    requests: { cpu: 250m, memory: 384Mi }
+    limits: { memory: 1Gi }
+  autoscaling: { enabled: false, minReplicas: 2, maxReplicas: 6, targetCpuPercent: 70, metrics: [] }
+  disruptionBudget: { enabled: true, maxUnavailable: 1 }
+  # Pods are spread evenly over each of these, where that is possible.
+  spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
+  # How long requests in flight get once a pod is told to stop.
+  drainSeconds: 25
+  env: {}
+  envFrom: []
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+worker:
+  replicas: 2
+  resources:
+    requests: { cpu: 500m, memory: 768Mi }
+    limits: { memory: 2Gi }
+  # Workers that mostly wait for models use little CPU: add godwit_worker_activities to metrics, if an adapter serves it.
+  autoscaling: { enabled: false, minReplicas: 2, maxReplicas: 10, targetCpuPercent: 70, metrics: [] }
+  disruptionBudget: { enabled: true, maxUnavailable: 1 }
+  spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
+  # Longer than your slowest call. One that is cut off is repeated, or blocks its mission if it is unsafe.
+  drainSeconds: 120
+  # Keys of models and tools go here, where the API does not get them.
+  env: {}
+  envFrom: []
+  podAnnotations: {}
+  podLabels: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+# Runs before each install and upgrade. Both Jobs are placed as workers are.
+migrate:
+  enabled: true
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 512Mi }
+  # Such as a DATABASE_URL whose role may change the schema.
+  env: {}
+  podAnnotations: {}
+
+# Then replays the open missions against the new image and configuration, and stops the upgrade if one would break.
+# It has a worker's environment and resources.
+check:
+  enabled: false
+  podAnnotations: {}
+
+service:
+  type: ClusterIP
+  port: 80
+  annotations: {}
+
+# Routes everything but /metrics, /healthz and /readyz.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  annotations: {}
+  # The name of a Secret with the host's certificate.
+  tlsSecret: ""
+
+networkPolicy:
+  enabled: true
+  # Peers that may reach the API. Empty for any.
+  apiFrom: []
+  # Peers that may reach the API and the workers, for their metrics. Nothing else reaches a worker.
+  metricsFrom:
+    - namespaceSelector:
+        matchLabels: { kubernetes.io/metadata.name: monitoring }
+  # Rules for where pods may connect to, beside DNS. Empty for anywhere.
+  egress: []
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}

@@ -1,0 +1,46 @@
+import { beforeEach, expect, test } from 'vitest';
+import { temporalSettings } from '../../runtime/config/environment.ts';
+import { parseConfig } from '../../runtime/config/load.ts';
+import { tracingFrom } from '../../runtime/config/tracing.ts';
+import { tempFolder } from '../local/stack.js';
+import { renderCompose } from '../ship/manifests.js';
+import { needs } from '../support/programs.js';
+
+const WITH_LANGFUSE = { COMPOSE_PROFILES: 'langfuse' };
+
+function tracingOf({ environment }) {
+  const config = parseConfig({}, {});
+  return tracingFrom(environment, config, temporalSettings(environment, config), (text) => text);
+}
+
+beforeEach((context) => needs(context, 'docker-compose'));
+
+test('every image is pinned, every port is on loopback, and whatever stays up has a health check', async () => {
+  const { services, warnings } = await renderCompose(tempFolder(), WITH_LANGFUSE);
+  expect(warnings).toBe('');
+  const awaitedToEnd = Object.values(services)
+    .flatMap(({ depends_on = {} }) => Object.entries(depends_on))
+    .flatMap(([name, { condition }]) => (condition === 'service_completed_successfully' ? name : []));
+  for (const [name, { image, build, ports = [], healthcheck }] of Object.entries(services)) {
+    if (!build) expect(image, name).toMatch(/:\d+\.\d+|@sha256:/);
+    for (const { host_ip } of ports) expect(host_ip, name).toBe('127.0.0.1');
+    expect(Boolean(healthcheck), name).toBe(!awaitedToEnd.includes(name));
+  }
+});
+
+test('workers trace to the project that the langfuse profile creates, and to nothing without it', async () => {
+  const plain = await renderCompose(tempFolder());
+  expect(Object.keys(plain.services).join()).not.toContain('langfuse');
+  expect(tracingOf(plain.services.worker).langfuse).toBeUndefined();
+
+  const { services } = await renderCompose(tempFolder(), { ...WITH_LANGFUSE, LANGFUSE_PASSWORD: 'another-one' });
+  const { environment, ports } = services.langfuse;
+  const tracing = tracingOf(services.worker);
+  expect(tracing.langfuse).toMatchObject({
+    baseUrl: `http://langfuse:${ports[0].target}`,
+    publicKey: environment.LANGFUSE_INIT_PROJECT_PUBLIC_KEY,
+    secretKey: environment.LANGFUSE_INIT_PROJECT_SECRET_KEY,
+  });
+  const project = `http://127.0.0.1:${ports[0].published}/project/${environment.LANGFUSE_INIT_PROJECT_ID}/`;
+  expect(tracing.langfuseLink(crypto.randomUUID())).toContain(project);
+});
