@@ -9,6 +9,7 @@ import { type ClientOptions, Http } from './http.ts';
 import { keysClient } from './keys.ts';
 import { messagesClient } from './messages.ts';
 import { missionsClient } from './missions.ts';
+import { overviewClient } from './overview.ts';
 import { sessionClient } from './session.ts';
 import { waitsClient } from './waits.ts';
 
@@ -37,6 +38,7 @@ export function createClient(options: ClientOptions) {
     directory: directoryClient(http),
     keys: keysClient(http),
     session: sessionClient(http),
+    ...overviewClient(http),
   };
 }
 

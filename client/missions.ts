@@ -1,6 +1,6 @@
 import type { CancelRequest, ControlRequest, CorrectRequest, ForkRequest, MigrateRequest } from '../domain/control.ts';
 import type { Entry } from '../domain/entry.ts';
-import type { KnownFact } from '../domain/fact.ts';
+import type { ListedFact } from '../domain/fact.ts';
 import type { Mission, MissionFilter, Submission } from '../domain/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/observation.ts';
 import type { Page } from '../domain/page.ts';
@@ -40,7 +40,7 @@ export function missionsClient(http: Http) {
 
     checkpoints: (id: string, page: PageOptions = {}) => entries(path`/v1/missions/${id}/checkpoints`, page),
 
-    facts: (id: string) => http.json<Page<KnownFact>>('GET', path`/v1/missions/${id}/facts`),
+    facts: (id: string) => http.json<Page<ListedFact>>('GET', path`/v1/missions/${id}/facts`),
 
     pause: control<ControlRequest>('pause'),
     resume: control<ControlRequest>('resume'),

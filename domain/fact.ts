@@ -2,17 +2,20 @@ import { z } from 'zod';
 import { type Entry, type EntryOf, roundOf } from './entry.ts';
 
 /** A fact as it now stands. */
-export const KnownFact = z
-  .object({
-    name: z.string(),
-    value: z.unknown(),
-    from: z.array(z.string()),
-    seq: z.number(),
-    at: z.string().describe('When it was learned.'),
-    correctedBy: z.string().optional(),
-  })
-  .meta({ id: 'Fact' });
+export const KnownFact = z.object({
+  name: z.string(),
+  value: z.unknown(),
+  from: z.array(z.string()),
+  seq: z.number(),
+  at: z.string().describe('When it was learned.'),
+  correctedBy: z.string().optional(),
+});
 export type KnownFact = z.infer<typeof KnownFact>;
+
+export const ListedFact = KnownFact.extend({
+  schema: z.record(z.string(), z.unknown()).optional().describe('What a correction must fit. Only on the planner.'),
+}).meta({ id: 'Fact' });
+export type ListedFact = z.infer<typeof ListedFact>;
 
 /** What the planner records before each action, as a step of this name. */
 export const PLAN_STEP = 'plan';

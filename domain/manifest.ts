@@ -48,6 +48,7 @@ export const AgentSummary = z
     name: z.string(),
     version: z.string(),
     current: z.boolean(),
+    mayStart: z.boolean().describe('Whether the caller may.'),
     description: z.string(),
     execution: Execution,
     mode: z.enum(['script', 'durable']),
@@ -60,13 +61,14 @@ export const AgentSummary = z
   .meta({ id: 'Agent' });
 export type AgentSummary = z.infer<typeof AgentSummary>;
 
-export function summarize(manifest: Manifest, current: boolean): AgentSummary {
+export function summarize(caller: Caller, manifest: Manifest, current: boolean): AgentSummary {
   const { name, version, description, execution, mode, input: inputSchema, budget, retention } = manifest;
   const tools = manifest.tools.map((tool) => tool.name);
   return {
     name,
     version,
     current,
+    mayStart: mayStart(caller, manifest),
     description,
     execution,
     mode,

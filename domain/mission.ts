@@ -75,7 +75,7 @@ export const Mission = z
     budget: Budget,
     labels: z.record(z.string(), z.string()),
     traceId: z.string(),
-    links: z.object({ temporal: z.string(), langfuse: z.string().optional() }),
+    links: z.object({ temporal: z.string(), langfuse: z.string().optional(), portal: z.string() }),
     createdAt: z.string(),
     updatedAt: z.string(),
     expiresAt: z

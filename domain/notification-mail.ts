@@ -23,10 +23,15 @@ const NEEDED: Record<Wait['kind'], string> = {
 
 /** A notification as plain-text mail. `requester` is how the person whom the mission serves is named. */
 export function letterOf(notification: Notification, requester: string): Letter {
-  const { agent, missionId, threadId, status, text, wait } = notification;
+  const { agent, missionId, threadId, status, text, url, wait } = notification;
   const footer = `Mission: ${missionId}\nThread: ${line(threadId)}\nThis mail was sent by Godwit. A reply to it is not read.`;
   if (!wait) {
-    const paragraphs = [`Your request to ${agent} has a new status: ${status}.`, quote(text), footer];
+    const paragraphs = [
+      `Your request to ${agent} has a new status: ${status}.`,
+      quote(text),
+      url && `Open it: ${url}`,
+      footer,
+    ];
     return { subject: `Your request to ${agent}: ${status}`, text: join(paragraphs) };
   }
   const [prefix, preface] = occasionOf(notification);
@@ -38,6 +43,7 @@ export function letterOf(notification: Notification, requester: string): Letter 
       `Why:\n${quote(wait.reason)}`,
       ...detailsOf(wait),
       termsOf(wait),
+      url && `Open it: ${url}`,
       howToDecide(wait, threadId),
       footer,
     ]),

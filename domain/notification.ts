@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isBarred } from './decision.ts';
 import { type Draft, type Entry, type EntryOf, isWaitEntry } from './entry.ts';
 import type { MissionStatus } from './mission.ts';
+import { missionPage, waitPage } from './portal.ts';
 import { clip } from './text.ts';
 import { outcomeText } from './thread.ts';
 import { approvers, describeTerms, type Wait } from './wait.ts';
@@ -29,6 +30,8 @@ export interface Notification {
   /** The subject of the one person whom it is for, if there is just one. */
   recipient?: string;
   text: string;
+  /** The portal's page for the wait, or else the mission. Absent without `GODWIT_PUBLIC_URL`. */
+  url?: string;
   status?: MissionStatus;
   wait?: Wait;
   reassigned?: { by: string; reason: string };
@@ -56,6 +59,14 @@ export function notificationsOf(moment: Moment): Notification[] {
   const { requester, threadId, agent, channel } = started;
   const about = { tenant: requester.tenant, missionId, threadId, agent, seq: entry.seq, at: entry.at, channel };
   return newsOf(moment).map((news) => ({ ...about, ...news, text: clip(news.text, MAX_TEXT) }));
+}
+
+export function linked(notification: Notification, publicUrl: string | undefined): Notification {
+  const { wait, missionId } = notification;
+  return {
+    ...notification,
+    url: publicUrl && (wait ? waitPage(publicUrl, wait.id) : missionPage(publicUrl, missionId)),
+  };
 }
 
 /** Whether there is any point in asking this person to decide. */

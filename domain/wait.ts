@@ -75,6 +75,10 @@ export const WaitFilter = z.object({
   missionId: Name.optional(),
   status: WaitStatus.optional(),
   mine: z.stringbool().optional().describe('only the waits that the caller owns'),
+  order: z
+    .enum(['newest', 'urgent'])
+    .optional()
+    .describe('`urgent`: by deadline, with a blocked mission due at once and no deadline last. Default `newest`.'),
 });
 export type WaitFilter = z.infer<typeof WaitFilter>;
 

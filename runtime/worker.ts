@@ -1,8 +1,8 @@
 import { persist } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
+import { Slots } from '../activities/slots.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention.ts';
-import { publish } from '../services/store/manifests.ts';
 import { assertMigrated } from '../services/store/migrate.ts';
 import { Counters } from '../services/telemetry/counters.ts';
 import { startTracing } from '../services/telemetry/index.ts';
@@ -13,6 +13,7 @@ import { concurrency, drainMs, type Environment, probeAddress, publicUrl } from 
 import type { Config } from './config/schema.ts';
 import { tracingFrom } from './config/tracing.ts';
 import { createEngine } from './engine.ts';
+import { startPresence } from './presence.ts';
 import { startProbes, type Vitals } from './probes.ts';
 import { type Redeploy, redeployer } from './reload/deployments.ts';
 import { TEMPORAL, waitFor } from './start-up.ts';
@@ -48,7 +49,9 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       return connectNatively(temporal, log);
     });
     teardown.add({ stop: () => connection.close().catch((err) => log.debug({ err }, 'Temporal was still in use')) });
-    await persist(engine, (db) => publish(db, registry.published));
+    const presence = teardown.add(startPresence(engine));
+    await presence.publish(registry.published);
+    engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
     const poller = await createPoller(connection, temporal, createActivities(engine), limits);
     const done = poller.run().catch((error) => {
@@ -56,6 +59,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       log.warn('stopped with calls in flight, which other workers take over');
     });
     const chores = [
+      presence,
       startSweep(db, workflows, log, config.engine.sweepInterval),
       startRetention(db, workflows, log),
       startNotifications(db, log, config, env, () => publicUrl(env)),
@@ -80,7 +84,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       models: inUse,
       port: probes?.port,
       done,
-      redeploy: redeployer(engine, registry, register),
+      redeploy: redeployer(engine, presence, registry, register),
       stop: () => teardown.stop(),
     };
   });

@@ -19,7 +19,8 @@ function compile(draft) {
   if (files.includes(COMMAND)) fs.chmodSync(join(draft, COMMAND), 0o755);
   for (const file of files) publish(draft, file);
   const current = new Set([...files, BUNDLE]);
-  for (const file of filesIn(DIST)) if (!current.has(file)) fs.rmSync(join(DIST, file), { force: true });
+  const stale = filesIn(DIST).filter((file) => !current.has(file) && !file.startsWith('portal/'));
+  for (const file of stale) fs.rmSync(join(DIST, file), { force: true });
   return status === 0;
 }
 

@@ -22,9 +22,10 @@ export function startNotifications(
   log: Log,
   { webhooks, mail }: { webhooks: WebhookSettings[]; mail?: MailSettings },
   env: Record<string, string | undefined>,
+  publicUrl: () => string | undefined,
 ): { stop(): Promise<void> } {
   const routes = [...webhooks.map((webhook) => webhookRoute(webhook, env)), ...(mail ? [mailRoute(db, mail)] : [])];
-  const senders = routes.map((route) => startSender(db, log, route));
+  const senders = routes.map((route) => startSender(db, log, route, publicUrl));
   const nudge = () => {
     for (const sender of senders) sender.nudge();
   };

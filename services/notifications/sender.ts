@@ -1,5 +1,6 @@
 import { toMs } from '../../domain/duration.ts';
 import { isError, messageOf } from '../../domain/failure.ts';
+import { linked } from '../../domain/notification.ts';
 import type { Delivery } from '../../domain/notification-delivery.ts';
 import { clip } from '../../domain/text.ts';
 import { backoffMs } from '../../domain/tool.ts';
@@ -19,7 +20,7 @@ const MAX_RETRY_AFTER_MS = toMs('1d');
 const MAX_ERROR_CHARS = 1000;
 
 /** Sends the deliveries of one route. Each route has its own, so that a dead receiver holds up no other. */
-export function startSender(db: Database, log: Log, route: Route) {
+export function startSender(db: Database, log: Log, route: Route, publicUrl: () => string | undefined) {
   const { retry, timeout } = route.settings;
   const inFlight = new Map<Promise<void>, AbortController>();
 
@@ -56,7 +57,7 @@ export function startSender(db: Database, log: Log, route: Route) {
     if (!notification) return recordAttempt(db, id, { status: 'skipped' });
 
     const timer = setTimeout(() => cutOff.abort(), toMs(timeout));
-    const attempt = await route.send(notification, delivery, cutOff.signal).then(
+    const attempt = await route.send(linked(notification, publicUrl()), delivery, cutOff.signal).then(
       (status): Attempt => ({ status }),
       (error) => afterFailure(delivery, cutOff.signal.aborted ? new Error(`No answer came in ${timeout}.`) : error),
     );

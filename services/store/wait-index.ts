@@ -5,9 +5,10 @@ import type { Database } from './database.ts';
 export async function indexWaits(tx: Database, missionId: string, drafts: DraftOf<WaitEntryKind>[]): Promise<void> {
   for (const draft of drafts) {
     if (draft.kind === 'wait.opened') {
-      const { kind, label, owners } = draft.terms;
+      const { kind, label, owners, deadline } = draft.terms;
       const tenant = tx.selectFrom('missions').select('tenant').where('id', '=', missionId);
       const cause = kind === 'blocked' ? label : null;
+      const due = cause ? Date.now() : deadline ? Date.parse(deadline) : undefined;
       await tx
         .insertInto('waits')
         .values({
@@ -17,6 +18,7 @@ export async function indexWaits(tx: Database, missionId: string, drafts: DraftO
           status: 'open',
           cause,
           owners,
+          due_ms: due?.toString(),
           fingerprint: draft.fingerprint,
         })
         .execute();

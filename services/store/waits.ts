@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type SqlBool, sql } from 'kysely';
 import type { EntryOf, WaitEntryKind } from '../../domain/entry.ts';
 import type { Caller } from '../../domain/identity.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
@@ -16,17 +16,24 @@ export async function getWait(db: Database, caller: Caller, id: string): Promise
 }
 
 export async function listWaits(db: Database, caller: Caller, query: WaitFilter & PageQuery): Promise<Page<Wait>> {
-  const { missionId, status, mine, limit, cursor } = query;
-  let select = visibleWaits(db, caller).where(before('waits', cursor));
+  const { missionId, status, mine, order, limit, cursor } = query;
+  const urgent = order === 'urgent';
+  let select = urgent
+    ? visibleWaits(db, caller).where(dueAfter(cursor)).orderBy('due_ms').orderBy('waits.position')
+    : visibleWaits(db, caller).where(before('waits', cursor)).orderBy('waits.position', 'desc');
   if (missionId) select = select.where(ledByOrIs(missionId));
   if (status) select = select.where('waits.status', '=', status);
   if (mine) select = select.where(waitOwnedBy(caller));
-  const rows = await select
-    .orderBy('waits.position', 'desc')
-    .limit(limit + 1)
-    .execute();
-  const { items, nextCursor } = toPage(rows, limit, (row) => row.position);
+  const rows = await select.limit(limit + 1).execute();
+  const { items, nextCursor } = toPage(rows, limit, (row) => (urgent ? `${row.due_ms}:${row.position}` : row.position));
   return { items: await readWaits(db, items), nextCursor };
+}
+
+function dueAfter(cursor: string | undefined) {
+  if (cursor === undefined) return sql<SqlBool>`true`;
+  const [, due, position] = /^(-?\d{1,18}):(\d{1,18})$/.exec(cursor) ?? [];
+  if (!due) throw Problem.invalid([{ field: 'cursor', message: 'must be a nextCursor of this list' }]);
+  return sql<SqlBool>`(due_ms, waits.position) > (${due}, ${position})`;
 }
 
 export async function openWaitsOf(db: Database, missionIds: string[]): Promise<Wait[]> {
@@ -63,7 +70,7 @@ function visibleWaits(db: Database, caller: Caller) {
   return db
     .selectFrom('waits')
     .innerJoin('missions', 'missions.id', 'waits.mission_id')
-    .select(['waits.id', 'waits.position'])
+    .select(['waits.id', 'waits.position', 'due_ms'])
     .where('waits.tenant', '=', caller.tenant)
     .where((eb) => eb.or([waitOwnedBy(caller), missionVisibleTo(caller)]));
 }

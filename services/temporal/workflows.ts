@@ -7,6 +7,7 @@ import {
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { fingerprint } from '../../domain/json.ts';
 import {
   traceDetails,
   WAKE_SIGNAL,
@@ -47,13 +48,15 @@ export class Workflows {
   }
 
   /** Does nothing if the workflow is running, or if `reuse` forbids another run. */
-  async start({ id, agent, execution, head }: OpenMission, reuse: WorkflowIdReusePolicy): Promise<void> {
+  async start({ id, tenant, agent, execution, head }: OpenMission, reuse: WorkflowIdReusePolicy): Promise<void> {
     const input: WorkflowInput = { missionId: id, execution, head, ...this.#settings.workflow };
     await this.#call(WorkflowExecutionAlreadyStartedError, () =>
       this.#client.workflow.start(WORKFLOW_TYPE, {
         args: [input],
         workflowId: id,
         taskQueue: this.#settings.taskQueue,
+        // Its activities, its children and its later runs inherit this. A key may have 64 bytes.
+        priority: { fairnessKey: Buffer.byteLength(tenant) > 64 ? fingerprint(tenant) : tenant },
         staticSummary: agent,
         staticDetails: traceDetails(input, id),
         workflowTaskTimeout: '5 s',

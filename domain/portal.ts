@@ -1,0 +1,8 @@
+/** `publicUrl` has no slash at its end. */
+export function missionPage(publicUrl: string, missionId: string): string {
+  return `${publicUrl}/portal/missions/${missionId}`;
+}
+
+export function waitPage(publicUrl: string, waitId: string): string {
+  return `${publicUrl}/portal/inbox/${waitId}`;
+}
