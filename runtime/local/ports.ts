@@ -4,7 +4,8 @@ import { Problem } from '../../domain/problem.ts';
 export const LOOPBACK = '127.0.0.1';
 
 const ATTEMPTS = 5;
-const TAKEN = /address already in use|EADDRINUSE/i;
+/** The last is how Temporal's dev server ends when a port that it picked for an inner service is taken. */
+const TAKEN = /address already in use|EADDRINUSE|nil pointer dereference/i;
 
 /** Gives `asked` or fails. Without it, gives `usual` if that is free, else any free port, as does asking for 0. */
 export type PickPort = (usual: number, asked?: number) => Promise<number>;
