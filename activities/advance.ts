@@ -43,7 +43,8 @@ const MAX_BATCH = 500;
 export async function advance(engine: Engine, mission: LiveMission, alone: boolean): Promise<void> {
   async function decide(view: View): Promise<Draft[]> {
     for (const rule of view.journal.ended ? [] : RULES) {
-      const drafts = await rule(view, engine, alone);
+      const said = rule(view, engine, alone);
+      const drafts = Array.isArray(said) ? said : await said;
       if (drafts.length > 0) return withWithdrawals(view, drafts.slice(0, MAX_BATCH));
     }
     return [];

@@ -25,7 +25,10 @@ export function createActivities(engine: Engine): Activities {
     runShift(engine, cache, input, step, async ({ mission, leaving }) => {
       await execute(engine, mission, step, leaving);
       await advance(engine, mission, false);
-      const { soon, reply } = await mission.inspect((view) => ({ ...schedule(view), reply: toReply(view) }));
+      const { soon, reply } = await mission.inspect((view) => {
+        const due = schedule(view);
+        return { soon: due.soon, reply: toReply(view, due) };
+      });
       const again = soon.find(({ call }) => call.ref.step === step);
       if (again)
         throw tryAgain(again.history.failure ? 'step_failed' : 'step_pending', Math.max(again.at - Date.now(), 1));

@@ -40,12 +40,11 @@ function describeDue(wait: Wait): string {
   return `${wait.kind === 'time' ? 'End' : 'Deadline'} of ${wait.label}`;
 }
 
-export function toReply(view: View): Reply {
+export function toReply(view: View, { soon, ...timer } = schedule(view)): Reply {
   const { head, journal } = view;
   if (journal.ended) return { head, steps: [], ended: journal.ended.status };
   if (journal.abandoned)
     return { head, steps: [], draining: (outstandingChildren(view).length === 0 && !journal.paused) || undefined };
-  const { soon, ...timer } = schedule(view);
   return {
     head,
     steps: soon.map(({ call }) => ({

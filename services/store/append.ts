@@ -4,7 +4,8 @@ import type { Manifest } from '../../domain/manifest.ts';
 import type { MissionStatus } from '../../domain/mission.ts';
 import { storable } from '../../domain/text.ts';
 import { type Database, isDuplicate, transaction } from './database.ts';
-import { type ExpectedHead, type Inserted, insert, meterChanges } from './insert.ts';
+import { insertInGroup } from './group-commit.ts';
+import { charges, type ExpectedHead, type Inserted, insert, toInsertion } from './insert.ts';
 import { type Slice, withMissionLocked } from './ledger.ts';
 import { indexObservations } from './observations.ts';
 import { chargePool, OverBudget } from './pool.ts';
@@ -38,12 +39,12 @@ export async function append(
   { expectedHead, pooled = false, starts = [] }: AppendOptions = {},
 ): Promise<Slice | undefined> {
   const indexed = drafts.some((draft) => isWaitEntry(draft) || draft.kind === 'observation');
-  const shared = pooled && (meterChanges(drafts).length > 0 || newsForParent(drafts, 'running'));
+  const shared = pooled && (charges(drafts).length > 0 || newsForParent(drafts, 'running'));
+  const insertion = toInsertion(missionId, drafts, expectedHead);
   try {
-    if (!(db.isTransaction || indexed || shared || starts.length > 0))
-      return await insert(db, missionId, drafts, expectedHead);
+    if (!(db.isTransaction || indexed || shared || starts.length > 0)) return await insertInGroup(db, insertion);
     return await transaction(db, async (tx) => {
-      const inserted = await insert(tx, missionId, drafts, expectedHead);
+      const inserted = await insert(tx, insertion);
       if (!inserted) return undefined;
       await indexWaits(tx, missionId, drafts.filter(isWaitEntry));
       await indexObservations(tx, missionId, inserted.entries);
@@ -84,7 +85,7 @@ export async function createMission(
       }),
     })
     .execute();
-  await insert(tx, id, parent ? [started, { kind: 'status', status: 'running' }] : [started]);
+  await insert(tx, toInsertion(id, parent ? [started, { kind: 'status', status: 'running' }] : [started]));
 }
 
 /** In the child's own commit, so that a parent is never seen to wait for a child that has moved on. */

@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { CompiledQuery } from 'kysely';
 import { METERS, type Meter } from '../../domain/budget.ts';
 import { type Draft, isCheckpoint, isWaitEntry, type Metered, uniqueKey } from '../../domain/entry.ts';
 import type { Standing } from '../../domain/mission.ts';
@@ -6,9 +6,17 @@ import { storable } from '../../domain/text.ts';
 import type { Database } from './database.ts';
 import { type Slice, toEntry } from './ledger.ts';
 import { topicsOf } from './outbox.ts';
-import { meterColumn, STANDING, type Total } from './standing.ts';
+import { meterColumn, STANDING_SQL, type Total } from './standing.ts';
 
 export type ExpectedHead = number | { atLeast: number };
+
+/** Entries for one mission, ready to be sent. */
+export interface Insertion {
+  missionId: string;
+  drafts: Draft[];
+  bodies: string[];
+  expectedHead: ExpectedHead;
+}
 
 export interface Inserted extends Slice {
   ancestors: string[];
@@ -16,90 +24,92 @@ export interface Inserted extends Slice {
   parentStep: string | null;
 }
 
-/** A child that is not detached has none of its own: it goes with its leader. */
-const EXPIRY = sql`(select clock_timestamp() + retention from manifests where hash = manifest and leaders = '{}')`;
+const STATEMENT = `
+  select updated_at as at, ${STANDING_SQL} as standing, ancestors, leaders, parent_step as "parentStep"
+  from append_entries($1, $2, $3) as missions`;
 
-/** One statement moves the head, adds the entries and fills the outbox, so a duplicate leaves no gap behind. */
-export async function insert(
-  db: Database,
+type Row = { at: Date | null; standing: Standing } & Omit<Inserted, keyof Slice>;
+
+export function toInsertion(
   missionId: string,
   drafts: Draft[],
-  expectedHead?: ExpectedHead,
-): Promise<Inserted | undefined> {
-  const bodies = drafts.map(({ kind: _kind, ...body }) => JSON.stringify(body));
-  const rows = drafts.map((draft, index) => {
-    const key = uniqueKey(draft);
-    const marked = sql.lit(draft.kind === 'fact' && draft.checkpoint === true);
-    const waitId = isWaitEntry(draft) ? draft.waitId : null;
-    return sql`(${sql.lit(index + 1)}, ${draft.kind}, ${key ? storable(key) : null}, ${waitId}, ${bodies[index]}, ${remainsOf(draft)}, ${marked})`;
-  });
-  const posts = drafts.flatMap((draft, index) =>
-    topicsOf(draft).map((topic) => sql`(${sql.lit(index + 1)}, ${topic})`),
-  );
-  const posted = () => sql`, posted as (
-    insert into outbox (mission_id, seq, topic)
-    select id, base + place, topic from moved, (values ${sql.join(posts)}) as post (place, topic)
-  )`;
-
-  const dropped = sql`, dropped as (
-    update entries set body = remains, remains = null from moved where mission_id = moved.id and remains is not null
-  )`;
-
-  const result = await sql<{ base: number; at: Date; standing: Standing } & Omit<Inserted, keyof Slice>>`
-    with moved as (
-      update missions set ${sql.join(rowChanges(drafts))}
-      where id = ${missionId} and ended_at is null and ${headIs(expectedHead)}
-      returning id, head - ${sql.lit(drafts.length)} as base, updated_at as at, ${STANDING} as standing,
-        ancestors, leaders, parent_step
-    ), added as (
-      insert into entries (mission_id, seq, kind, at, key, wait_id, body, remains, marked)
-      select id, base + place, kind, at, key, wait_id, body, remains, marked
-      from moved, (values ${sql.join(rows)}) as draft (place, kind, key, wait_id, body, remains, marked)
-    ) ${posts.length > 0 ? posted() : sql``} ${drafts.at(-1)?.kind === 'ended' ? dropped : sql``}
-    select base, at, standing, ancestors, leaders, parent_step as "parentStep" from moved`.execute(db);
-
-  const [moved] = result.rows;
-  if (!moved) return undefined;
-  const { base, at, ...row } = moved;
-  const entries = drafts.map(({ kind }, index) =>
-    toEntry({ seq: base + index + 1, kind, at, body: bodies[index] ?? '' }),
-  );
-  return { entries, ...row };
+  expectedHead: ExpectedHead = { atLeast: 0 },
+): Insertion {
+  return { missionId, drafts, expectedHead, bodies: drafts.map(({ kind: _kind, ...body }) => JSON.stringify(body)) };
 }
 
-function remainsOf(draft: Draft): string | null {
-  if (draft.kind !== 'fact' || draft.tier !== 'scratch') return null;
+export async function insert(db: Database, insertion: Insertion): Promise<Inserted | undefined> {
+  return (await insertAll(db, [insertion], { patient: true }))[0];
+}
+
+/**
+ * One statement moves the heads, adds the entries and fills the outbox, so a duplicate leaves no gap behind. It passes
+ * over a mission that has ended, whose head is not as expected, or, unless `patient`, whose row is locked.
+ */
+export async function insertAll(db: Database, insertions: Insertion[], { patient }: { patient: boolean }) {
+  // JSON text has no line break of its own, so the bodies can travel as lines, with no second escaping.
+  const lines = insertions.flatMap(({ bodies }) => bodies).join('\n');
+  const query = CompiledQuery.raw(STATEMENT, [JSON.stringify(insertions.map(describe)), lines, patient]);
+  const { rows } = await db.executeQuery<Row>(query);
+
+  return insertions.map(({ drafts, bodies }, place): Inserted | undefined => {
+    const { at, ...row } = rows[place] as Row;
+    if (!at) return undefined;
+    const first = row.standing.head - drafts.length + 1;
+    const entries = drafts.map(({ kind }, index) =>
+      toEntry({ seq: first + index, kind, at, body: bodies[index] ?? '' }),
+    );
+    return { entries, ...row };
+  });
+}
+
+/** As `append_entries` takes it: partial rows of the tables, whose positions count from the head. */
+function describe({ missionId, drafts, expectedHead }: Insertion) {
+  const exact = typeof expectedHead === 'number';
+  return {
+    id: missionId,
+    lowest: exact ? expectedHead : expectedHead.atLeast,
+    highest: exact ? expectedHead : undefined,
+    change: rowChange(drafts),
+    ends: drafts.some(({ kind }) => kind === 'ended'),
+    drafts: drafts.map((draft, index) => {
+      const key = uniqueKey(draft);
+      return {
+        seq: index + 1,
+        kind: draft.kind,
+        key: key ? storable(key) : undefined,
+        wait_id: isWaitEntry(draft) ? draft.waitId : undefined,
+        remains: remainsOf(draft),
+        marked: draft.kind === 'fact' && draft.checkpoint === true,
+      };
+    }),
+    posts: drafts.flatMap((draft, index) => topicsOf(draft).map((topic) => ({ seq: index + 1, topic }))),
+  };
+}
+
+function remainsOf(draft: Draft): string | undefined {
+  if (draft.kind !== 'fact' || draft.tier !== 'scratch') return undefined;
   return JSON.stringify({ ...draft, kind: undefined, result: undefined, dropped: true });
 }
 
-function headIs(expected: ExpectedHead = { atLeast: 0 }) {
-  return typeof expected === 'number' ? sql`head = ${expected}` : sql`head >= ${expected.atLeast}`;
-}
-
-/** The mission's row follows from its entries, and changes nowhere else. */
-function rowChanges(drafts: Draft[]) {
-  const changes = new Map([
-    ['head', sql`head + ${sql.lit(drafts.length)}`],
-    ['updated_at', sql`greatest(updated_at, clock_timestamp())`],
-  ]);
+/** The mission's row follows from its entries, and changes nowhere else. Numbers are added, and the rest replaces. */
+function rowChange(drafts: Draft[]) {
+  const change: Record<string, string | number> = { head: drafts.length, ...Object.fromEntries(charges(drafts)) };
   drafts.forEach((draft, index) => {
-    if (draft.kind === 'status' || draft.kind === 'ended') changes.set('status', sql`${draft.status}`);
-    if (draft.kind === 'ended') changes.set('ended_at', sql`clock_timestamp()`).set('expiry_due_at', EXPIRY);
-    if (isCheckpoint(draft)) changes.set('checkpoint_seq', sql`head + ${sql.lit(index + 1)}`);
-    if (draft.kind === 'migration')
-      changes.set('version', sql`${draft.version}`).set('manifest', sql`${draft.manifest}`);
-    if (draft.kind === 'budget') changes.set('budget', sql`${JSON.stringify(draft.budget)}`);
+    if (draft.kind === 'status' || draft.kind === 'ended') change.status = draft.status;
+    if (isCheckpoint(draft)) change.checkpoint_seq = index + 1;
+    if (draft.kind === 'migration') Object.assign(change, { version: draft.version, manifest: draft.manifest });
+    if (draft.kind === 'budget') change.budget = JSON.stringify(draft.budget);
   });
-  return [...Array.from(changes, ([column, value]) => sql`${sql.ref(column)} = ${value}`), ...meterChanges(drafts)];
+  return change;
 }
 
-/** What the drafts add to a row's usage. */
-export function meterChanges(drafts: Draft[]) {
+/** What the drafts add to a row's usage, by column. */
+export function charges(drafts: Draft[]): [column: string, amount: number][] {
   return METERS.flatMap((meter) =>
-    Object.entries(chargeOf(drafts, meter)).flatMap(([total, change]) => {
-      const column = sql.ref(meterColumn(total as Total, meter));
-      return change === 0 ? [] : sql`${column} = ${column} + ${change}`;
-    }),
+    Object.entries(chargeOf(drafts, meter))
+      .filter(([, amount]) => amount !== 0)
+      .map(([total, amount]): [string, number] => [meterColumn(total as Total, meter), amount]),
   );
 }
 

@@ -3,7 +3,7 @@ import { METERS, room } from '../../domain/budget.ts';
 import type { Draft } from '../../domain/entry.ts';
 import type { Standing } from '../../domain/mission.ts';
 import type { Database } from './database.ts';
-import { chargeOf, type Inserted, meterChanges } from './insert.ts';
+import { chargeOf, charges, type Inserted } from './insert.ts';
 import { STANDING } from './standing.ts';
 
 /** Another mission took the room that a claim was made on. */
@@ -14,7 +14,7 @@ const ROUNDING = 2e-9;
 
 /** Charges a mission's ancestors what the drafts charged it. Rows are always locked from child to parent. */
 export async function chargePool(tx: Database, { standing, ancestors }: Inserted, drafts: Draft[]): Promise<void> {
-  const changes = meterChanges(drafts);
+  const changes = charges(drafts).map(([column, amount]) => sql`${sql.ref(column)} = ${sql.ref(column)} + ${amount}`);
   if (changes.length === 0) return;
   const standings = [standing];
   for (const id of ancestors) {

@@ -13,7 +13,8 @@ const meters = (total: Total) =>
   `json_build_object(${METERS.map((meter) => `'${meter}', missions.${meterColumn(total, meter)}`).join(', ')})`;
 
 /** A row of `missions` as a `Standing`. */
-export const STANDING = sql.raw<Standing>(`json_build_object(
+export const STANDING_SQL = `json_build_object(
   'head', missions.head, 'pinned', missions.manifest, 'status', missions.status, 'budget', missions.budget::json,
   'usage', ${meters('usage')}, 'estimated', ${meters('estimated')}
-)`);
+)`;
+export const STANDING = sql.raw<Standing>(STANDING_SQL);

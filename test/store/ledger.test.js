@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { blockTerms } from '../../domain/block.ts';
 import { createLog } from '../../services/log.ts';
 import { append } from '../../services/store/append.ts';
 import { openDatabase } from '../../services/store/database.ts';
-import { readEntries, readPage } from '../../services/store/ledger.ts';
+import { readEntries, readPage, withMissionLocked } from '../../services/store/ledger.ts';
 import { getStanding } from '../../services/store/missions.ts';
 import { startStack } from '../support/stack.js';
 
@@ -51,6 +51,27 @@ test('a batch with one duplicate adds nothing: no entry, no wait and no change o
   expect((await stack.client.waits.list({ missionId: id })).items).toEqual([]);
   expect((await append(db, id, [result('b'), ...blocking])).entries.map(({ seq }) => seq)).toEqual([3, 4, 5]);
   expect((await stack.client.waits.list({ missionId: id })).items).toHaveLength(1);
+});
+
+test("missions that append together share a commit, and none suffers from another's duplicate or lock", async () => {
+  const ids = await times(4, newMission);
+  const commits = 'select distinct xmin::text from entries where mission_id = any($1) and seq = 2';
+  await Promise.all(ids.map((id) => append(db, id, [result('first', `line\n${id}`)])));
+  expect(await stack.sql(commits, [ids])).toHaveLength(1);
+  for (const id of ids) expect((await entries(id))[1].result).toBe(`line\n${id}`);
+
+  const steps = ['second', 'first', 'second', 'second'];
+  const slices = await Promise.all(ids.map((id, n) => append(db, id, [result(steps[n])])));
+  expect(slices.map((slice) => slice?.standing.head)).toEqual([3, undefined, 3, 3]);
+
+  if (inject('databaseEngine') === 'pglite') return;
+  const [locked, ...others] = ids;
+  const { held } = await withMissionLocked(db, locked, async () => {
+    const held = append(db, locked, [result('third')]);
+    expect(await Promise.all(others.map((id) => append(db, id, [result('third')])))).not.toContain(undefined);
+    return { held };
+  });
+  expect((await held).standing.head).toBe(4);
 });
 
 test('of appends that expect the same head, one is made', async () => {

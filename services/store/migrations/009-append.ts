@@ -1,0 +1,63 @@
+export const append = [
+  // A function, because planning these statements costs more than running them, and a function's plans are kept even
+  // behind a pooling proxy. `services/store/insert.ts` describes the arguments. It returns a row for each append: the
+  // mission as it then stands, or nulls.
+  `create function append_entries(appends json, bodies text, patient boolean) returns setof missions
+  language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+  declare
+    lines text[] := string_to_array(bodies, E'\\n');
+    line integer := 0;
+    asked record;
+    moved missions;
+  begin
+    for asked in
+      select * from json_to_recordset(appends)
+        as (id text, lowest integer, highest integer, change missions, ends boolean, drafts entries[], posts outbox[])
+    loop
+      moved := null;
+      if not patient then perform from missions where id = asked.id for no key update skip locked; end if;
+      if patient or found then
+        update missions set
+          head = head + (asked.change).head,
+          checkpoint_seq = coalesce(head + (asked.change).checkpoint_seq, checkpoint_seq),
+          status = coalesce((asked.change).status, status),
+          version = coalesce((asked.change).version, version),
+          manifest = coalesce((asked.change).manifest, manifest),
+          budget = coalesce((asked.change).budget, budget),
+          usage_model_calls = usage_model_calls + coalesce((asked.change).usage_model_calls, 0),
+          usage_tool_calls = usage_tool_calls + coalesce((asked.change).usage_tool_calls, 0),
+          usage_input_tokens = usage_input_tokens + coalesce((asked.change).usage_input_tokens, 0),
+          usage_output_tokens = usage_output_tokens + coalesce((asked.change).usage_output_tokens, 0),
+          usage_cost_usd = usage_cost_usd + coalesce((asked.change).usage_cost_usd, 0),
+          estimated_model_calls = estimated_model_calls + coalesce((asked.change).estimated_model_calls, 0),
+          estimated_tool_calls = estimated_tool_calls + coalesce((asked.change).estimated_tool_calls, 0),
+          estimated_input_tokens = estimated_input_tokens + coalesce((asked.change).estimated_input_tokens, 0),
+          estimated_output_tokens = estimated_output_tokens + coalesce((asked.change).estimated_output_tokens, 0),
+          estimated_cost_usd = estimated_cost_usd + coalesce((asked.change).estimated_cost_usd, 0),
+          updated_at = greatest(updated_at, clock_timestamp()),
+          ended_at = case when asked.ends then clock_timestamp() end,
+          -- A child that is not detached has no expiry of its own: it goes with its leader.
+          expiry_due_at = case when asked.ends and leaders = '{}'
+            then (select clock_timestamp() + retention from manifests where hash = manifest) else expiry_due_at end
+        where id = asked.id and ended_at is null and head >= asked.lowest and head <= coalesce(asked.highest, head)
+        returning * into moved;
+      end if;
+
+      if moved.id is not null then
+        insert into entries (mission_id, seq, kind, at, key, wait_id, body, remains, marked)
+        select moved.id, moved.head - (asked.change).head + seq, kind, moved.updated_at, key, wait_id, lines[line + seq],
+          remains, marked
+        from unnest(asked.drafts);
+        if asked.ends then
+          update entries set body = remains, remains = null where mission_id = moved.id and remains is not null;
+        end if;
+        if cardinality(asked.posts) > 0 then
+          insert into outbox (mission_id, tenant, seq, topic)
+          select moved.id, moved.tenant, moved.head - (asked.change).head + seq, topic from unnest(asked.posts);
+        end if;
+      end if;
+      line := line + (asked.change).head;
+      return next moved;
+    end loop;
+  end $$`,
+];
