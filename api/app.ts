@@ -24,6 +24,7 @@ import { metricsRoutes } from './routes/metrics.ts';
 import { missionRoutes } from './routes/missions.ts';
 import { oidcRoutes } from './routes/oidc.ts';
 import { overviewRoutes } from './routes/overview.ts';
+import { portalRoutes } from './routes/portal.ts';
 import { retentionRoutes } from './routes/retention.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { waitRoutes } from './routes/waits.ts';
@@ -84,7 +85,7 @@ export async function createApp(services: Services): Promise<Api> {
   await describeRoutes(app);
   healthRoutes(app, services);
   metricsRoutes(app, services);
-  app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
+  portalRoutes(app);
   for (const routes of [...V1, ...V1_OPEN]) {
     const open = V1_OPEN.includes(routes);
     await app.register(

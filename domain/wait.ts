@@ -65,6 +65,7 @@ export const Wait = WaitTerms.extend({
   step: z.string().optional(),
   status: WaitStatus,
   revision: z.number(),
+  originalInput: z.unknown().optional().describe("The call's input as first asked, once it has been edited."),
   decisions: z.array(Decision.extend({ at: z.string() })),
   createdAt: z.string(),
   settledAt: z.string().optional(),
@@ -145,8 +146,9 @@ function change(wait: Wait, entry: EntryOf<WaitEntryKind>): Partial<Wait> {
       return {};
     case 'wait.decided': {
       const { kind: _kind, seq: _seq, waitId: _waitId, ...decision } = entry;
-      const call = wait.call && 'input' in decision ? { ...wait.call, input: decision.input } : wait.call;
-      return { decisions: [...wait.decisions, decision], revision: decision.revision, call };
+      const { call, originalInput = call?.input } = wait;
+      const edit = call && 'input' in decision ? { call: { ...call, input: decision.input }, originalInput } : {};
+      return { decisions: [...wait.decisions, decision], revision: decision.revision, ...edit };
     }
     case 'wait.reminded':
       return {

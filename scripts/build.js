@@ -1,9 +1,10 @@
-// Compiles to dist/ and prebuilds the workflow bundle. Processes may be running from dist/, so each file is made
+// Compiles to dist/, with the workflow bundle and the portal. Processes may be running from dist/, so each file is made
 // aside and renamed into place. Type errors fail the build, but only after everything has been written.
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { buildPortal } from './portal.js';
 import { BUILD_STAMP, ROOT, sourceFingerprint } from './sources.js';
 
 const DIST = join(ROOT, 'dist');
@@ -71,6 +72,7 @@ try {
   fs.rmSync(BUILD_STAMP, { force: true });
   const typesAgree = compile(draft);
   await bundle(draft);
+  await buildPortal(join(draft, 'portal'));
   if (typesAgree) fs.writeFileSync(BUILD_STAMP, fingerprint);
   else process.exitCode = 1;
 } catch (error) {

@@ -80,7 +80,8 @@ export function signersOf(secret: string): Webhook[] {
 function bodyOf(id: string, { type, ...notification }: Notification): string {
   const whole = JSON.stringify({ type, id, ...notification });
   if (!notification.wait || Buffer.byteLength(whole) <= MAX_BODY_BYTES) return whole;
-  const { data: _data, schema: _schema, reason: _reason, call, decisions, ...rest } = notification.wait;
+  const { data: _data, schema: _schema, reason: _reason, originalInput: _original, ...shorter } = notification.wait;
+  const { call, decisions, ...rest } = shorter;
   const wait = {
     ...rest,
     call: call && { tool: call.tool },

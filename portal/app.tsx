@@ -1,0 +1,58 @@
+import { Link, Redirect, Route, Switch } from 'wouter';
+import { InboxPage } from './inbox/page.tsx';
+import { KeysPage } from './keys/page.tsx';
+import { DirectoryPage } from './knowledge/directory.tsx';
+import { DocumentsPage } from './knowledge/documents.tsx';
+import { MissionPage } from './mission/page.tsx';
+import { MissionsPage } from './missions/page.tsx';
+import { StartPage } from './missions/start.tsx';
+import { OverviewPage } from './overview/page.tsx';
+import { Layout } from './shell/layout.tsx';
+import { CallerContext, useSessionQuery } from './shell/session.ts';
+import { SignInPage } from './shell/sign-in.tsx';
+import { Page } from './ui/page.tsx';
+import { Empty, Loaded } from './ui/states.tsx';
+
+/** Signing in takes the place of any page, so a link from a notification survives it. */
+export function App() {
+  return (
+    <Loaded query={useSessionQuery()} what="Godwit" quietly>
+      {(session) =>
+        session.caller ? (
+          <CallerContext key={session.caller.subject} value={session.caller}>
+            <Layout session={session}>
+              <Pages />
+            </Layout>
+          </CallerContext>
+        ) : (
+          <SignInPage provider={session.provider} />
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Pages() {
+  return (
+    <Switch>
+      <Route path="/inbox/:id?">{({ id }) => <InboxPage id={id} />}</Route>
+      <Route path="/missions" component={MissionsPage} />
+      <Route path="/missions/new" component={StartPage} />
+      <Route path="/missions/:id">{({ id }) => <MissionPage key={id} id={id} />}</Route>
+      <Route path="/overview" component={OverviewPage} />
+      <Route path="/documents" component={DocumentsPage} />
+      <Route path="/directory" component={DirectoryPage} />
+      <Route path="/keys" component={KeysPage} />
+      <Route path={/^\/(sign-in)?$/}>
+        <Redirect to="/inbox" replace />
+      </Route>
+      <Route>
+        <Page title="Page not found">
+          <Empty title="There is no page at this address">
+            Check the link, or go to <Link href="/inbox">your inbox</Link>.
+          </Empty>
+        </Page>
+      </Route>
+    </Switch>
+  );
+}

@@ -1,0 +1,73 @@
+import { useMutation } from '@tanstack/react-query';
+import { useState } from 'react';
+import { godwit, useAction } from '../connection.ts';
+import { plain } from '../rules/words.ts';
+import { Button } from '../ui/button.tsx';
+import { Dialog, FormDialog } from '../ui/dialog.tsx';
+import { Check, Text } from '../ui/fields.tsx';
+import { Notice } from '../ui/states.tsx';
+
+const ROLES = {
+  member: 'starts missions, and sees their own',
+  operator: 'sees every mission, and steps in',
+  admin: 'also manages keys and the directory',
+  channel: 'a chat or mail system that speaks for people',
+};
+
+export function NewKeyDialog({ onClose }: { onClose(): void }) {
+  const [subject, setSubject] = useState('');
+  const [builtIn, setBuiltIn] = useState(['member']);
+  const [others, setOthers] = useState('');
+  const roles = [...new Set([...builtIn, ...others.split(',').flatMap((role) => role.trim() || [])])];
+  const make = useAction(() => godwit.keys.create({ subject: subject.trim(), roles }));
+
+  if (make.data) return <Secret secret={make.data.key} onClose={onClose} />;
+  return (
+    <FormDialog title="New key" submit="Make the key" action={make} onSubmit={() => make.mutate()} onClose={onClose}>
+      <Text
+        label="For whom"
+        hint="A person's mail address or ID in the directory, or a name for a system."
+        isRequired
+        autoFocus
+        value={subject}
+        onChange={setSubject}
+      />
+      <fieldset className="stack tight">
+        <legend>Roles</legend>
+        {Object.entries(ROLES).map(([role, does]) => (
+          <Check
+            key={role}
+            checked={builtIn.includes(role)}
+            onChange={(on) => setBuiltIn(on ? [...builtIn, role] : builtIn.filter((each) => each !== role))}
+          >
+            <span>
+              {plain(role)}: <span className="muted">{does}</span>
+            </span>
+          </Check>
+        ))}
+      </fieldset>
+      <Text label="Other roles" optional hint="Your own, such as finance, hr." value={others} onChange={setOthers} />
+    </FormDialog>
+  );
+}
+
+function Secret({ secret, onClose }: { secret: string; onClose(): void }) {
+  const copy = useMutation({ mutationFn: async () => navigator.clipboard.writeText(secret) });
+  return (
+    <Dialog title="Here is the key" firm onClose={onClose}>
+      <Notice tone="warn">Copy it now. It is stored only as a hash, and is never shown again.</Notice>
+      <Text
+        label="Key"
+        isReadOnly
+        value={secret}
+        hint={copy.isError ? 'The browser did not allow copying. Select the key, and copy it yourself.' : undefined}
+      />
+      <div className="row">
+        <Button look="primary" onPress={() => copy.mutate()}>
+          {copy.isSuccess ? 'Copied' : 'Copy'}
+        </Button>
+        <Button onPress={onClose}>Done</Button>
+      </div>
+    </Dialog>
+  );
+}

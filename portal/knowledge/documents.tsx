@@ -1,0 +1,117 @@
+import { useQuery } from '@tanstack/react-query';
+import { BookOpen, SearchX, Upload } from 'lucide-react';
+import { useState } from 'react';
+import { Button as AriaButton } from 'react-aria-components';
+import { godwit, usePaged } from '../connection.ts';
+import type { Citation } from '../rules/answer.ts';
+import { isStaff, STAFF_ONLY } from '../rules/rights.ts';
+import { count, gist, safeUrl } from '../rules/words.ts';
+import { useCaller } from '../shell/session.ts';
+import { useAddress } from '../ui/address.ts';
+import { Badge } from '../ui/badge.tsx';
+import { Button } from '../ui/button.tsx';
+import { Search } from '../ui/fields.tsx';
+import { Page } from '../ui/page.tsx';
+import { Empty, Loaded, More } from '../ui/states.tsx';
+import { Time } from '../ui/time.tsx';
+import { DocumentDialog } from './document.tsx';
+import { PassageDialog } from './passage.tsx';
+import { UploadDialog } from './upload.tsx';
+
+export function DocumentsPage() {
+  const [address, change] = useAddress();
+  const [uploading, setUploading] = useState(false);
+  const staff = isStaff(useCaller());
+  const [q = '', id] = [address('q'), address('id')];
+  const upload = (
+    <Button look="primary" whyNot={staff ? undefined : STAFF_ONLY} onPress={() => setUploading(true)}>
+      <Upload />
+      Upload
+    </Button>
+  );
+  return (
+    <Page title="Documents" about="What agents may read and cite." actions={upload}>
+      <Search
+        label="Search the documents"
+        placeholder="Words or a question"
+        value={q}
+        onChange={(text) => change({ q: text })}
+      />
+      {q.trim() ? <Hits q={q.trim()} /> : <Shelf staff={staff} onOpen={(chosen) => change({ id: chosen })} />}
+      {uploading && <UploadDialog onClose={() => setUploading(false)} />}
+      {id && <DocumentDialog id={id} onClose={() => change({ id: '' })} />}
+    </Page>
+  );
+}
+
+function Shelf({ staff, onOpen }: { staff: boolean; onOpen(id: string): void }) {
+  const documents = usePaged(['documents'], (cursor) => godwit.documents.list({ limit: 50, cursor }));
+  return (
+    <Loaded query={documents} what="documents">
+      {(items) =>
+        items.length === 0 ? (
+          <Empty title="No documents yet" Icon={BookOpen}>
+            {staff ? 'Upload' : 'Ask an operator to upload'} policies and runbooks, as Markdown, text, HTML, PDF or
+            Word.
+          </Empty>
+        ) : (
+          <>
+            <ul className="items card">
+              {items.map(({ id, title, readers, passages, warnings, updatedAt }) => (
+                <li key={id}>
+                  <AriaButton className="item" onPress={() => onOpen(id)}>
+                    <span className="row">
+                      <strong>{title}</strong>
+                      {readers.length > 0 && <Badge>Restricted</Badge>}
+                      {warnings.length > 0 && <Badge tone="warn">Partly read</Badge>}
+                    </span>
+                    <small>
+                      {id} · {count(passages, 'passage')} · updated <Time at={updatedAt} />
+                    </small>
+                  </AriaButton>
+                </li>
+              ))}
+            </ul>
+            <More of={documents} />
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Hits({ q }: { q: string }) {
+  const [open, setOpen] = useState<Citation>();
+  const hits = useQuery({
+    queryKey: ['documents', 'search', q],
+    queryFn: () => godwit.documents.search(q, { limit: 20, perDocument: 2 }),
+  });
+  return (
+    <Loaded query={hits} what="results">
+      {({ items }) =>
+        items.length === 0 ? (
+          <Empty title="No passage has these words" Icon={SearchX}>
+            Try other words, or fewer. The search matches words, not meanings.
+          </Empty>
+        ) : (
+          <>
+            <ul className="items card">
+              {items.map(({ text, headings = [], ...hit }) => (
+                <li key={`${hit.documentId} ${hit.start}`}>
+                  <AriaButton
+                    className="item"
+                    onPress={() => setOpen({ ...hit, headings, quote: text, url: safeUrl(hit.url) })}
+                  >
+                    <strong>{[...new Set([hit.title, ...headings])].join(' › ')}</strong>
+                    <span className="clamp">{gist(text.replace(/^#+ .*$/gm, ''), 400)}</span>
+                  </AriaButton>
+                </li>
+              ))}
+            </ul>
+            {open && <PassageDialog citation={open} onClose={() => setOpen(undefined)} />}
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,13 @@
+import type { EntityKind } from '../../domain/directory.ts';
+
+export const KINDS: Record<EntityKind, string> = {
+  person: 'People',
+  team: 'Teams',
+  site: 'Sites',
+  service: 'Services',
+  runbook: 'Runbooks',
+};
+
+export function kindOf(text: string | undefined): EntityKind | undefined {
+  return text && Object.hasOwn(KINDS, text) ? (text as EntityKind) : undefined;
+}

@@ -1,0 +1,68 @@
+import { useQuery } from '@tanstack/react-query';
+import { useCallback } from 'react';
+import { Link } from 'wouter';
+import type { Document } from '../../domain/document.ts';
+import { godwit } from '../connection.ts';
+import { type Citation, passageOf } from '../rules/answer.ts';
+import { Dialog } from '../ui/dialog.tsx';
+import { Outside } from '../ui/page.tsx';
+import { Loaded, Notice } from '../ui/states.tsx';
+
+export function useDocument(id: string) {
+  return useQuery({ queryKey: ['document', id], queryFn: () => godwit.documents.get(id) });
+}
+
+/** A quote where it stands in its document. */
+export function PassageDialog({ citation, onClose }: { citation: Citation; onClose(): void }) {
+  const { title, headings, page, url, documentId, entity, quote } = citation;
+  const place = [...headings.filter((heading) => heading !== title), page && `page ${page}`].filter(Boolean);
+  return (
+    <Dialog title={title} wide={Boolean(documentId)} onClose={onClose}>
+      {place.length > 0 && <p className="muted">{place.join(' › ')}</p>}
+      {documentId ? (
+        <InDocument id={documentId} citation={citation} />
+      ) : (
+        <blockquote className="text">{quote}</blockquote>
+      )}
+      {entity && (
+        <Link href={`/directory?${new URLSearchParams({ of: entity.kind, id: entity.id })}`}>
+          Open in the directory
+        </Link>
+      )}
+      {url && <Outside href={url}>Open the original</Outside>}
+    </Dialog>
+  );
+}
+
+function InDocument({ id, citation: { quote, start } }: { id: string; citation: Citation }) {
+  const reveal = useCallback((mark: HTMLElement | null) => {
+    const box = mark?.parentElement;
+    if (mark && box) box.scrollTop = mark.offsetTop - box.clientHeight / 3;
+  }, []);
+  const alone = (why: string) => (
+    <>
+      <Notice tone="warn">{why} This is what was quoted.</Notice>
+      <blockquote className="text">{quote}</blockquote>
+    </>
+  );
+  return (
+    <Loaded
+      query={useDocument(id)}
+      what="the document"
+      missing={alone('The document is gone, or not shared with you.')}
+    >
+      {({ text }: Document) => {
+        const passage = passageOf(text, quote, start);
+        if (!passage) return alone('The document has changed, and no longer says this.');
+        return (
+          // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+          <section className="paper" tabIndex={0} aria-label="The document's text">
+            {passage.before}
+            <mark ref={reveal}>{passage.quote}</mark>
+            {passage.after}
+          </section>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,94 @@
+import { Quote } from 'lucide-react';
+import { useState } from 'react';
+import { Button as AriaButton } from 'react-aria-components';
+import type { CompensationReport } from '../../domain/compensation.ts';
+import { PassageDialog } from '../knowledge/passage.tsx';
+import { answerOf, type Citation, type Statement } from '../rules/answer.ts';
+import { count, plain } from '../rules/words.ts';
+import { Badge } from '../ui/badge.tsx';
+import { Markdown } from '../ui/markdown.tsx';
+import { Card } from '../ui/page.tsx';
+import { Value } from '../ui/value.tsx';
+
+export function Answer({ result }: { result: unknown }) {
+  const { text, citations, groups, gaps, quoted, rest } = answerOf(result);
+  const [open, setOpen] = useState<Citation>();
+  const isNew = ({ title, text: said }: Statement) => title !== undefined || !text?.includes(said);
+
+  return (
+    <Card title={text === undefined ? 'Result' : 'Answer'} aside={quoted && <Badge>Quoted, without a model</Badge>}>
+      {text !== undefined && (
+        <div className="lead">
+          <Markdown text={text} />
+        </div>
+      )}
+      {groups
+        .filter(({ statements }) => statements.some(isNew))
+        .map(({ title, statements }) => (
+          <section key={title} className="stack tight">
+            <h3>{title}</h3>
+            {Object.entries(statements).map(([place, statement]) => (
+              <div key={place} className="statement">
+                {statement.title && <strong>{statement.title}</strong>}
+                <Markdown text={statement.text} />
+                {statement.citations.map((index) => (
+                  <AriaButton
+                    key={index}
+                    className="cite"
+                    aria-label={`Source ${index + 1}`}
+                    onPress={() => setOpen(citations[index])}
+                  >
+                    {index + 1}
+                  </AriaButton>
+                ))}
+              </div>
+            ))}
+          </section>
+        ))}
+      {gaps.length > 0 && (
+        <section className="well">
+          <h3>What is missing</h3>
+          <Value of={gaps} />
+        </section>
+      )}
+      {citations.length > 0 && (
+        <section className="stack tight">
+          <h3>Sources</h3>
+          {Object.entries(citations).map(([place, citation]) => (
+            <AriaButton key={place} className="source" onPress={() => setOpen(citation)}>
+              <span className="cite">{Number(place) + 1}</span>
+              <span>
+                <strong>{[...new Set([citation.title, ...citation.headings])].join(' › ')}</strong>
+                <small className="clamp">{citation.quote}</small>
+              </span>
+              <Quote />
+            </AriaButton>
+          ))}
+        </section>
+      )}
+      {(rest !== undefined || text === undefined) && <Value of={rest} />}
+      {open && <PassageDialog citation={open} onClose={() => setOpen(undefined)} />}
+    </Card>
+  );
+}
+
+export function Undoing({ report: { undone, notUndone, omitted } }: { report: CompensationReport }) {
+  if (undone.length + notUndone.length === 0) return null;
+  return (
+    <Card title="Its effects">
+      <ul className="stack tight">
+        {notUndone.map(({ step, name, message }) => (
+          <li key={step}>
+            <Badge tone="bad">Not undone</Badge> <strong>{plain(name)}</strong> {message}
+          </li>
+        ))}
+        {undone.map(({ step, name }) => (
+          <li key={step}>
+            <Badge tone="good">Undone</Badge> <strong>{plain(name)}</strong>
+          </li>
+        ))}
+      </ul>
+      {omitted ? <small>{count(omitted, 'more effect')} could not be undone. The timeline has them.</small> : null}
+    </Card>
+  );
+}

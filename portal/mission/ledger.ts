@@ -1,0 +1,89 @@
+import { useEffect, useState } from 'react';
+import type { Entry } from '../../client/index.ts';
+import type { TextEvent } from '../../domain/turn.ts';
+import { godwit, isRefusal, queries } from '../connection.ts';
+
+/** However fast entries come, the page is drawn and the mission fetched no oftener than this. */
+const DRAW_MS = 120;
+const REFRESH_MS = 600;
+
+export interface Ledger {
+  entries: Entry[];
+  /** What each model call in flight has written so far, by step. */
+  writing: [step: string, text: string][];
+}
+
+/** A mission's entries, kept up to date. Queries whose key begins `['mission', id]` are refreshed as it moves. */
+export function useLedger(id: string): Ledger {
+  const [ledger, setLedger] = useState<Ledger>({ entries: [], writing: [] });
+  useEffect(() => follow(id, setLedger), [id]);
+  return ledger;
+}
+
+function follow(id: string, show: (ledger: Ledger) => void): () => void {
+  const entries: Entry[] = [];
+  const writing = new Map<string, string>();
+  let shown: Entry[] = [];
+  let stream: AbortController | undefined;
+
+  const draw = throttled(DRAW_MS, () => {
+    if (shown.length !== entries.length) shown = [...entries];
+    show({ entries: shown, writing: [...writing] });
+  });
+  const refresh = throttled(REFRESH_MS, () => queries.invalidateQueries({ queryKey: ['mission', id] }));
+
+  function onText(event: TextEvent) {
+    if (event.kind === 'reset') writing.delete(event.step);
+    else writing.set(event.step, (writing.get(event.step) ?? '') + event.text);
+    draw();
+  }
+
+  async function listen(signal: AbortSignal) {
+    while (!signal.aborted && entries.at(-1)?.kind !== 'ended') {
+      try {
+        for await (const entry of godwit.missions.events(id, { after: entries.length, signal, onText })) {
+          if (signal.aborted) return;
+          entries.push(entry);
+          if (entry.kind === 'turn' || entry.kind === 'fetch') writing.delete(entry.step);
+          if (entry.kind === 'ended') writing.clear();
+          draw();
+          refresh();
+        }
+        return;
+      } catch (error) {
+        // The mission's own query says what is wrong.
+        if (!signal.aborted) refresh();
+        if (isRefusal(error, 401, 403, 404)) return;
+        await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+      }
+    }
+  }
+
+  // Without HTTP/2 a browser has six connections to a server, so a tab that is out of sight gives its stream up.
+  function sync() {
+    stream?.abort();
+    if (document.hidden) return;
+    stream = new AbortController();
+    writing.clear();
+    void listen(stream.signal);
+  }
+
+  sync();
+  document.addEventListener('visibilitychange', sync);
+  return () => {
+    document.removeEventListener('visibilitychange', sync);
+    stream?.abort();
+  };
+}
+
+function throttled(ms: number, run: () => unknown): () => void {
+  let due = false;
+  return () => {
+    if (due) return;
+    due = true;
+    setTimeout(() => {
+      due = false;
+      run();
+    }, ms);
+  };
+}

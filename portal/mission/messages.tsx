@@ -1,0 +1,77 @@
+import { useState } from 'react';
+import { Link } from 'wouter';
+import type { Mission } from '../../client/index.ts';
+import { godwit, useAction, usePaged } from '../connection.ts';
+import { gist, isRecord } from '../rules/words.ts';
+import { useCaller } from '../shell/session.ts';
+import { Avatar } from '../ui/badge.tsx';
+import { Button } from '../ui/button.tsx';
+import { Form, Text } from '../ui/fields.tsx';
+import { Markdown } from '../ui/markdown.tsx';
+import { useNames } from '../ui/names.ts';
+import { ErrorNote, Loaded, More } from '../ui/states.tsx';
+import { Time } from '../ui/time.tsx';
+
+export function Messages({ mission: { id, threadId, requester, input } }: { mission: Mission }) {
+  const [caller, nameOf] = [useCaller(), useNames()];
+  const [text, setText] = useState('');
+  const messages = usePaged(['thread', threadId], (cursor) => godwit.messages.list(threadId, { cursor }), {
+    live: true,
+  });
+  const send = useAction(
+    (said: string, once) => godwit.messages.send({ text: said, threadId }, once),
+    () => setText(''),
+  );
+  // An input of several fields is in the thread as JSON.
+  const inputAsJson = isRecord(input) && JSON.stringify(input);
+
+  return (
+    <div className="stack roomy">
+      <Loaded query={messages} what="messages">
+        {(items) => (
+          <ol className="talk">
+            {items.map((message) => {
+              const name = message.role === 'agent' ? 'Agent' : nameOf(message.by ?? requester);
+              return (
+                <li key={message.id}>
+                  <Avatar name={name} />
+                  <div>
+                    <p>
+                      <strong>{name}</strong>{' '}
+                      <small>
+                        <Time at={message.at} />
+                        {message.channel && ` by ${message.channel}`}{' '}
+                        {message.missionId !== id && (
+                          <Link href={`/missions/${message.missionId}`}>in another mission</Link>
+                        )}
+                      </small>
+                    </p>
+                    {message.role === 'agent' ? (
+                      <Markdown text={message.text} />
+                    ) : (
+                      <p className="text">{message.text === inputAsJson ? gist(input, 2000) : message.text}</p>
+                    )}
+                  </div>
+                </li>
+              );
+            })}
+          </ol>
+        )}
+      </Loaded>
+      <More of={messages} />
+      {caller.subject === requester ? (
+        <Form onSubmit={() => !send.isPending && send.mutate(text)}>
+          <Text label="Write on this thread" lines={2} isRequired value={text} onChange={setText} />
+          <ErrorNote error={send.error} />
+          <div>
+            <Button type="submit" isPending={send.isPending}>
+              Send
+            </Button>
+          </div>
+        </Form>
+      ) : (
+        <small>This thread is {nameOf(requester)}'s to write on.</small>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,116 @@
+import { useQuery } from '@tanstack/react-query';
+import { useMemo } from 'react';
+import { Link } from 'wouter';
+import type { Mission } from '../../client/index.ts';
+import { godwit, LIVE_MS } from '../connection.ts';
+import { awaits, hasEnded } from '../rules/rights.ts';
+import { standingOf } from '../rules/standing.ts';
+import { rowsOf } from '../rules/waterfall.ts';
+import { gist, plain } from '../rules/words.ts';
+import { useCaller } from '../shell/session.ts';
+import { useAddress } from '../ui/address.ts';
+import { STATUS_TONES, Status } from '../ui/badge.tsx';
+import { Markdown } from '../ui/markdown.tsx';
+import { useNames } from '../ui/names.ts';
+import { Card, Page } from '../ui/page.tsx';
+import { Empty, Loaded, Loading, Notice } from '../ui/states.tsx';
+import { Tabs } from '../ui/tabs.tsx';
+import { useNow } from '../ui/time.tsx';
+import { Value } from '../ui/value.tsx';
+import { Answer, Undoing } from './answer.tsx';
+import { About, Plan, Spend } from './aside.tsx';
+import { Checkpoints } from './checkpoints.tsx';
+import { Controls } from './controls.tsx';
+import { Facts } from './facts.tsx';
+import { type Ledger, useLedger } from './ledger.ts';
+import { Messages } from './messages.tsx';
+import { Timeline } from './timeline.tsx';
+
+const BACK = { href: '/missions', name: 'Missions' };
+const TABS = { timeline: 'Timeline', facts: 'Facts', checkpoints: 'Checkpoints', messages: 'Messages', input: 'Input' };
+
+export function MissionPage({ id }: { id: string }) {
+  const ledger = useLedger(id);
+  const mission = useQuery({
+    queryKey: ['mission', id],
+    queryFn: () => godwit.missions.get(id),
+    // What its children spend and decide is not in its own ledger.
+    refetchInterval: ({ state }) => state.data && !hasEnded(state.data) && 2 * LIVE_MS,
+  });
+  const missing = (
+    <Page title="Mission not found" back={BACK}>
+      <Empty title="This mission cannot be shown">
+        It may have been erased, or it is not shared with you. Its requester or an operator can tell you more.
+      </Empty>
+    </Page>
+  );
+  return (
+    <Loaded query={mission} what="the mission" missing={missing}>
+      {(loaded) => <MissionView mission={loaded} ledger={ledger} />}
+    </Loaded>
+  );
+}
+
+function MissionView({ mission, ledger: { entries, writing } }: { mission: Mission; ledger: Ledger }) {
+  const [caller, nameOf, now] = [useCaller(), useNames(), useNow()];
+  const [address, change] = useAddress();
+  const tab = Object.keys(TABS).find((key) => key === address('tab')) ?? 'timeline';
+  const rows = useMemo(() => rowsOf(entries), [entries]);
+  const { status, waits } = mission;
+  const mine = waits.find((wait) => awaits(caller, wait));
+  const wait = mine ?? waits.find(({ kind }) => kind === 'blocked') ?? waits[0];
+
+  return (
+    <Page
+      title={plain(mission.agent)}
+      about={gist(mission.input, 240)}
+      badge={<Status status={status} />}
+      back={BACK}
+      actions={<Controls mission={mission} />}
+    >
+      <Notice
+        tone={STATUS_TONES[status]}
+        action={
+          wait && (
+            <Link href={`/inbox/${wait.id}`} className={mine ? 'button primary' : 'button'}>
+              {mine ? 'Decide' : 'See the wait'}
+            </Link>
+          )
+        }
+      >
+        <strong>{standingOf(mission, nameOf, now, rows)}</strong>
+      </Notice>
+      <div className="columns">
+        <div className="stack roomy">
+          {writing.map(([step, text]) => (
+            <Card key={step} title="The model is writing">
+              <Markdown text={text} />
+            </Card>
+          ))}
+          {status === 'completed' && <Answer result={mission.result} />}
+          {mission.compensation && <Undoing report={mission.compensation} />}
+          <div className="card">
+            <Tabs label="About the mission" tabs={TABS} selected={tab} onSelect={(key) => change({ tab: key })}>
+              {entries.length === 0 ? (
+                <Loading what="the ledger" />
+              ) : (
+                <>
+                  {tab === 'timeline' && <Timeline mission={mission} rows={rows} />}
+                  {tab === 'facts' && <Facts mission={mission} />}
+                  {tab === 'checkpoints' && <Checkpoints mission={mission} entries={entries} />}
+                  {tab === 'messages' && <Messages mission={mission} />}
+                  {tab === 'input' && <Value of={mission.input} />}
+                </>
+              )}
+            </Tabs>
+          </div>
+        </div>
+        <div className="stack roomy">
+          <Plan entries={entries} />
+          <Spend mission={mission} />
+          <About mission={mission} hasChildren={rows.some(({ lane }) => lane === 'child')} />
+        </div>
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,132 @@
+import { defaultRangeExtractor, useVirtualizer } from '@tanstack/react-virtual';
+import { Clock, Dot, Flag, GitBranch, type LucideIcon, Sparkles, User, Wrench } from 'lucide-react';
+import { type KeyboardEvent, useEffect, useId, useRef } from 'react';
+import type { TimeScale } from '../rules/time-scale.ts';
+import type { Lane, Row } from '../rules/waterfall.ts';
+import { duration } from '../rules/words.ts';
+import { Badge } from '../ui/badge.tsx';
+
+export const LANES: Record<Lane, { name: string; Icon: LucideIcon }> = {
+  model: { name: 'Model', Icon: Sparkles },
+  tool: { name: 'Tools', Icon: Wrench },
+  child: { name: 'Children', Icon: GitBranch },
+  human: { name: 'People', Icon: User },
+  outside: { name: 'Outside', Icon: Clock },
+  local: { name: 'Local', Icon: Dot },
+  note: { name: 'Note', Icon: Flag },
+};
+
+const ROW_PX = 34;
+const MOVES: Record<string, number> = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  PageDown: 10,
+  PageUp: -10,
+  End: Infinity,
+  Home: -Infinity,
+};
+
+interface Props {
+  rows: Row[];
+  scale: TimeScale;
+  now: number;
+  selected: string | undefined;
+  onSelect(key: string): void;
+}
+
+/** A list box that draws only the rows in view, and the selected one. */
+export function Waterfall({ rows, scale, now, selected, onSelect }: Props) {
+  const id = useId();
+  const box = useRef<HTMLDivElement>(null);
+  const current = rows.findIndex(({ key }) => key === selected);
+  const virtual = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => box.current,
+    estimateSize: () => ROW_PX,
+    overscan: 8,
+    rangeExtractor: (range) =>
+      [...new Set([...defaultRangeExtractor(range), ...(current < 0 ? [] : [current])])].sort((a, b) => a - b),
+  });
+  useEffect(() => {
+    if (current >= 0) virtual.scrollToIndex(current);
+  }, [current, virtual]);
+
+  function move(event: KeyboardEvent) {
+    const by = MOVES[event.key];
+    const next = by && rows[Math.max(0, Math.min(rows.length - 1, current + by))];
+    if (!next) return;
+    event.preventDefault();
+    onSelect(next.key);
+  }
+
+  return (
+    <div
+      ref={box}
+      className="waterfall"
+      role="listbox"
+      aria-label="Steps"
+      aria-activedescendant={current < 0 ? undefined : `${id}-${current}`}
+      tabIndex={0}
+      onKeyDown={move}
+    >
+      <div style={{ height: virtual.getTotalSize() }}>
+        {virtual.getVirtualItems().map(({ index, start }) => {
+          const row = rows[index];
+          return (
+            row && (
+              // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the list box has the focus
+              <div
+                key={row.key}
+                id={`${id}-${index}`}
+                role="option"
+                aria-selected={index === current}
+                aria-posinset={index + 1}
+                aria-setsize={rows.length}
+                className={`step ${row.lane}`}
+                style={{ top: start, height: ROW_PX }}
+                onClick={() => onSelect(row.key)}
+              >
+                <Step row={row} scale={scale} now={now} />
+              </div>
+            )
+          );
+        })}
+      </div>
+    </div>
+  );
+}
+
+function Step({ row, scale, now }: { row: Row; scale: TimeScale; now: number }) {
+  const { lane, label, bars, error, start, end } = row;
+  const { Icon, name } = LANES[lane];
+  const over = (from: number, to = now) => ({
+    left: `${scale.place(from) * 100}%`,
+    width: `${(scale.place(to) - scale.place(from)) * 100}%`,
+  });
+  const retried = bars.length > 1 || row.retryAt;
+  return (
+    <>
+      <span className="step-name">
+        <Icon />
+        <span className="unseen">{name}: </span>
+        <span className="one-line">{label}</span>
+        {error || (end === undefined && bars.at(-1)?.failed) ? (
+          <Badge tone="bad">{bars.length > 1 ? `Failed ×${bars.length}` : 'Failed'}</Badge>
+        ) : (
+          bars.length > 1 && <Badge tone="warn">{bars.length} tries</Badge>
+        )}
+      </span>
+      <span className="track">
+        {retried && <i className="backoff" style={over(start, end)} />}
+        {Object.entries(bars).map(([attempt, bar]) => (
+          <i
+            key={attempt}
+            className={bar.failed ? 'failed' : bar.end === undefined ? 'going' : undefined}
+            style={over(bar.start, bar.end)}
+          />
+        ))}
+      </span>
+      <small className="figure">{lane !== 'local' && lane !== 'note' && duration((end ?? now) - start)}</small>
+    </>
+  );
+}

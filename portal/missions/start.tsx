@@ -1,0 +1,82 @@
+import { Radio, RadioGroup } from 'react-aria-components';
+import { useLocation } from 'wouter';
+import type { AgentSummary } from '../../domain/manifest.ts';
+import { godwit, useAction, useAgents } from '../connection.ts';
+import { plain } from '../rules/words.ts';
+import { useAddress } from '../ui/address.ts';
+import { Button } from '../ui/button.tsx';
+import { Form } from '../ui/fields.tsx';
+import { Card, Page } from '../ui/page.tsx';
+import { useSchemaForm } from '../ui/schema-form.tsx';
+import { Empty, ErrorNote, Loaded } from '../ui/states.tsx';
+
+export function StartPage() {
+  const [address, change] = useAddress();
+  return (
+    <Page
+      title="Start a mission"
+      about="Choose an agent, and tell it what you need."
+      back={{ href: '/missions', name: 'Missions' }}
+    >
+      <Loaded query={useAgents()} what="agents">
+        {(all) => {
+          const agents = all.filter(({ current }) => current);
+          const chosen = agents.find(({ name }) => name === address('agent')) ?? agents.find((each) => each.mayStart);
+          if (!chosen) {
+            return (
+              <Empty title="There is no agent that you may start">
+                Agents appear once a worker has published them. If others see some, ask an admin for access.
+              </Empty>
+            );
+          }
+          return (
+            <div className="split">
+              <RadioGroup
+                aria-label="Agent"
+                className="items card"
+                value={chosen.name}
+                onChange={(agent) => change({ agent })}
+              >
+                {agents.map(({ name, description }) => (
+                  <Radio key={name} value={name} className="item">
+                    <strong>{plain(name)}</strong>
+                    <small className="clamp">{description}</small>
+                  </Radio>
+                ))}
+              </RadioGroup>
+              <StartForm key={chosen.name} agent={chosen} />
+            </div>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}
+
+function StartForm({ agent }: { agent: AgentSummary }) {
+  const [, go] = useLocation();
+  const form = useSchemaForm(agent.inputSchema);
+  const submit = useAction(
+    (input: unknown, once) => godwit.missions.submit({ agent: agent.name, input }, once),
+    ({ id }) => go(`/missions/${id}`),
+  );
+  return (
+    <Card title={plain(agent.name)} aside={<small>Version {agent.version}</small>}>
+      {agent.description && <p className="muted">{agent.description}</p>}
+      <Form onSubmit={() => agent.mayStart && !submit.isPending && form.check() && submit.mutate(form.value)}>
+        {form.fields('Input', submit.error)}
+        <ErrorNote error={submit.error} />
+        <div>
+          <Button
+            type="submit"
+            look="primary"
+            whyNot={agent.mayStart ? undefined : "You may read this agent's missions, but not start one."}
+            isPending={submit.isPending}
+          >
+            Start
+          </Button>
+        </div>
+      </Form>
+    </Card>
+  );
+}

@@ -1,0 +1,86 @@
+import { isRecord, safeUrl } from './words.ts';
+
+export interface Citation {
+  title: string;
+  quote: string;
+  documentId?: string;
+  start?: number;
+  headings: string[];
+  page?: number;
+  url?: string;
+  entity?: { kind: string; id: string };
+}
+
+export interface Statement {
+  title?: string;
+  text: string;
+  /** Indexes into the citations. */
+  citations: number[];
+}
+
+export interface Answer {
+  text?: string;
+  citations: Citation[];
+  groups: { title: string; statements: Statement[] }[];
+  gaps: string[];
+  /** It is quoted from the sources, and no model wrote it. */
+  quoted: boolean;
+  /** Whatever else the result holds. */
+  rest?: unknown;
+}
+
+const GROUPS = { findings: 'Findings', recommendations: 'Recommendations', sections: 'Sections' };
+
+/** A result in the parts that `inquiry` has. Any agent may use these names, so a part of another shape stays in `rest`. */
+export function answerOf(result: unknown): Answer {
+  const empty = { citations: [], groups: [], gaps: [], quoted: false };
+  if (typeof result === 'string') return { ...empty, text: result };
+  if (!isRecord(result) || typeof result.answer !== 'string') return { ...empty, rest: result };
+
+  const { answer: text, ...rest } = result;
+  function take<Item>(name: string, read: (item: unknown) => Item | undefined): Item[] {
+    const given = rest[name];
+    const items = Array.isArray(given) ? given.map(read) : [undefined];
+    if (items.includes(undefined)) return [];
+    delete rest[name];
+    return items as Item[];
+  }
+  const citations = take('citations', citationOf);
+  const gaps = take('gaps', textOf);
+  const groups = Object.entries(GROUPS).map(([name, title]) => ({ title, statements: take(name, statementOf) }));
+  const quoted = rest.mode === 'extractive';
+  if (quoted || rest.mode === 'model') for (const name of ['mode', 'answered']) delete rest[name];
+  return { text, citations, gaps, groups, quoted, rest: Object.keys(rest).length > 0 ? rest : undefined };
+}
+
+const textOf = (value: unknown) => (typeof value === 'string' ? value : undefined);
+const numberOf = (value: unknown) => (typeof value === 'number' ? value : undefined);
+
+function citationOf(item: unknown): Citation | undefined {
+  if (!isRecord(item) || typeof item.title !== 'string' || typeof item.quote !== 'string') return undefined;
+  const { title, quote, entity, headings } = item;
+  return {
+    title,
+    quote,
+    documentId: textOf(item.documentId),
+    start: numberOf(item.start),
+    headings: Array.isArray(headings) ? headings.map(String) : [],
+    page: numberOf(item.page),
+    url: safeUrl(item.url),
+    entity: isRecord(entity) ? { kind: String(entity.kind), id: String(entity.id) } : undefined,
+  };
+}
+
+function statementOf(item: unknown): Statement | undefined {
+  if (!isRecord(item) || typeof item.text !== 'string' || !Array.isArray(item.citations)) return undefined;
+  return { title: textOf(item.title), text: item.text, citations: item.citations.filter(Number.isInteger) };
+}
+
+/** A quote with the text around it. Undefined if the document no longer holds it; if it has moved, it is found. */
+export function passageOf(text: string, quote: string, start = 0, around = 20_000) {
+  const at = text.startsWith(quote, start) ? start : text.indexOf(quote);
+  if (at < 0) return undefined;
+  const end = at + quote.length;
+  const before = `${at > around ? '…' : ''}${text.slice(Math.max(0, at - around), at)}`;
+  return { before, quote, after: `${text.slice(end, end + around)}${end + around < text.length ? '…' : ''}` };
+}

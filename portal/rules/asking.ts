@@ -1,0 +1,82 @@
+import type { BlockCause } from '../../domain/block.ts';
+import type { Wait } from '../../domain/wait.ts';
+import { approvers } from './rights.ts';
+import { listed, type NameOf, ownerNames, plain, relative } from './words.ts';
+
+const SOON_MS = 24 * 3_600_000;
+
+const CAUSES: Record<BlockCause, string> = {
+  retries_spent: 'A step keeps failing',
+  outcome_unknown: 'It is not known whether a call took effect',
+  budget_spent: 'The budget is spent',
+  no_credit: 'The model account is out of credit',
+  model_unauthorized: 'The model refuses the key',
+  model_missing: 'A model is not configured',
+  tool_missing: 'A tool is not deployed',
+  version_missing: 'The version of its agent is not deployed',
+  owner_unknown: 'Nobody can be asked',
+  calendar_missing: 'A calendar is not configured',
+  setting_missing: 'A setting is missing',
+  effect_stands: 'An effect could not be undone',
+  effect_repeats: 'A fork is about to repeat an effect',
+  divergence: 'The code no longer matches the ledger',
+  stalled: 'The agent has stalled',
+  runaway: 'The agent is running without end',
+  crash_loop: 'A step keeps crashing its worker',
+  ledger_behind: 'The ledger is shorter than it was',
+};
+
+/** What is asked, in a few words. */
+export function titleOf({ kind, label, call }: Wait): string {
+  if (kind === 'blocked') return CAUSES[label as BlockCause] ?? plain(label);
+  if (kind === 'approval' && !call && label === 'review') return 'Review a result';
+  if (kind === 'approval' && !call && label === 'request') return 'Grant more authority';
+  const topic = plain(call?.tool ?? label);
+  return {
+    approval: `Approve: ${topic}`,
+    answer: `Question: ${topic}`,
+    event: `Awaited: ${topic}`,
+    callback: `Awaited: ${topic}`,
+    message: 'A reply is awaited',
+    time: 'Waiting for time to pass',
+  }[kind];
+}
+
+/** A gated tool's default reason opens with the requester's id, and the page says who asks in any case. */
+export function reasonOf({ reason, requester }: Wait): string {
+  const opening = `${requester} asks, through `;
+  return reason.startsWith(opening) ? reason.slice(opening.length).replace(/^\S+: /, '') : reason;
+}
+
+/** Past its deadline a wait takes no decision, even if no worker has recorded that yet. */
+export function isOpen({ status, deadline }: Wait, now: number): boolean {
+  return status === 'open' && (deadline === null || Date.parse(deadline) > now);
+}
+
+export function urgencyOf(wait: Wait, now: number): { text: string; tone: 'bad' | 'warn' | 'plain' } {
+  if (wait.kind === 'blocked') return { text: 'Blocked', tone: 'bad' };
+  if (!wait.deadline) return { text: 'No deadline', tone: 'plain' };
+  if (!isOpen(wait, now)) return { text: 'Expired', tone: 'bad' };
+  const pressing = Date.parse(wait.deadline) - now < SOON_MS || Boolean(wait.remind?.sent);
+  return { text: `Due ${relative(wait.deadline, now)}`, tone: pressing ? 'warn' : 'plain' };
+}
+
+export function ifNobodyAnswers(wait: Wait, nameOf: NameOf, now: number): string {
+  const { kind, deadline, escalate, onTimeout, call } = wait;
+  if (kind === 'time') return 'No answer is needed. The mission goes on by itself.';
+  const first = escalate && `It also goes to ${ownerNames(escalate.to, nameOf)} ${relative(escalate.at, now)}. `;
+  if (!deadline) return `${first ?? ''}The mission stays as it is until someone does.`;
+  const refused = call ? 'it counts as refused, and this is not done' : 'it counts as refused';
+  const expiry = kind === 'approval' ? refused : 'the agent is told that no answer came';
+  return `${first ?? ''}At the deadline ${onTimeout === 'fail' ? 'the mission fails' : expiry}.`;
+}
+
+/** How a wait that is no longer open came to an end. */
+export function verdictOf(wait: Wait, nameOf: NameOf): string {
+  const { status, kind, decisions } = wait;
+  if (status === 'withdrawn') return 'Withdrawn: the mission no longer needs an answer.';
+  if (kind === 'time') return 'The time has come.';
+  if (status === 'expired' || status === 'open') return 'Expired: nobody answered in time.';
+  const who = status === 'approved' ? approvers(wait) : decisions.slice(-1).map(({ by }) => by);
+  return who.length > 0 ? `${plain(status)} by ${listed(who.map(nameOf))}.` : `${plain(status)}.`;
+}

@@ -1,0 +1,111 @@
+import { differences } from './difference.ts';
+import { type Field, fieldOf, type Member } from './field.ts';
+import { isRecord } from './words.ts';
+
+/** What a form holds while it is filled in: text as typed, and a choice as its index. Undefined is left blank. */
+export type Draft = undefined | null | string | Draft[] | Drafts;
+export type Drafts = { [name: string]: Draft };
+
+/** By the field's path, with dots, as the API names them. */
+export type Faults = Record<string, string>;
+
+/** A form that starts from `value`. If the schema's fields would lose or alter any of it, it is edited as JSON. */
+export function formOf(schema: unknown, value?: unknown): { field: Field; draft: Draft } {
+  const field = fieldOf(schema);
+  const draft = draftOf(field, value);
+  if (value === undefined || differences(value, readDraft(field, draft).value).length === 0) return { field, draft };
+  return { field: { kind: 'free' }, draft: draftOf({ kind: 'free' }, value) };
+}
+
+/** With no value, the schema's defaults. */
+export function draftOf(field: Field, given?: unknown): Draft {
+  if (given === undefined && field.fallback === undefined) {
+    return field.kind === 'group' ? draftsOf(field.members) : undefined;
+  }
+  const value = given === undefined ? field.fallback : given;
+  if (value === null && field.kind !== 'free') return null;
+  switch (field.kind) {
+    case 'text':
+    case 'number':
+      return String(value);
+    case 'choice': {
+      const index = field.choices.findIndex((choice) => differences(choice.value, value).length === 0);
+      return index < 0 ? undefined : String(index);
+    }
+    case 'list':
+      return Array.isArray(value) ? value.map((item) => draftOf(field.item, item)) : undefined;
+    case 'group':
+      return isRecord(value) ? draftsOf(field.members, value) : undefined;
+    case 'variants': {
+      const variant = isRecord(value) && field.variants.find((each) => each.value === value[field.by]);
+      return variant ? { [field.by]: variant.value, ...draftsOf(variant.members, value) } : undefined;
+    }
+    case 'free':
+      return typeof value === 'string' && readFree(value) === value ? value : JSON.stringify(value, null, 2);
+  }
+}
+
+/** A field that a given value leaves out stays blank, so that an edit changes only what the person changes. */
+export function draftsOf(members: Member[], value?: Record<string, unknown>): Drafts {
+  const given = members.filter(({ name }) => !value || Object.hasOwn(value, name));
+  return Object.fromEntries(given.map(({ name, field }) => [name, draftOf(field, value?.[name])]));
+}
+
+export function readDraft(field: Field, draft: Draft): { value: unknown; faults: Faults } {
+  const faults: Faults = {};
+  return { value: read(field, draft, true, [], faults), faults };
+}
+
+function read(field: Field, draft: Draft, required: boolean, path: string[], faults: Faults): unknown {
+  const fault = (message: string) => void Object.assign(faults, { [path.join('.')]: message });
+  const readAll = (members: Member[], drafts: Drafts) =>
+    Object.fromEntries(
+      members
+        .map(({ name, ...member }) => [
+          name,
+          read(member.field, drafts[name], member.required, [...path, name], faults),
+        ])
+        .filter(([, value]) => value !== undefined),
+    );
+
+  if (draft === null) return null;
+  if (isBlank(draft) && !required) return undefined;
+  if (isBlank(draft) && field.nullable) return null;
+  const drafts = isRecord(draft) ? draft : {};
+  if (field.kind === 'group') return readAll(field.members, drafts);
+  if (field.kind === 'list') {
+    const items = Array.isArray(draft) ? draft : [];
+    return items.map((item, index) => read(field.item, item, true, [...path, String(index)], faults));
+  }
+  if (field.kind === 'variants') {
+    const variant = field.variants.find(({ value }) => value === drafts[field.by]);
+    return variant ? { [field.by]: variant.value, ...readAll(variant.members, drafts) } : fault('Choose one.');
+  }
+  if (typeof draft !== 'string') {
+    if (field.kind === 'free' && path.length === 0) return undefined;
+    return fault(field.kind === 'choice' ? 'Choose one.' : 'Fill this in.');
+  }
+  if (field.kind === 'text') return draft;
+  if (field.kind === 'choice') return field.choices[Number(draft)]?.value;
+  if (field.kind === 'free') {
+    const value = readFree(draft);
+    return value === undefined ? fault('This begins like JSON, but is not valid JSON.') : value;
+  }
+  // A comma may mark thousands or decimals, and a wrong guess would change an amount a thousandfold.
+  const number = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(draft.trim()) ? Number(draft) : Number.NaN;
+  if (!Number.isFinite(number)) return fault('Write a number, such as 1200 or 12.5, without commas.');
+  return field.whole && !Number.isInteger(number) ? fault('Write a whole number.') : number;
+}
+
+function isBlank(draft: Draft): boolean {
+  return draft === undefined || (isRecord(draft) && Object.values(draft).every(isBlank));
+}
+
+/** JSON if it is that, else text. Undefined if it was evidently meant as JSON, and is broken. */
+export function readFree(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return /^\s*[[{]/.test(text) ? undefined : text;
+  }
+}

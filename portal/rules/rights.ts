@@ -1,0 +1,61 @@
+import type { Caller } from '../../domain/identity.ts';
+import type { AgentSummary } from '../../domain/manifest.ts';
+import type { Mission } from '../../domain/mission.ts';
+import type { Wait } from '../../domain/wait.ts';
+
+// The API decides what is allowed. These only spare people a refusal, by saying beforehand why not.
+
+export type Control = 'pause' | 'resume' | 'cancel' | 'correct' | 'fork' | 'migrate' | 'erase';
+
+export const STAFF_ONLY = 'Only an operator or an admin can do this.';
+export const ADMIN_ONLY = 'Only an admin can do this.';
+
+export const isAdmin = ({ roles }: Caller) => roles.includes('admin');
+export const isStaff = (caller: Caller) => isAdmin(caller) || caller.roles.includes('operator');
+
+export function hasEnded({ status }: Pick<Mission, 'status'>): boolean {
+  return status === 'completed' || status === 'failed' || status === 'cancelled';
+}
+
+export function owns({ subject, roles }: Caller, { owners }: Wait): boolean {
+  return owners.includes(`user:${subject}`) || roles.some((role) => owners.includes(`role:${role}`));
+}
+
+/** Those whose approval of the current revision stands. */
+export function approvers({ decisions, revision }: Wait): string[] {
+  return decisions.filter((each) => each.decision === 'approve' && each.revision === revision).map(({ by }) => by);
+}
+
+export function isOwnRequest({ subject }: Caller, { kind, requester, allowRequester }: Wait): boolean {
+  return kind === 'approval' && requester === subject && !allowRequester;
+}
+
+export function whyNotApprove(caller: Caller, wait: Wait): string | undefined {
+  if (isOwnRequest(caller, wait)) return 'You cannot approve your own request.';
+  return approvers(wait).includes(caller.subject) ? 'You have approved this. It needs someone else too.' : undefined;
+}
+
+/** Whether it is this person's turn. An owner who has approved already, or may not, has nothing to do. */
+export function awaits(caller: Caller, wait: Wait): boolean {
+  return wait.status === 'open' && wait.kind !== 'time' && owns(caller, wait) && !whyNotApprove(caller, wait);
+}
+
+export function mayReassign(caller: Caller, wait: Wait): boolean {
+  if (wait.kind === 'time' || wait.kind === 'message') return false;
+  return isStaff(caller) || (owns(caller, wait) && (wait.quorum ?? 1) === 1 && !isOwnRequest(caller, wait));
+}
+
+/** `agents` are the published versions that the caller can see. */
+export function whyNot(control: Control, caller: Caller, mission: Mission, agents: AgentSummary[] = []) {
+  const ownCancel = control === 'cancel' && mission.requester === caller.subject;
+  if (!isStaff(caller) && !ownCancel) {
+    return control === 'cancel' ? 'Only its requester, an operator or an admin can do this.' : STAFF_ONLY;
+  }
+  if (control === 'fork' || control === 'erase') return undefined;
+  if (hasEnded(mission)) return control === 'correct' ? 'It has ended. Fork it to try again.' : 'It has ended.';
+  if (control === 'pause' && mission.status === 'paused') return 'It is paused already.';
+  if (control === 'resume' && mission.status !== 'paused') return 'It is not paused.';
+  const pinned = agents.find(({ name, version }) => name === mission.agent && version === mission.version);
+  if (control === 'migrate' && pinned?.mode === 'script') return 'Its agent is a script. Fork it instead.';
+  return undefined;
+}

@@ -1,0 +1,68 @@
+import type { Mission } from '../../domain/mission.ts';
+import type { Wait } from '../../domain/wait.ts';
+import { titleOf } from './asking.ts';
+import { approvers } from './rights.ts';
+import type { Row } from './waterfall.ts';
+import { count, gist, type NameOf, ownerNames, plain, relative } from './words.ts';
+
+/** One sentence on where a mission stands. Given the `rows` of its waterfall, it also names what is being done. */
+export function standingOf(mission: Mission, nameOf: NameOf, now: number, rows: Row[] = []): string {
+  const { status, waits, error } = mission;
+  switch (status) {
+    case 'queued':
+      return 'Accepted, and waiting for a worker to take it up.';
+    case 'running':
+      return working(rows, now);
+    case 'paused':
+      return 'Paused: nothing new starts until an operator resumes it.';
+    case 'waiting':
+    case 'blocked': {
+      const first = waits.find(({ kind }) => kind === 'blocked') ?? waits[0];
+      const more = waits.length > 1 ? `, with ${count(waits.length - 1, 'other wait')}` : '';
+      return first ? `${awaiting(first, nameOf, now)}${more}.` : 'Waiting for its children to finish.';
+    }
+    case 'completed':
+      return `Completed ${relative(mission.updatedAt, now)}.`;
+    case 'cancelled':
+      return `Cancelled ${relative(mission.updatedAt, now)}${undoing(mission)}.`;
+    case 'failed':
+      return `Failed${undoing(mission)}: ${gist(error?.message ?? 'no cause was recorded.', 300)}`;
+  }
+}
+
+function working(rows: Row[], now: number): string {
+  const open = rows.filter((row) => row.end === undefined);
+  const failing = open.find((row) => row.retryAt);
+  if (failing?.retryAt) {
+    const when = Date.parse(failing.retryAt) - now > 10_000 ? relative(failing.retryAt, now) : 'shortly';
+    return `${failing.label} has failed ${count(failing.failures.length, 'time')}, and is tried again ${when}.`;
+  }
+  const [only, ...others] = open;
+  if (!only) return 'Working.';
+  if (others.length > 0) return `Working on ${open.length} steps at once.`;
+  return only.lane === 'model' ? 'Working: the model is writing.' : `Working on “${only.label}”.`;
+}
+
+function awaiting(wait: Wait, nameOf: NameOf, now: number): string {
+  const { kind, deadline, quorum = 1 } = wait;
+  const who = ownerNames(wait.owners, nameOf);
+  const topic = `“${plain(wait.call?.tool ?? wait.label)}”`;
+  const due = deadline ? `, due ${relative(deadline, now)}` : '';
+  const progress = quorum > 1 ? ` (${approvers(wait).length} of ${quorum} so far)` : '';
+  const cause = titleOf(wait);
+  return {
+    approval: `Waiting for ${who} to approve ${topic}${progress}${due}`,
+    answer: `Waiting for ${who} to answer a question${due}`,
+    message: `Waiting for a message from ${who}${due}`,
+    event: `Waiting for ${topic}${who && !wait.anySender ? ` from ${who}` : ''}${due}`,
+    callback: `Waiting to hear back from ${topic}${due}`,
+    time: `Sleeping, and goes on ${deadline ? relative(deadline, now) : 'later'}`,
+    blocked: `Blocked until ${who} steps in: ${cause.charAt(0).toLowerCase()}${cause.slice(1)}`,
+  }[kind];
+}
+
+function undoing({ compensation }: Mission): string {
+  const standing = (compensation?.notUndone.length ?? 0) + (compensation?.omitted ?? 0);
+  if (standing > 0) return `, with ${count(standing, 'effect')} not undone`;
+  return compensation?.undone.length ? `, with ${count(compensation.undone.length, 'effect')} undone` : '';
+}

@@ -1,0 +1,104 @@
+/** How a subject is called: by the directory's name, where there is one. */
+export type NameOf = (subject: string) => string;
+
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+const INITIALS = /\b(id|url|usd|hr|api)\b/g;
+
+/** `reserve_budget`, `site-transfer` and `caseId` as one would write them. */
+export function plain(name: string): string {
+  const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/[_\s]+|(?<=\S)-(?=\S)/g, ' ');
+  return (
+    capital(
+      spaced
+        .trim()
+        .toLowerCase()
+        .replace(INITIALS, (word) => word.toUpperCase()),
+    ) || name
+  );
+}
+
+export function capital(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function count(number: number, one: string, many = `${one}s`): string {
+  return `${number.toLocaleString('en')} ${number === 1 ? one : many}`;
+}
+
+export function listed(items: string[], type: 'conjunction' | 'disjunction' = 'conjunction'): string {
+  return new Intl.ListFormat('en-GB', { type }).format(items);
+}
+
+/** `user:ID` or `role:NAME`. */
+export function ownerName(owner: string, nameOf: NameOf): string {
+  const name = owner.slice(owner.indexOf(':') + 1);
+  if (owner === 'manager') return 'their manager';
+  if (!owner.startsWith('role:')) return nameOf(name);
+  return name === 'operator' ? 'an operator' : `someone in ${plain(name)}`;
+}
+
+export function ownerNames(owners: string[], nameOf: NameOf): string {
+  return listed(
+    owners.map((owner) => ownerName(owner, nameOf)),
+    'disjunction',
+  );
+}
+
+/** For a timeline: exact to two units. */
+export function duration(ms: number): string {
+  if (ms < SECOND) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < MINUTE) return `${Math.floor(ms / 100) / 10} s`;
+  if (ms < HOUR) return `${Math.floor(ms / MINUTE)} min ${Math.floor((ms % MINUTE) / SECOND)} s`;
+  if (ms < DAY) return `${Math.floor(ms / HOUR)} h ${Math.floor((ms % HOUR) / MINUTE)} min`;
+  return `${Math.floor(ms / DAY)} d ${Math.floor((ms % DAY) / HOUR)} h`;
+}
+
+/** "in 3 days", "5 minutes ago". */
+export function relative(time: string, now: number): string {
+  const ahead = Date.parse(time) - now;
+  const ms = Math.abs(ahead);
+  if (ms < MINUTE) return ahead > 10 * SECOND ? 'in under a minute' : 'just now';
+  const [size, unit] = ms < HOUR ? [MINUTE, 'minute'] : ms < 2 * DAY ? [HOUR, 'hour'] : [DAY, 'day'];
+  const span = count(Math.round(ms / size), unit);
+  return ahead > 0 ? `in ${span}` : `${span} ago`;
+}
+
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+
+/** In the reader's own zone and manner. */
+export function moment(time: string | number): string {
+  return MOMENT.format(new Date(time));
+}
+
+export function money(usd: number): string {
+  const maximumFractionDigits = usd < 0.1 ? 4 : 2;
+  return usd.toLocaleString('en', { style: 'currency', currency: 'USD', maximumFractionDigits });
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Any value in one line. */
+export function gist(value: unknown, max = 160): string {
+  const text = gistOf(value).replace(/\s+/g, ' ').trim();
+  return text.length > max ? `${text.slice(0, max).replace(/[\ud800-\udbff]$/, '')}…` : text;
+}
+
+function gistOf(value: unknown): string {
+  if (Array.isArray(value)) return value.slice(0, 20).map(gistOf).join(', ');
+  if (typeof value === 'boolean') return value ? 'Yes' : 'No';
+  if (!isRecord(value)) return String(value ?? '');
+  const fields = Object.entries(value).slice(0, 20);
+  const [name, only] = fields[0] ?? [];
+  if (name && fields.length === 1 && typeof only === 'string' && only.includes(' ')) return only;
+  return fields.map(([key, part]) => `${plain(key)}: ${gistOf(part)}`).join(' · ');
+}
+
+/** Undefined for an address that could run a script, or that is not absolute. */
+export function safeUrl(url: unknown): string | undefined {
+  return typeof url === 'string' && /^(https?:\/\/|mailto:)/i.test(url) ? url : undefined;
+}

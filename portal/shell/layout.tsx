@@ -1,0 +1,81 @@
+import { useQuery } from '@tanstack/react-query';
+import { BookOpen, ChartColumn, Inbox, KeyRound, Route, Users } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link, useLocation } from 'wouter';
+import type { Session } from '../../client/index.ts';
+import { godwit } from '../connection.ts';
+import icon from '../icon.svg';
+import { useInbox } from '../inbox/queries.ts';
+import { awaits, isAdmin, isStaff } from '../rules/rights.ts';
+import { Notice } from '../ui/states.tsx';
+import { Account } from './account.tsx';
+import { Guard } from './guard.tsx';
+import { useCaller } from './session.ts';
+
+const PAGES = [
+  { href: '/inbox', name: 'Inbox', Icon: Inbox },
+  { href: '/missions', name: 'Missions', Icon: Route },
+  { href: '/overview', name: 'Overview', Icon: ChartColumn },
+  { href: '/documents', name: 'Documents', Icon: BookOpen },
+  { href: '/directory', name: 'Directory', Icon: Users },
+  { href: '/keys', name: 'Keys', Icon: KeyRound, shownTo: isAdmin },
+];
+const WORKER_CHECK_MS = 15_000;
+
+export function Layout({ session, children }: { session: Session; children: ReactNode }) {
+  const caller = useCaller();
+  const [path] = useLocation();
+  const inbox = useInbox('mine');
+  const mine = inbox.data?.filter((wait) => awaits(caller, wait)).length;
+
+  return (
+    <div className="layout">
+      <a className="skip button" href="#main">
+        Skip to the page
+      </a>
+      <header className="side">
+        <Link href="/inbox" className="brand">
+          <img src={icon} alt="" width={28} height={28} />
+          Godwit
+        </Link>
+        <nav aria-label="Pages">
+          {PAGES.filter(({ shownTo }) => shownTo?.(caller) ?? true).map(({ href, name, Icon }) => (
+            <Link key={href} href={href} aria-current={path.startsWith(href) ? 'page' : undefined}>
+              <Icon />
+              {name}
+              {href === '/inbox' && Boolean(mine) && (
+                <span className="tally">
+                  {mine}
+                  {inbox.hasNextPage && '+'}
+                </span>
+              )}
+            </Link>
+          ))}
+        </nav>
+        <Account session={session} />
+      </header>
+      <main id="main" tabIndex={-1}>
+        <WorkerWarning />
+        <Guard path={path}>{children}</Guard>
+      </main>
+    </div>
+  );
+}
+
+function WorkerWarning() {
+  const staff = isStaff(useCaller());
+  const { data } = useQuery({ queryKey: ['workers'], queryFn: godwit.workers, refetchInterval: WORKER_CHECK_MS });
+  if (!data || data.status === 'polling') return null;
+  const [cause, cure] =
+    data.status === 'none'
+      ? ['No worker is polling.', 'Start one with “godwit worker”.']
+      : ['Temporal is out of reach.', 'Check that it runs at TEMPORAL_ADDRESS.'];
+  return (
+    <div className="banner">
+      <Notice tone="warn">
+        <strong>{cause}</strong> Requests and decisions are kept, but no mission moves.{' '}
+        {staff ? cure : 'If this lasts, tell an operator.'}
+      </Notice>
+    </div>
+  );
+}

@@ -1,0 +1,61 @@
+import { X } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Dialog as AriaDialog, Heading, Modal, ModalOverlay } from 'react-aria-components';
+import { Button } from './button.tsx';
+import { Form } from './fields.tsx';
+import { ErrorNote } from './states.tsx';
+
+interface Props {
+  title: string;
+  wide?: boolean;
+  /** A press outside it leaves it open, so that nothing typed is lost. */
+  firm?: boolean;
+  onClose(): void;
+  children: ReactNode;
+}
+
+export function Dialog({ title, wide, firm, onClose, children }: Props) {
+  return (
+    <ModalOverlay className="veil" isOpen isDismissable={!firm} onOpenChange={onClose}>
+      <Modal className={wide ? 'modal wide' : 'modal'}>
+        <AriaDialog className="stack">
+          <div className="modal-head">
+            <Heading slot="title">{title}</Heading>
+            <Button look="quiet" aria-label="Close" onPress={onClose}>
+              <X />
+            </Button>
+          </div>
+          {children}
+        </AriaDialog>
+      </Modal>
+    </ModalOverlay>
+  );
+}
+
+interface FormProps extends Props {
+  /** The words on the button. */
+  submit: string;
+  danger?: boolean;
+  whyNot?: string;
+  action: { error: Error | null; isPending: boolean };
+  onSubmit(): void;
+}
+
+export function FormDialog({ submit, danger, whyNot, action, onSubmit, children, ...dialog }: FormProps) {
+  return (
+    <Dialog firm {...dialog}>
+      <Form onSubmit={() => !whyNot && !action.isPending && onSubmit()}>
+        {children}
+        <ErrorNote error={action.error} />
+        <div className="row">
+          <Button type="submit" look={danger ? 'danger' : 'primary'} whyNot={whyNot} isPending={action.isPending}>
+            {submit}
+          </Button>
+          <Button look="quiet" onPress={dialog.onClose}>
+            Go back
+          </Button>
+        </div>
+      </Form>
+    </Dialog>
+  );
+}

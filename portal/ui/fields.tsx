@@ -1,0 +1,157 @@
+import { Search as SearchIcon } from 'lucide-react';
+import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
+import {
+  Form as AriaForm,
+  Text as AriaText,
+  FieldError,
+  Input,
+  Label,
+  SearchField,
+  TextArea,
+  TextField,
+  type TextFieldProps,
+} from 'react-aria-components';
+
+const TYPING_PAUSE_MS = 300;
+
+interface Labelled {
+  label: string;
+  hint?: string;
+  fault?: string;
+  optional?: boolean;
+}
+
+/** Ctrl-Enter submits it from a field of several lines too. */
+export function Form({ onSubmit, children }: { onSubmit(): void; children: ReactNode }) {
+  return (
+    <AriaForm
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        onSubmit();
+      }}
+    >
+      {children}
+    </AriaForm>
+  );
+}
+
+export function Text(props: Labelled & TextFieldProps & { lines?: number; code?: boolean }) {
+  const { label, hint, fault, optional, lines, code, ...rest } = props;
+  return (
+    <TextField
+      className="field"
+      validationBehavior={fault ? 'aria' : 'native'}
+      isInvalid={fault ? true : undefined}
+      {...rest}
+    >
+      <Label>
+        {label}
+        {optional && <small> (optional)</small>}
+      </Label>
+      {lines ? (
+        <TextArea
+          rows={lines}
+          className={code ? 'code' : ''}
+          onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
+            if (key === 'Enter' && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
+          }}
+        />
+      ) : (
+        <Input />
+      )}
+      {hint && <AriaText slot="description">{hint}</AriaText>}
+      <FieldError className="fault">{fault}</FieldError>
+    </TextField>
+  );
+}
+
+interface SelectProps extends Labelled {
+  /** Pairs of value and label. */
+  options: [string, string][];
+  value: string;
+  onChange(value: string): void;
+}
+
+/** The browser's own, which suits a phone best. */
+export function Select({ label, hint, fault, optional, options, value, onChange }: SelectProps) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>
+        {label}
+        {optional && <small> (optional)</small>}
+      </label>
+      <select
+        id={id}
+        value={value}
+        aria-invalid={Boolean(fault)}
+        aria-describedby={fault || hint ? `${id}-note` : undefined}
+        onChange={(event) => onChange(event.target.value)}
+      >
+        {options.map(([key, name]) => (
+          <option key={key} value={key}>
+            {name}
+          </option>
+        ))}
+      </select>
+      {(fault || hint) && (
+        <small id={`${id}-note`} className={fault && 'fault'}>
+          {fault ?? hint}
+        </small>
+      )}
+    </div>
+  );
+}
+
+export function Check(props: { checked: boolean; onChange(checked: boolean): void; children: ReactNode }) {
+  return (
+    <label className="check">
+      <input type="checkbox" checked={props.checked} onChange={(event) => props.onChange(event.target.checked)} />
+      {props.children}
+    </label>
+  );
+}
+
+/** Reports what was typed once the typing pauses. */
+export function Search(props: { label: string; placeholder: string; value: string; onChange(value: string): void }) {
+  const { label, placeholder, value, onChange } = props;
+  const [typed, setTyped] = useState<string>();
+  const timer = useRef<ReturnType<typeof setTimeout>>(undefined);
+  useEffect(() => () => clearTimeout(timer.current), []);
+
+  function type(text: string) {
+    setTyped(text);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => {
+      onChange(text);
+      setTyped(undefined);
+    }, TYPING_PAUSE_MS);
+  }
+
+  return (
+    <SearchField className="field search" value={typed ?? value} onChange={type}>
+      <Label>{label}</Label>
+      <Input placeholder={placeholder} />
+      <SearchIcon />
+    </SearchField>
+  );
+}
+
+export function Files(props: { label: string; hint: string; multiple?: boolean; onChange(files: File[]): void }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{props.label}</label>
+      <input
+        id={id}
+        type="file"
+        multiple={props.multiple}
+        aria-describedby={`${id}-hint`}
+        onChange={(event) => props.onChange([...(event.target.files ?? [])])}
+      />
+      <small id={`${id}-hint`}>{props.hint}</small>
+    </div>
+  );
+}

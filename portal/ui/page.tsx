@@ -1,0 +1,91 @@
+import { ArrowLeft, ExternalLink } from 'lucide-react';
+import { type ReactNode, useEffect, useId, useRef } from 'react';
+import { Link } from 'wouter';
+
+interface PageProps {
+  title: string;
+  about?: ReactNode;
+  badge?: ReactNode;
+  back?: { href: string; name: string };
+  actions?: ReactNode;
+  className?: string;
+  children: ReactNode;
+}
+
+export function Page({ title, about, badge, back, actions, className = '', children }: PageProps) {
+  const heading = useFocus<HTMLHeadingElement>();
+  useEffect(() => void scrollTo(0, 0), []);
+  return (
+    <div className={`page ${className}`}>
+      <title>{`${title} · Godwit`}</title>
+      {back && <Back {...back} />}
+      <div className="page-head">
+        <div>
+          <div className="row">
+            <h1 ref={heading} tabIndex={-1}>
+              {title}
+            </h1>
+            {badge}
+          </div>
+          {about && <p className="muted">{about}</p>}
+        </div>
+        {actions && <div className="row">{actions}</div>}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+/** Moves the focus to an element when it appears, so that the keyboard and a screen reader go on from there. */
+export function useFocus<Element extends HTMLElement>() {
+  const element = useRef<Element>(null);
+  useEffect(() => element.current?.focus({ preventScroll: true }), []);
+  return element;
+}
+
+export function Back({ href, name }: { href: string; name: string }) {
+  return (
+    <Link href={href} className="back">
+      <ArrowLeft />
+      {name}
+    </Link>
+  );
+}
+
+export function Card({ title, aside, children }: { title: string; aside?: ReactNode; children: ReactNode }) {
+  const id = useId();
+  return (
+    <section className="card stack" aria-labelledby={id}>
+      <div className="row spread">
+        <h2 id={id}>{title}</h2>
+        {aside}
+      </div>
+      {children}
+    </section>
+  );
+}
+
+/** Labelled values. One that is empty is left out. */
+export function Pairs({ of }: { of: Record<string, ReactNode> }) {
+  return (
+    <dl className="pairs">
+      {Object.entries(of).map(([label, value]) =>
+        value ? (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ) : null,
+      )}
+    </dl>
+  );
+}
+
+export function Outside({ href, children }: { href: string; children: ReactNode }) {
+  return (
+    <a href={href} target="_blank" rel="noreferrer noopener" className="outside">
+      {children}
+      <ExternalLink />
+    </a>
+  );
+}

@@ -1,0 +1,84 @@
+import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { ConnectionError } from '../../client/index.ts';
+import { isRefusal } from '../connection.ts';
+import type { Tone } from './badge.tsx';
+import { Button } from './button.tsx';
+
+const ICONS = { plain: Info, info: Info, good: CircleCheck, warn: TriangleAlert, bad: CircleAlert };
+
+export function Notice({ tone, action, children }: { tone: Tone; action?: ReactNode; children: ReactNode }) {
+  const Icon = ICONS[tone];
+  return (
+    <div className={`notice ${tone}`} role={tone === 'bad' ? 'alert' : 'status'}>
+      <Icon />
+      <div>{children}</div>
+      {action}
+    </div>
+  );
+}
+
+export function ErrorNote({ error, onRetry }: { error: Error | null | undefined; onRetry?(): void }) {
+  if (!error) return null;
+  const lost = error instanceof ConnectionError;
+  return (
+    <Notice tone="bad" action={onRetry && <Button onPress={onRetry}>Try again</Button>}>
+      {lost ? 'Godwit did not answer. Check your connection, and try again.' : error.message}
+    </Notice>
+  );
+}
+
+export function Empty({ title, Icon, children }: { title: string; Icon?: LucideIcon; children: ReactNode }) {
+  return (
+    <div className="empty">
+      {Icon && <Icon />}
+      <strong>{title}</strong>
+      <p>{children}</p>
+    </div>
+  );
+}
+
+export function Loading({ what }: { what: string }) {
+  return (
+    <p className="loading" role="status">
+      <LoaderCircle />
+      Loading {what}…
+    </p>
+  );
+}
+
+interface LoadedProps<Data> {
+  query: { data: Data | undefined; error: Error | null; refetch(): unknown };
+  what: string;
+  /** For a 404. */
+  missing?: ReactNode;
+  /** A failed refresh is not mentioned. */
+  quietly?: boolean;
+  children(data: Data): ReactNode;
+}
+
+/** What was loaded stays in view while Godwit is out of reach, but not once it is refused. */
+export function Loaded<Data>({ query, what, missing, quietly, children }: LoadedProps<Data>) {
+  const { data, error, refetch } = query;
+  if (missing && isRefusal(error, 404)) return missing;
+  const note = <ErrorNote error={error} onRetry={() => refetch()} />;
+  if (isRefusal(error, 401, 403, 404)) return note;
+  if (data === undefined) return error ? note : <Loading what={what} />;
+  return (
+    <>
+      {!quietly && note}
+      {children(data)}
+    </>
+  );
+}
+
+export function More({ of }: { of: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown } }) {
+  if (!of.hasNextPage) return null;
+  return (
+    <div className="more">
+      <Button isPending={of.isFetchingNextPage} onPress={() => of.fetchNextPage()}>
+        Show more
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,40 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { portalFingerprint, ROOT } from './sources.js';
+
+const BUILT = join(ROOT, 'dist/portal');
+const STAMP = join(BUILT, '.sources');
+
+/** Builds into the folder `draft` and moves that to dist/portal, unless nothing that it reads has changed. */
+export async function buildPortal(draft) {
+  const fingerprint = portalFingerprint();
+  if (fs.existsSync(STAMP) && fs.readFileSync(STAMP, 'utf8') === fingerprint) return;
+
+  // Vite would otherwise take on the caller's, and bundle React's development build.
+  process.env.NODE_ENV = 'production';
+  const { build } = await import('vite');
+  await build({
+    configFile: false,
+    root: join(ROOT, 'portal'),
+    base: '/portal/',
+    logLevel: 'error',
+    build: {
+      outDir: draft,
+      // The content security policy allows no font as a data address.
+      assetsInlineLimit: 0,
+      // These have light-dark() and nesting, which the style sheets use.
+      target: ['chrome123', 'firefox120', 'safari17.5'],
+      license: { fileName: 'licenses.md' },
+      reportCompressedSize: false,
+    },
+  });
+
+  for (const name of fs.readdirSync(join(draft, 'assets')).filter((each) => /\.(js|css)$/.test(each))) {
+    const file = join(draft, 'assets', name);
+    fs.writeFileSync(`${file}.gz`, gzipSync(fs.readFileSync(file)));
+  }
+  fs.writeFileSync(join(draft, '.sources'), fingerprint);
+  fs.rmSync(BUILT, { recursive: true, force: true });
+  fs.renameSync(draft, BUILT);
+}
