@@ -1,4 +1,5 @@
 import { type Entity, type EntityKind, type EntityRef, entityKey, type LinkType } from '../../domain/directory.ts';
+import { breathe } from './breathe.ts';
 import { RELATION_NAMES, RELATIONS, type Relation, type RelationName } from './columns.ts';
 import { type DirectoryRecord, handlesOf, isActive, type Mention, toEntity } from './record.ts';
 import { toHandle, words } from './words.ts';
@@ -25,17 +26,22 @@ const MATCHES: { keysOf(entity: Entity): string[]; key(text: string): string }[]
 ];
 
 /** The whole directory from its records. It depends on nothing else, so neither does it on the order of imports. */
-export function link(records: DirectoryRecord[]): Node[] {
-  const nodes = records.map((record): Node => ({ entity: toEntity(record), record, links: [], loose: [] }));
+export async function link(records: DirectoryRecord[]): Promise<Node[]> {
+  const nodes: Node[] = [];
+  for (const record of records) {
+    await breathe();
+    nodes.push({ entity: toEntity(record), record, links: [], loose: [] });
+  }
   const lookup = new Lookup(nodes.map(({ entity }) => entity));
-  const implied = impliedEntities(records, lookup);
+  const implied = await impliedEntities(records, lookup);
   const impliedLookup = new Lookup(implied);
 
   for (const { entity, record, links, loose } of nodes) {
+    await breathe();
     for (const { relation, key } of record ? mentionsOf(record) : []) {
       const { type, targets }: Relation = RELATIONS[relation];
-      const found = lookup.find(targets, key);
-      const candidates = found.length > 0 ? found : impliedLookup.find(targets, key);
+      const found = await lookup.find(targets, key);
+      const candidates = found.length > 0 ? found : await impliedLookup.find(targets, key);
       const [other] = candidates;
       if (!other || candidates.length > 1 || !isActive(other)) loose.push({ relation, key, candidates });
       // Exports often make the chief executive their own manager.
@@ -57,17 +63,20 @@ function mentionsOf(record: DirectoryRecord): (Mention & { relation: RelationNam
 }
 
 /** Teams, sites and services that rows name and no file lists. A person is never implied: an id is an identity. */
-function impliedEntities(records: DirectoryRecord[], lookup: Lookup): Entity[] {
+async function impliedEntities(records: DirectoryRecord[], lookup: Lookup): Promise<Entity[]> {
   const implied = new Map<string, Entity>();
-  for (const { relation, key, name } of records.flatMap(mentionsOf)) {
-    const { targets } = RELATIONS[relation];
-    const [kind] = targets;
-    if (!name || !kind || kind === 'person' || lookup.find(targets, key).length > 0) continue;
-    const slot = entityKey({ kind, id: toHandle(key) });
-    const rival = implied.get(slot);
-    // Of several spellings, the same one must win whichever came first.
-    if (!rival || `${key}\n${name}` < `${rival.id}\n${rival.name}`) {
-      implied.set(slot, { id: key, kind, name, aliases: [], roles: [] });
+  for (const record of records) {
+    await breathe();
+    for (const { relation, key, name } of mentionsOf(record)) {
+      const { targets } = RELATIONS[relation];
+      const [kind] = targets;
+      if (!name || !kind || kind === 'person' || (await lookup.find(targets, key)).length > 0) continue;
+      const slot = entityKey({ kind, id: toHandle(key) });
+      const rival = implied.get(slot);
+      // Of several spellings, the same one must win whichever came first.
+      if (!rival || `${key}\n${name}` < `${rival.id}\n${rival.name}`) {
+        implied.set(slot, { id: key, kind, name, aliases: [], roles: [] });
+      }
     }
   }
   return [...implied.values()];
@@ -84,9 +93,9 @@ class Lookup {
     this.#entities = [...entities.filter(isActive), ...entities.filter((entity) => !isActive(entity))];
   }
 
-  find(kinds: EntityKind[], text: string): Entity[] {
+  async find(kinds: EntityKind[], text: string): Promise<Entity[]> {
     const answers = this.#answers.get(kinds) ?? new Map<string, Entity[]>();
-    const found = answers.get(text) ?? this.#search(kinds, text);
+    const found = answers.get(text) ?? (await this.#search(kinds, text));
     this.#answers.set(kinds, answers.set(text, found));
     return found;
   }
@@ -95,21 +104,23 @@ class Lookup {
    * The entities that fit in the surest way that any does. "team:100" asks for one kind. A leaver is given where only
    * leavers fit, so that their id is never read as someone else's name.
    */
-  #search(kinds: EntityKind[], text: string): Entity[] {
+  async #search(kinds: EntityKind[], text: string): Promise<Entity[]> {
     for (const [rank, match] of MATCHES.entries()) {
-      const found = kinds.flatMap((kind) => this.#index(kind, rank).get(match.key(text)) ?? []);
+      const found: Entity[] = [];
+      for (const kind of kinds) found.push(...((await this.#index(kind, rank)).get(match.key(text)) ?? []));
       if (found.length > 0) return found.some(isActive) ? found.filter(isActive) : found.slice(0, 1);
     }
     const kind = kinds.find((candidate) => text.startsWith(`${candidate}:`));
     return kind ? this.#search([kind], text.slice(kind.length + 1)) : [];
   }
 
-  #index(kind: EntityKind, rank: number): Map<string, Entity[]> {
+  async #index(kind: EntityKind, rank: number): Promise<Map<string, Entity[]>> {
     const known = this.#indexes.get(kind + rank);
     if (known) return known;
     const index = new Map<string, Entity[]>();
     const match = MATCHES[rank];
     for (const entity of this.#entities.filter((candidate) => candidate.kind === kind)) {
+      await breathe();
       for (const key of new Set(match?.keysOf(entity).map(match.key))) {
         const fits = index.get(key) ?? [];
         // Two show that a mention is ambiguous; keeping every namesake would make look-ups quadratic.

@@ -1,5 +1,6 @@
 import { type Entity, entityKey } from '../../domain/directory.ts';
 import type { FieldError } from '../../domain/problem.ts';
+import { breathe } from './breathe.ts';
 import { RELATIONS } from './columns.ts';
 import type { Upload } from './file.ts';
 import type { Node } from './linking.ts';
@@ -8,11 +9,12 @@ import { examples, refuseRows } from './report.ts';
 import { toHandle } from './words.ts';
 
 /** Refuses an upload that would let one mail address or alias name two people, also by being another person's id. */
-export function refuseSharedHandles({ entries, sheets }: Upload, nodes: Node[]): void {
+export async function refuseSharedHandles({ entries, sheets }: Upload, nodes: Node[]): Promise<void> {
   if (!sheets.some(({ kind }) => kind === 'person')) return;
   const people = nodes.map(({ entity }) => entity).filter((entity) => entity.kind === 'person' && isActive(entity));
   const claims = new Map<string, Entity[]>();
   for (const person of people) {
+    await breathe();
     const id = toHandle(person.id);
     claims.set(id, [...(claims.get(id) ?? []), person]);
   }
@@ -21,6 +23,7 @@ export function refuseSharedHandles({ entries, sheets }: Upload, nodes: Node[]):
   const placeOf = (person: Entity) => entries.get(entityKey(person))?.place;
   const describe = (person: Entity) => `${person.name} (id ${person.id})`;
   for (const person of people) {
+    await breathe();
     for (const handle of handlesOf(person)) {
       const rival = claims.get(toHandle(handle))?.find((claimant) => claimant !== person);
       if (!rival) claims.set(toHandle(handle), [person]);

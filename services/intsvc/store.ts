@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { type EntityRef, entityKey } from '../../domain/directory.ts';
 import { transaction } from '../store/database.ts';
 import { breathe } from './breathe.ts';
+import { keepKeysWithOwners } from './keys.ts';
 import type { Node } from './linking.ts';
 import { type DirectoryRecord, handlesOf, isActive } from './record.ts';
 import type { DirectoryDatabase } from './tables.ts';
@@ -48,7 +49,7 @@ export function rewrite<Outcome extends { nodes?: Node[] }>(
       if (isStoredAs(node, stale.get(key))) stale.delete(key);
       else fresh.push(node);
     }
-    await keepKeysWithLeavers(tx, tenant, fresh);
+    await keepKeysWithOwners(tx, tenant, fresh);
     for (const batch of batches([...stale.values()])) await erase(tx, tenant, batch);
     for (const batch of batches(fresh)) await insert(tx, tenant, batch);
     return outcome;
@@ -63,17 +64,6 @@ function isStoredAs(node: Node, row: Stored | undefined): boolean {
 /** All that a node owes to other records: its links, or its name where it is only implied. */
 function derivedOf({ entity, record, links }: Node): string {
   return record ? links.map(({ type, other }) => `${type} ${entityKey(other)}`).join('\n') : entity.name;
-}
-
-/** A key that names a leaver by address is given their id, or it would pass to whoever next has the address. */
-async function keepKeysWithLeavers(tx: DirectoryDatabase, tenant: string, changed: Node[]): Promise<void> {
-  const leavers = changed.flatMap(({ entity }) => (entity.kind === 'person' && !isActive(entity) ? entity.id : []));
-  if (leavers.length === 0) return;
-  await sql`
-    update keys set subject = person.id
-    from directory_handles handles join directory_entities person using (tenant, id)
-    where handles.tenant = ${tenant} and person.kind = 'person' and person.active and person.id = any(${leavers}::text[])
-      and keys.tenant = ${tenant} and lower(keys.subject) = handles.handle`.execute(tx);
 }
 
 async function erase(tx: DirectoryDatabase, tenant: string, refs: EntityRef[]): Promise<void> {
@@ -117,10 +107,12 @@ async function insert(tx: DirectoryDatabase, tenant: string, nodes: Node[]): Pro
 
   const tables = { directory_entities: entities, directory_handles: handles, directory_links: links };
   for (const [name, rows] of Object.entries(tables)) {
-    const table = sql.table(name);
-    await sql`insert into ${table} select * from json_populate_recordset(null::${table}, ${JSON.stringify(rows)})`.execute(
-      tx,
-    );
+    if (!rows[0]) continue;
+    // By name, so that a column which a later release adds gets its default.
+    const [table, columns] = [sql.table(name), sql.join(Object.keys(rows[0]).map((column) => sql.ref(column)))];
+    await sql`
+      insert into ${table} (${columns})
+      select ${columns} from json_populate_recordset(null::${table}, ${JSON.stringify(rows)})`.execute(tx);
   }
 }
 
