@@ -6,6 +6,7 @@ import type { Draft, DraftOf, Entry, OutcomeKind } from '../domain/entry.ts';
 import { Journal } from '../domain/journal.ts';
 import type { Standing } from '../domain/mission.ts';
 import { append, type NewMission } from '../services/store/append.ts';
+import { appendRaise } from '../services/store/budgets.ts';
 import type { ExpectedHead } from '../services/store/insert.ts';
 import { readEntries, readTail, type Slice } from '../services/store/ledger.ts';
 import { type Engine, persist } from './engine.ts';
@@ -61,7 +62,7 @@ export class LiveMission {
 
   /** Looks at the mission once the agent has seen every entry. */
   inspect<Result>(look: (view: View) => Result): Promise<Result> {
-    return this.#inTurn(async () => look(await this.#replay()));
+    return this.#inTurn(async () => look(this.#copy?.replayed ?? (await this.#replay())));
   }
 
   /**
@@ -94,7 +95,8 @@ export class LiveMission {
       moves.map(({ starts: _starts, ...draft }) => draft),
     );
     const starts = moves.flatMap((move) => move.starts ?? []);
-    const slice = await persist(this.#engine, (db) => append(db, id, drafts, { expectedHead, pooled, starts }));
+    const commit = pooled && drafts.some(({ kind }) => kind === 'budget') ? appendRaise : append;
+    const slice = await persist(this.#engine, (db) => commit(db, id, drafts, { expectedHead, pooled, starts }));
     if (started.parent && drafts.some(({ kind }) => kind === 'status' || kind === 'ended')) this.#engine.committed();
     if (slice) report(this.#engine, this.pins, slice.entries);
     const copy = this.#copy;
@@ -142,12 +144,14 @@ export class LiveMission {
       copy.undelivered.push(entry);
     }
     copy.standing = standing;
+    copy.replayed = undefined;
     this.longest = Math.max(this.longest, standing.head);
     return copy;
   }
 
   async #replay(): Promise<View> {
     const copy = await this.#current();
+    if (copy.replayed) return copy.replayed;
     if (copy.journal.halted || !(this.agent || copy.journal.undoing)) return this.#view(copy);
     const { id, started, manifest } = this.pins;
     copy.runner ??= new Runner({
@@ -160,11 +164,13 @@ export class LiveMission {
     });
     await copy.runner.deliver(copy.undelivered.splice(0));
     const { run, fault } = copy.runner;
-    return { ...this.#view(copy), run: fault ? undefined : run, fault };
+    copy.replayed = this.#view(copy, fault ? undefined : run, fault);
+    return copy.replayed;
   }
 
-  #view({ standing, journal }: Copy): View {
-    return { ...this.pins, ...standing, journal, run: undefined, fault: undefined };
+  #view({ standing, journal }: Copy, run?: Run, fault?: Block): View {
+    // Several times faster than spreading both.
+    return Object.assign({ journal, run, fault }, this.pins, standing);
   }
 
   /** One at a time, since the agent must see entries in order. After an error the copy is not to be trusted. */
@@ -185,4 +191,6 @@ interface Copy {
   journal: Journal;
   undelivered: Entry[];
   runner?: Runner;
+  /** The view with every entry delivered, until the next comes. */
+  replayed?: View;
 }

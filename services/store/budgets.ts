@@ -1,9 +1,11 @@
 import { type Account, type Budget, METERS, raiseBudget, room, tightest } from '../../domain/budget.ts';
+import type { Draft } from '../../domain/entry.ts';
 import { hasEnded } from '../../domain/mission.ts';
 import { type Wait, withdrawal } from '../../domain/wait.ts';
+import { type AppendOptions, append } from './append.ts';
 import { lockFamily } from './children.ts';
 import { commitTo } from './commit.ts';
-import type { Database } from './database.ts';
+import { type Database, transaction } from './database.ts';
 import { readLineage } from './pool.ts';
 import { openWaitsOf } from './waits.ts';
 
@@ -41,12 +43,33 @@ export async function raisePool(tx: Database, missionId: string, pool: string[],
     }
   }
 
-  const starved = (wait: Wait) => wait.kind === 'blocked' && wait.label === 'budget_spent';
-  const waiting = new Set((await openWaitsOf(tx, pool)).filter(starved).map((wait) => wait.missionId));
+  const waiting = await starvedOf(tx, pool);
   for (const id of pool.filter((each) => each === missionId || raised.has(each) || waiting.has(each))) {
-    await commitTo(tx, id, (_tx, open, { budget }) => [
-      { kind: 'budget', budget: raised.get(id) ?? budget, by },
-      ...open.filter(starved).map(withdrawal),
-    ]);
+    await tryAgain(tx, id, by, raised.get(id));
   }
+}
+
+/** `append`, where the drafts raise a mission's own budget. Its descendants that were short try again. */
+export function appendRaise(db: Database, missionId: string, drafts: Draft[], options: AppendOptions) {
+  const by = drafts.find((draft) => draft.kind === 'budget')?.by ?? '';
+  return transaction(db, async (tx) => {
+    const descendants = (await lockFamily(tx, missionId, 'all')).filter((id) => id !== missionId);
+    const slice = await append(tx, missionId, drafts, options);
+    const waiting = await starvedOf(tx, slice ? descendants : []);
+    for (const id of descendants.filter((each) => waiting.has(each))) await tryAgain(tx, id, by);
+    return slice;
+  });
+}
+
+const isStarved = (wait: Wait) => wait.kind === 'blocked' && wait.label === 'budget_spent';
+
+async function starvedOf(tx: Database, missionIds: string[]): Promise<Set<string>> {
+  return new Set((await openWaitsOf(tx, missionIds)).filter(isStarved).map((wait) => wait.missionId));
+}
+
+function tryAgain(tx: Database, missionId: string, by: string, raised?: Budget): Promise<void> {
+  return commitTo(tx, missionId, (_tx, open, { budget }) => [
+    { kind: 'budget', budget: raised ?? budget, by },
+    ...open.filter(isStarved).map(withdrawal),
+  ]);
 }

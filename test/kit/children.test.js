@@ -47,11 +47,18 @@ const agents = parents({
       (text, item) => `${text} ${item}`,
       'from',
     ),
+  async generous(ctx) {
+    const children = [1, 2].map((n) => ctx.spawn(box, { job: 'double', n }));
+    await ctx.await({ kind: 'event', label: 'more' });
+    await ctx.request({ budget: { toolCalls: 1 }, reason: 'One is left.' });
+    return Promise.all(children);
+  },
   crowd: (ctx, { count, input }) => ctx.map(Array(count).fill(input), box),
 });
 
 const company = kitCompany(agents, {
   engine: { historyLimit: 40 },
+  policy: { requests: [{ budget: { toolCalls: 2 } }] },
   agents: declareBothWays({
     desk: { agents: [steps.name] },
     front: { agents: [{ name: box.name, detached: true }] },
@@ -158,6 +165,13 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect(most).toBe(2);
     expect((await company.stack.histories(mission)).length).toBeGreaterThan(1);
     expect((await company.stack.ended(await ask('inOrder'))).result).toBe('from slow 2');
+  });
+
+  test('budget that a parent is granted frees a child that was blocked for want of it', async ({ expect }) => {
+    const mission = await ask('generous', {}, { budget: { toolCalls: 1 } });
+    await company.stack.entry(mission, ({ kind, status }) => kind === 'child' && status === 'blocked');
+    await company.ana.missions.send(mission.id, 'more', {});
+    expect(await company.stack.ended(mission)).toMatchObject({ result: [2, 4], usage: { toolCalls: 2 } });
   });
 
   test('children share one budget, and one answer raises it for all', async ({ expect }) => {
