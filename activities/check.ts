@@ -1,6 +1,7 @@
 import { Runner, type RunnerOptions } from '../agents/runner/runner.ts';
 import type { BlockCause } from '../domain/block.ts';
 import type { Entry } from '../domain/entry.ts';
+import type { Grant } from '../domain/grant.ts';
 import { Journal } from '../domain/journal.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { MissionStatus } from '../domain/mission.ts';
@@ -29,7 +30,10 @@ export async function checkMission(deployment: Deployment, mission: Checked): Pr
   for (const entry of entries) journal.apply(entry);
 
   const found = deployment.agent(manifest)
-    ? [...(await replay(deployment, mission, journal)), ...unreachable(deployment, manifest, journal)]
+    ? [
+        ...(await replay(deployment, mission, journal)),
+        ...unreachable(deployment, manifest, [...journal.grants.values()]),
+      ]
     : [versionMissing(manifest)];
   const blocks = journal.openWaits.filter(({ kind }) => kind === 'blocked');
   return found.map((each) => (blocks.some(({ label }) => label === each.cause) ? { ...each, already: true } : each));
@@ -52,8 +56,8 @@ async function replay(deployment: Deployment, mission: Checked, journal: Journal
 }
 
 /** What the mission has pinned, and may yet call. */
-function unreachable(deployment: Deployment, manifest: Manifest, { grants }: Journal): Breakage[] {
-  const specs = [...manifest.tools, ...Array.from(grants.values(), ({ spec }) => spec)];
+export function unreachable(deployment: Deployment, manifest: Manifest, grants: Grant[] = []): Breakage[] {
+  const specs = [...manifest.tools, ...grants.map(({ spec }) => spec)];
   const tools = new Set(specs.flatMap(({ name, compensate }) => [name, compensate?.tool ?? name]));
   // Code may name any model in a turn.
   const usable = manifest.declared ? withFallbacks(manifest.models, manifest.model ?? 'default') : undefined;

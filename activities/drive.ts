@@ -28,14 +28,20 @@ export async function drive(engine: Engine, cache: MissionCache, shift: Shift): 
     }
     const { mission } = shift;
     await advance(engine, mission, inFlight.size === 0);
-    const { soon, reply } = await mission.inspect((view) => ({ ...schedule(view), reply: toReply(view) }));
+    const { soon, reply } = await mission.inspect((view) => {
+      const due = schedule(view);
+      return { soon: due.soon, reply: toReply(view, { ...due, soon: [] }) };
+    });
     // Only the workflow can start a child's.
     const stopping =
-      leaving() || failures.length > 0 || (await unlaunched(engine, mission.pins, shift.launched)).length > 0;
+      leaving() ||
+      shift.slot?.isWanted() ||
+      failures.length > 0 ||
+      (await unlaunched(engine, mission.pins, shift.launched)).length > 0;
 
     if (inFlight.size === 0 && !finished.fired && (stopping || soon.length === 0)) {
       if (failures.length > 0) throw failures[0];
-      return { ...reply, steps: [], wakeAt: soon.length > 0 ? Date.now() : reply.wakeAt };
+      return { ...reply, wakeAt: soon.length > 0 ? Date.now() : reply.wakeAt };
     }
 
     let pauseMs = LOOK_UP_MS;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
 import type { Calendar } from '../domain/calendar.ts';
-import type { ChildSpec } from '../domain/child.ts';
+import type { ChildRef } from '../domain/child.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { Model } from '../domain/model.ts';
 import type { Policy } from '../domain/policy.ts';
@@ -11,6 +11,7 @@ import type { Log } from '../services/log.ts';
 import type { Aborts } from '../services/store/aborts.ts';
 import { type Database, isOutage } from '../services/store/database.ts';
 import type { Counters } from '../services/telemetry/counters.ts';
+import type { Slots } from './slots.ts';
 
 /** The code that this worker was started with. */
 export interface Deployment {
@@ -18,7 +19,7 @@ export interface Deployment {
   tool(manifest: Manifest, name: string): ToolCode | undefined;
   /** For a tool that the manifest lacks: a compensation, or one that is granted. */
   toolSpec(manifest: Manifest, name: string): ToolSpec | undefined;
-  child(spec: ChildSpec): { manifest: Manifest; hash: string } | undefined;
+  child(spec: ChildRef): { manifest: Manifest; hash: string } | undefined;
   model(name: string, spec: ModelSpec): Model | undefined;
 }
 
@@ -42,6 +43,7 @@ export interface Engine {
   publicUrl: string | undefined;
   aborts: Aborts;
   counters?: Counters;
+  slots?: Slots;
   /** Whether Temporal has the search attributes. */
   indexed?(): boolean;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */

@@ -4,11 +4,14 @@ import { withdrawal } from '../domain/wait.ts';
 import type { ActivityInput, Reply } from '../domain/workflow.ts';
 import { countRestart } from '../services/store/liveness.ts';
 import { isErased } from '../services/store/tombstones.ts';
+import { isServed } from '../services/store/workers.ts';
 import type { MissionCache } from './cache.ts';
+import { unreachable } from './check.ts';
 import { withChildren } from './children.ts';
 import { displayOf } from './display.ts';
 import { type Engine, persist } from './engine.ts';
 import { type LiveMission, MissionGone, type View } from './live-mission.ts';
+import type { Slot } from './slots.ts';
 import { blocking } from './waits.ts';
 
 /** One activity's time with a mission. */
@@ -17,6 +20,7 @@ export interface Shift {
   launched: number;
   /** Temporal has given up on this activity, or the worker is shutting down: start nothing new. */
   leaving(): boolean;
+  slot?: Slot;
 }
 
 /** What a heartbeat tells the next attempt: how long the ledger was, and when a worker last had the mission in hand. */
@@ -41,22 +45,27 @@ export async function runShift(
   const { heartbeatDetails, heartbeatTimeoutMs = 0, scheduledTimestampMs } = activity.info;
   const earlier: Pulse = heartbeatDetails ?? { head: 0, at: scheduledTimestampMs };
   let shift: Shift | undefined;
+  let slot: Slot | undefined;
   const beat = () => activity.heartbeat(shift ? { head: shift.mission.longest, at: Date.now() } : earlier);
   const pulse = setInterval(beat, heartbeatTimeoutMs / HEARTBEATS_PER_TIMEOUT);
   try {
     const mission = await cache.get(missionId);
+    slot = engine.slots?.take(mission.pins.started.requester.tenant);
     const view = await mission.catchUp(Math.max(input.head, earlier.head));
     await guard(mission, await obstacle(engine, mission, view, name, earlier.at));
     shift = {
       mission,
+      slot,
       launched: input.launched,
       leaving: () => engine.draining.aborted || activity.cancellationSignal.aborted,
     };
     const reply = await withChildren(engine, mission.pins, input.launched, await work(shift));
     const display = await shift.mission.glance((now) => displayOf(now, engine.indexed?.() ?? false));
     if (display.digest !== input.shown) reply.display = display;
-    // A parent is kept, since each child that ends brings it back.
-    if (reply.steps.length === 0 && view.journal.children.size === 0) cache.drop(missionId);
+    // One that gave up its slot is kept, and so is a parent, since each child that ends brings it back.
+    const returns =
+      reply.steps.length > 0 || (reply.wakeAt ?? Infinity) <= Date.now() || view.journal.children.size > 0;
+    if (!returns) cache.drop(missionId);
     return view.head < input.head || reply.head < input.head ? { ...reply, rewound: true } : reply;
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;
@@ -69,6 +78,7 @@ export async function runShift(
     throw tryAgain('internal_error');
   } finally {
     clearInterval(pulse);
+    slot?.release();
   }
 }
 
@@ -87,9 +97,14 @@ async function obstacle(
   name: string,
   since: number,
 ): Promise<Block | undefined> {
-  if (view.journal.ended || view.journal.abandoned) return undefined;
-  if (!mission.agent) {
-    if (Date.now() - since < engine.settings.rolloutGraceMs) throw tryAgain('version_missing');
+  const { ended, abandoned, undoing } = view.journal;
+  if (ended) return undefined;
+  const inGrace = Date.now() - since < engine.settings.rolloutGraceMs;
+  if (inGrace && (await isForAnother(engine, mission))) throw tryAgain('other_release');
+  if (abandoned) return undefined;
+  // The compensations before an end need no agent.
+  if (!mission.agent && (undoing?.status ?? 'running') === 'running') {
+    if (inGrace) throw tryAgain('version_missing');
     const { name: agent, version } = view.manifest;
     return { cause: 'version_missing', reason: `No worker has version ${version} of ${agent}. Deploy it to continue.` };
   }
@@ -100,6 +115,14 @@ async function obstacle(
     cause: 'crash_loop',
     reason: `Workers were lost, or broke down, ${restarts} times in a row at ${name}. See their logs.`,
   };
+}
+
+/** In mid-rollout, this worker may lack a version, a tool or a model that one of the other release has. */
+async function isForAnother(engine: Engine, { agent, pins: { manifest, hash } }: LiveMission): Promise<boolean> {
+  const { deployment } = engine;
+  if (deployment.child(manifest)?.hash === hash) return false;
+  if (agent && unreachable(deployment, manifest).length === 0) return false;
+  return persist(engine, (db) => isServed(db, hash));
 }
 
 async function guard(mission: LiveMission, block: Block | undefined): Promise<void> {

@@ -18,25 +18,27 @@ const ANSWERS = {
 export type BlockAnswer = z.infer<(typeof ANSWERS)[keyof typeof ANSWERS]>;
 
 /** Why a mission may need an operator. */
-export type BlockCause =
-  | 'retries_spent'
-  | 'outcome_unknown'
-  | 'budget_spent'
-  | 'no_credit'
-  | 'model_unauthorized'
-  | 'model_missing'
-  | 'tool_missing'
-  | 'version_missing'
-  | 'owner_unknown'
-  | 'calendar_missing'
-  | 'setting_missing'
-  | 'effect_stands'
-  | 'effect_repeats'
-  | 'divergence'
-  | 'stalled'
-  | 'runaway'
-  | 'crash_loop'
-  | 'ledger_behind';
+export const BLOCK_CAUSES = [
+  'retries_spent',
+  'outcome_unknown',
+  'budget_spent',
+  'no_credit',
+  'model_unauthorized',
+  'model_missing',
+  'tool_missing',
+  'version_missing',
+  'owner_unknown',
+  'calendar_missing',
+  'setting_missing',
+  'effect_stands',
+  'effect_repeats',
+  'divergence',
+  'stalled',
+  'runaway',
+  'crash_loop',
+  'ledger_behind',
+] as const;
+export type BlockCause = (typeof BLOCK_CAUSES)[number];
 
 export interface Block extends Pick<WaitTerms, 'reason' | 'call' | 'data' | 'error'> {
   cause: BlockCause;

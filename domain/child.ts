@@ -32,3 +32,6 @@ export interface OpenChild {
   /** It has been told to stop. */
   stopping?: true;
 }
+
+/** Without a version, the current one. */
+export type ChildRef = Pick<ChildSpec, 'name' | 'version'>;

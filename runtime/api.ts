@@ -7,6 +7,7 @@ import { Documents } from '../services/docsvc/index.ts';
 import { startRestemming } from '../services/docsvc/restem.ts';
 import { Directory } from '../services/intsvc/index.ts';
 import { Heads } from '../services/store/heads.ts';
+import { hasKeys } from '../services/store/keys.ts';
 import { adminKey, drainMs, type Environment, listenAddress, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { openStores } from './stores.ts';
@@ -23,6 +24,10 @@ export async function startApi(
   const givenUrl = publicUrl(env);
   const stores = await openStores(env, config);
   const { db, log, temporal, workflows, relay } = stores;
+  if (!key && !config.auth.oidc && !(await hasKeys(db))) {
+    await stores.stop();
+    throw new Error('GODWIT_ADMIN_KEY is not set. With no other key and no auth.oidc, nobody could use the API.');
+  }
   const heads = new Heads(db, log);
   const documents = new Documents(db, config.documents);
   const closing = new AbortController();

@@ -27,6 +27,16 @@ export class Models {
     return Object.values(this.#settings).flatMap(({ apiKey }) => apiKey ?? []);
   }
 
+  /** A provider's own address answers nobody without a key. */
+  assertKeyed(): void {
+    const keyless = Object.entries(this.#settings).filter(([, each]) => !(each.baseUrl || each.apiKey || each.headers));
+    const errors = keyless.map(([name]) => ({
+      field: `models.${name}.apiKey`,
+      message: 'is needed without a baseUrl',
+    }));
+    if (errors.length > 0) throw Problem.invalid(errors);
+  }
+
   /** A pinned model is reached wherever it is still configured, or else at the address that its name now has. */
   open(name: string, spec: ModelSpec): Model | undefined {
     const named = this.#settings[name];

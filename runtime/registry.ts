@@ -3,7 +3,7 @@ import { type Agent, type Child, isAgent } from '../agents/agent.ts';
 import { declaredAgent } from '../agents/declared.ts';
 import { nameOf } from '../agents/runner/primitives.ts';
 import { isTool, type Tool } from '../agents/tool.ts';
-import type { ChildSpec } from '../domain/child.ts';
+import type { ChildRef, ChildSpec } from '../domain/child.ts';
 import { messageOf } from '../domain/failure.ts';
 import { type Manifest, unenforceable } from '../domain/manifest.ts';
 import type { Model } from '../domain/model.ts';
@@ -73,7 +73,7 @@ export class Registry implements Deployment {
     return this.#agents.find((agent) => agent.name === name && agent.version === version && !agent.declared);
   }
 
-  child({ name, version }: ChildSpec) {
+  child({ name, version }: ChildRef) {
     return this.published.find(
       ({ manifest, current }) => manifest.name === name && (version ? manifest.version === version : current),
     );

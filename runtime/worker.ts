@@ -1,3 +1,4 @@
+import { TIMED_OUT, within } from '../activities/deadline.ts';
 import { persist } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
 import { Slots } from '../activities/slots.ts';
@@ -40,6 +41,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const draining = new AbortController();
     const parts = { env, db, log, teardown, draining: draining.signal, committed: () => relay.nudge() };
     const { engine, registry, models, register } = await createEngine(config, definitions, parts);
+    models.assertKeyed();
     const tracing = tracingFrom(env, config, temporal, engine.redact);
     teardown.add(await persist(engine, (db) => startTracing(db, log, tracing)));
     engine.counters = teardown.add(new Counters(db, log));
@@ -54,10 +56,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
     const poller = await createPoller(connection, temporal, createActivities(engine), limits);
-    const done = poller.run().catch((error) => {
-      if (!draining.signal.aborted) throw error;
-      log.warn('stopped with calls in flight, which other workers take over');
-    });
+    const done = poller.run();
     const chores = [
       presence,
       startSweep(db, workflows, log, config.engine.sweepInterval),
@@ -70,7 +69,10 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
         vitals.phase = 'draining';
         draining.abort();
         if (poller.getState() === 'RUNNING') poller.shutdown();
-        await Promise.all([done.catch(() => {}), ...chores.map((chore) => chore.stop())]);
+        // The SDK's own time limit would still wait for each activity to return.
+        const polled = within(limits.drainMs, done).catch(() => {});
+        const [drained] = await Promise.all([polled, ...chores.map((chore) => chore.stop())]);
+        if (drained === TIMED_OUT) log.warn('stopped with calls in flight, which other workers take over');
       },
     });
     vitals.phase = 'running';

@@ -75,7 +75,7 @@ function interpolate(value: unknown, env: Environment, path: (string | number)[]
   return value.replace(/\$(\$?)\{(\w+)(?::-([^}]*))?\}/g, (whole, escaped, name, fallback) => {
     if (escaped) return whole.slice(1);
     if (fallback !== undefined) return env[name] || fallback;
-    if (env[name] === undefined) errors.push({ field: path.join('.'), message: `the variable ${name} is not set` });
+    if (!env[name]) errors.push({ field: path.join('.'), message: `the variable ${name} is not set` });
     return env[name] ?? '';
   });
 }

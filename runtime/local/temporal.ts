@@ -22,6 +22,8 @@ const TUNING = [
   'system.enableActivityEagerExecution=true',
   'matching.numTaskqueueReadPartitions=1',
   'matching.numTaskqueueWritePartitions=1',
+  // Otherwise fairness keys are ignored.
+  'matching.enableFairness=true',
   // Otherwise no retry or timer fires sooner than a second from now.
   'history.timerProcessorMaxTimeShift="20ms"',
   // Otherwise deleting a run that has just closed takes half a minute.

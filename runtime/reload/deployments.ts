@@ -1,19 +1,24 @@
-import { type Deployment, type Engine, persist } from '../../activities/engine.ts';
-import type { ChildSpec } from '../../domain/child.ts';
+import type { Deployment, Engine } from '../../activities/engine.ts';
+import type { ChildRef } from '../../domain/child.ts';
 import type { Manifest } from '../../domain/manifest.ts';
 import type { ModelSpec } from '../../domain/turn.ts';
-import { publish } from '../../services/store/manifests.ts';
+import type { Publisher } from '../presence.ts';
 import type { Registry } from '../registry.ts';
 
 /** Serves other definitions from now on and returns the agents' names, or throws and changes nothing. */
 export type Redeploy = (definitions: unknown[]) => Promise<string[]>;
 
 /** A call or a run that is under way holds its code already, and so finishes on it. */
-export function redeployer(engine: Engine, first: Registry, register: (definitions: unknown[]) => Registry): Redeploy {
+export function redeployer(
+  engine: Engine,
+  publisher: Publisher,
+  first: Registry,
+  register: (definitions: unknown[]) => Registry,
+): Redeploy {
   const deployments = new Deployments(first);
   return async (definitions) => {
     const registry = register(definitions);
-    await persist(engine, (db) => publish(db, registry.published));
+    await publisher.publish(registry.published);
     deployments.add(registry);
     engine.deployment = deployments;
     return registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
@@ -39,7 +44,7 @@ class Deployments implements Deployment {
     return this.#with(manifest).agent(manifest);
   }
 
-  child(spec: ChildSpec) {
+  child(spec: ChildRef) {
     return this.#with(spec).child(spec);
   }
 
@@ -55,11 +60,11 @@ class Deployments implements Deployment {
     return this.#newest.model(name, spec);
   }
 
-  #with(agent: Manifest | ChildSpec): Registry {
+  #with(agent: ChildRef): Registry {
     return this.#byVersion.get(keyOf(agent)) ?? this.#newest;
   }
 }
 
-function keyOf({ name, version }: Manifest | ChildSpec): string {
+function keyOf({ name, version }: ChildRef): string {
   return JSON.stringify([name, version]);
 }

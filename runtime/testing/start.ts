@@ -3,7 +3,7 @@ import { Submission } from '../../domain/mission.ts';
 import { fieldErrors, Problem } from '../../domain/problem.ts';
 import { createLog } from '../../services/log.ts';
 import { transaction } from '../../services/store/database.ts';
-import { publish } from '../../services/store/manifests.ts';
+import { addManifests, setCatalogue } from '../../services/store/manifests.ts';
 import { submitMission } from '../../services/store/submission.ts';
 import { createEngine } from '../engine.ts';
 import { Teardown } from '../teardown.ts';
@@ -67,7 +67,8 @@ export async function startMission(agent: Agent | string, input: unknown, option
     const requester = await people.signIn(as);
     // Together, since every test publishes its own agents in place of the last one's.
     const id = await transaction(db, async (tx) => {
-      await publish(tx, registry.published);
+      await addManifests(tx, registry.published);
+      await setCatalogue(tx, registry.published);
       return submitMission(tx, requester, submission.data);
     });
     return openMission({ driver, people, requester }, id, { calls, modelRequests: model?.requests ?? [] });

@@ -7,6 +7,7 @@ import { type Page, type PageQuery, toPage } from '../../domain/page.ts';
 import { Problem } from '../../domain/problem.ts';
 import type { Database } from './database.ts';
 import { fromNow } from './outbox.ts';
+import { dueInTurns } from './tenants.ts';
 import { before } from './visibility.ts';
 
 interface Table {
@@ -56,18 +57,15 @@ export async function addDeliveries(db: Database, notification: Notification, ro
  * delivery is held back while an earlier one has yet to be made or tried. It never waits for a retry.
  */
 export async function leaseDeliveries(db: Database, route: string, limit: number, leaseMs: number) {
+  const inOrder = sql`
+    not exists (select from outbox where topic = 'notify' and mission_id = next.mission_id and seq < next.seq)
+    and not exists (
+      select from deliveries earlier
+      where mission_id = next.mission_id and seq < next.seq and route = next.route and recipient = next.recipient
+        and status = 'pending' and attempts = 0
+    )`;
   const { rows } = await sql<Selectable<Table>>`
-    with due as (
-      select id from deliveries next
-      where status = 'pending' and route = ${route} and due_at <= now()
-        and not exists (select from outbox where topic = 'notify' and mission_id = next.mission_id and seq < next.seq)
-        and not exists (
-          select from deliveries earlier
-          where mission_id = next.mission_id and seq < next.seq and route = next.route and recipient = next.recipient
-            and status = 'pending' and attempts = 0
-        )
-      order by due_at limit ${limit} for update skip locked
-    )
+    with due as (${dueInTurns('deliveries', sql`status = 'pending' and route = ${route}`, limit, inOrder)})
     update deliveries set due_at = ${fromNow(leaseMs)} from due where deliveries.id = due.id
     returning deliveries.*`.execute(db);
   return rows.map(toDelivery);

@@ -36,6 +36,10 @@ export function findKey(db: Database, by: { id: string } | { hash: string }) {
     .executeTakeFirst();
 }
 
+export async function hasKeys(db: Database): Promise<boolean> {
+  return (await db.selectFrom('keys').select('id').limit(1).execute()).length > 0;
+}
+
 export async function listKeys(db: Database, tenant: string, { limit, cursor = '' }: PageQuery): Promise<Page<Key>> {
   const rows = await db
     .selectFrom('keys')

@@ -4,6 +4,7 @@ import type { Database } from './database.ts';
 
 export interface OpenMission {
   id: string;
+  tenant: string;
   agent: string;
   execution: Execution;
   head: number;
@@ -12,7 +13,7 @@ export interface OpenMission {
 export function findOpenMission(db: Database, id: string): Promise<OpenMission | undefined> {
   return db
     .selectFrom('missions')
-    .select(['id', 'agent', 'execution', 'head'])
+    .select(['id', 'tenant', 'agent', 'execution', 'head'])
     .where('id', '=', id)
     .where('ended_at', 'is', null)
     .executeTakeFirst();

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { toMs } from '../../domain/duration.ts';
 import { fingerprint } from '../../domain/json.ts';
 import type { Manifest } from '../../domain/manifest.ts';
-import { type Database, transaction } from './database.ts';
+import type { Database } from './database.ts';
 
 export interface Published {
   manifest: Manifest;
@@ -14,28 +14,43 @@ export function hashOf(manifest: Manifest): string {
   return fingerprint(JSON.stringify(manifest));
 }
 
-/** Makes these the agents that new missions can start. Manifests that open missions pin are kept. */
-export function publish(db: Database, agents: Published[]): Promise<void> {
-  return transaction(db, async (tx) => {
-    await sql`lock table agents in exclusive mode`.execute(tx);
-    await tx.deleteFrom('agents').execute();
-    for (const { manifest, current } of agents) {
-      const { name, version } = manifest;
-      const [hash, body] = [hashOf(manifest), JSON.stringify(manifest)];
-      await tx
-        .insertInto('manifests')
-        .values({ hash, body, retention: `${toMs(manifest.retention)} milliseconds` })
-        .onConflict((on) => on.doNothing())
-        .execute();
-      await tx.insertInto('agents').values({ name, version, manifest: hash, current }).execute();
-    }
-    await sql`
-      insert into outbox (mission_id, seq, topic)
-      select missions.id, head, 'wake'
-      from waits join missions on missions.id = mission_id join agents on name = agent and agents.version = missions.version
-      where waits.status = 'open' and cause = 'version_missing'
-      for key share of missions skip locked`.execute(tx);
-  });
+/** They are kept for good, since missions pin them. */
+export async function addManifests(db: Database, agents: Published[]): Promise<void> {
+  for (const { manifest } of agents) {
+    const retention = `${toMs(manifest.retention)} milliseconds`;
+    await db
+      .insertInto('manifests')
+      .values({ hash: hashOf(manifest), body: JSON.stringify(manifest), retention })
+      .onConflict((on) => on.doNothing())
+      .execute();
+  }
+}
+
+/** Makes these the agents that new missions can start. */
+export async function setCatalogue(tx: Database, agents: Published[]): Promise<void> {
+  await tx.deleteFrom('agents').execute();
+  for (const { manifest, current } of agents) {
+    const { name, version } = manifest;
+    await tx
+      .insertInto('agents')
+      .values({ name, version, manifest: hashOf(manifest), current })
+      .execute();
+  }
+}
+
+/** Wakes the missions that are blocked for want of one of these versions. */
+export async function wakeStranded(db: Database, agents: Published[]): Promise<void> {
+  const [names, versions] = [
+    agents.map(({ manifest }) => manifest.name),
+    agents.map(({ manifest }) => manifest.version),
+  ];
+  await sql`
+    insert into outbox (mission_id, tenant, seq, topic)
+    select missions.id, missions.tenant, head, 'wake'
+    from waits join missions on missions.id = mission_id
+      join unnest(${names}::text[], ${versions}::text[]) as served (agent, version) using (agent, version)
+    where waits.status = 'open' and cause = 'version_missing'
+    for key share of missions skip locked`.execute(db);
 }
 
 export async function listPublished(db: Database, name?: string): Promise<(Published & { hash: string })[]> {

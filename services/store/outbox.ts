@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import type { Draft, EntryKind } from '../../domain/entry.ts';
 import { isAnnounced } from '../../domain/notification.ts';
 import type { Database } from './database.ts';
+import { dueInTurns } from './tenants.ts';
 
 /** `wake` is for the mission's workflow, and `notify` for webhooks and mail. */
 export type Topic = 'wake' | 'notify';
@@ -38,17 +39,15 @@ export function topicsOf(draft: Draft): Topic[] {
 
 /** Has the mission's workflow read the ledger again. */
 export async function postWake(db: Database, missionId: string): Promise<void> {
-  await sql`insert into outbox (mission_id, seq, topic) select id, head, 'wake' from missions where id = ${missionId}`.execute(
-    db,
-  );
+  await sql`
+    insert into outbox (mission_id, tenant, seq, topic)
+    select id, tenant, head, 'wake' from missions where id = ${missionId}`.execute(db);
 }
 
 /** Takes due posts for `leaseMs`. One that is neither removed nor put off by then is taken again. */
 export async function leasePosts(db: Database, topic: Topic, limit: number, leaseMs: number): Promise<Post[]> {
   const { rows } = await sql<Post>`
-    with due as (
-      select id from outbox where topic = ${topic} and due_at <= now() order by due_at limit ${limit} for update skip locked
-    )
+    with due as (${dueInTurns('outbox', sql`topic = ${topic}`, limit)})
     update outbox set attempts = attempts + 1, due_at = ${fromNow(leaseMs)}
     from due, entries
     where outbox.id = due.id and entries.mission_id = outbox.mission_id and entries.seq = outbox.seq

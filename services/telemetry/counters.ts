@@ -45,7 +45,7 @@ export class Counters {
     try {
       // In order, so that two workers cannot deadlock.
       await sql`
-        insert into counters
+        insert into counters (metric, series, value)
         select * from json_to_recordset(${JSON.stringify(samples)}) as added (metric text, series text, value float8)
         order by metric, series
         on conflict (metric, series) do update set value = counters.value + excluded.value`.execute(this.#db);

@@ -25,7 +25,7 @@ export interface Move {
 /** Has new missions exported to the sink, and if it is new the open ones too. */
 export async function addSink(db: Database, sink: string): Promise<void> {
   await sql`
-    with added as (insert into sinks values (${sink}) on conflict do nothing returning name)
+    with added as (insert into sinks (name) values (${sink}) on conflict do nothing returning name)
     insert into cursors (mission_id, sink)
     select id, ${sink} from missions where ended_at is null and exists (select from added) for key share
     on conflict do nothing`.execute(db);

@@ -36,7 +36,6 @@ export function createPoller(
     stickyQueueScheduleToStartTimeout: '2 s',
     maxHeartbeatThrottleInterval: Math.min(1000, workflow.heartbeatTimeoutMs / 5),
     shutdownGraceTime: drainMs,
-    shutdownForceTime: drainMs,
   });
 }
 

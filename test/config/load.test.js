@@ -1,7 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { adminKey, databaseUrl, listenAddress, logFrom, temporalSettings } from '../../runtime/config/environment.ts';
+import {
+  adminKey,
+  databaseUrl,
+  drainMs,
+  listenAddress,
+  logFrom,
+  poolSize,
+  probeAddress,
+  temporalSettings,
+} from '../../runtime/config/environment.ts';
 import { loadConfig, parseConfig } from '../../runtime/config/load.ts';
 import { WORKER_SECTIONS } from '../../runtime/config/schema.ts';
 import { tempFolder } from '../local/stack.js';
@@ -78,6 +87,7 @@ describe('a variable', () => {
   test('that is not set is named with its path, unless the section is not needed', () => {
     const content = `modules:\n  - ${variable('AGENTS')}`;
     expect(() => load(content)).toThrow('modules.0: the variable AGENTS is not set');
+    expect(() => load(content, { AGENTS: '' })).toThrow('AGENTS is not set');
     expect(load(content, {}, WORKER_SECTIONS).modules).toEqual([]);
   });
 });
@@ -88,6 +98,10 @@ test.each([
   [listenAddress, { PORT: 'http' }, 'PORT must be a port number'],
   [adminKey, { GODWIT_ADMIN_KEY: 'short' }, 'GODWIT_ADMIN_KEY must be at least'],
   [logFrom, { GODWIT_LOG_LEVEL: 'loud' }, 'GODWIT_LOG_LEVEL must be one of'],
+  [drainMs, { GODWIT_DRAIN_TIME: '30' }, 'GODWIT_DRAIN_TIME must be a duration'],
+  [poolSize, { GODWIT_DATABASE_POOL: '0' }, 'GODWIT_DATABASE_POOL must be a whole number'],
+  [probeAddress, { GODWIT_WORKER_PORT: 'http' }, 'GODWIT_WORKER_PORT must be a port number'],
+  [temporalSettings, { TEMPORAL_ADDRESS: 'acme.a1b2c.tmprl.cloud:7233' }, 'needs TEMPORAL_API_KEY'],
   [temporalSettings, { TEMPORAL_ADDRESS: '' }, 'TEMPORAL_ADDRESS is not set'],
   [temporalSettings, { TEMPORAL_ADDRESS: 'a:1', TEMPORAL_TLS_CLIENT_KEY_DATA: 'k' }, 'Set both'],
 ])('a mistake in the environment names the variable (%#)', (read, env, message) => {

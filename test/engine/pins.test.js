@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { bothWays, worldTool } from '../fixtures/world-agents.ts';
+import { release as releaseTool, reserve } from '../kit/agents.ts';
 import { EXECUTIONS, stackFor } from '../support/stack.js';
 import { worldFor } from '../support/world.js';
 
@@ -42,6 +43,17 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect(await stack.answer(blocked, { action: 'retry' })).toMatchObject({ waits: [{ label: 'version_missing' }] });
     await deploy(release());
     expect(await stack.ended(blocked)).toMatchObject({ status: 'completed', result: ['1', 'ok'] });
+  });
+
+  test('a mission whose version is gone can be cancelled, and is compensated', async (context) => {
+    const run = (ctx, { url }) => ctx.invoke(reserve, { url, body: 1 }).then(() => ctx.sleep('1d'));
+    const stack = await stackFor(context, { agents: bothWays({ name: 'payer', tools: [reserve], run }), config });
+    const world = await worldFor(context);
+    const mission = await stack.run(agent, { url: world.url });
+    await stack.worker.stop();
+    await stack.startWorker({ agents: [reserve, releaseTool] });
+    expect(await stack.settled(await stack.client.missions.cancel(mission.id))).toMatchObject({ status: 'cancelled' });
+    expect(world.calls.map(({ name }) => name)).toEqual(['reserve', 'release']);
   });
 
   test('code changed within a version blocks the mission at the step, until it is put back', async (context) => {

@@ -1,6 +1,8 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { migrateDatabase } from '../../runtime/stores.ts';
-import { createDatabase, query } from '../support/database.js';
+import { isMigrated, MIGRATIONS, migrate } from '../../services/store/migrate.ts';
+import { createDatabase, openTestDatabase, query } from '../support/database.js';
+import { breachesOf } from './additive.js';
 
 async function emptyDatabase() {
   const { url, drop } = await createDatabase();
@@ -25,4 +27,45 @@ test('a migration that fails leaves nothing of itself, and can be run again', as
   expect(await column(tables)).toEqual(['outbox']);
   await column('drop table outbox');
   expect(await migrate()).toContain('001-missions');
+});
+
+test('every migration only adds, so the release before it keeps working', async () => {
+  const { url, drop } = await createDatabase();
+  onTestFinished(drop);
+  expect(await breachesOf(url, Object.values(MIGRATIONS))).toEqual([]);
+});
+
+describe('a later migration', () => {
+  let store;
+  beforeAll(async () => {
+    store = await openTestDatabase();
+  });
+  afterAll(() => store.close());
+
+  test('is accepted by this release, and by its migrate, as in a rollback', async () => {
+    const later = { ...MIGRATIONS, '999-later': ['create table later (id text)'] };
+    expect(await migrate(store.db, later)).toEqual(['999-later']);
+    expect([await isMigrated(store.db), await migrate(store.db)]).toEqual([true, []]);
+  });
+
+  test.each([
+    ['alter table keys add column note text, add column rank int not null default 0', undefined],
+    ['create index on keys (created_at)', undefined],
+    [
+      'create table notes (id text primary key, mission_id text not null references missions on delete cascade)',
+      undefined,
+    ],
+    ['alter table keys drop column roles', /removes or changes: column keys.roles/],
+    ['alter table restarts rename to retries', /removes or changes: column restarts.count/],
+    ['alter table entries alter column body type varchar(10)', /removes or changes: column entries.body/],
+    ['alter table entries alter column key set not null', /removes or changes: column entries.key/],
+    ['drop index entries_once', /removes or changes: unique index .*entries_once/],
+    ['alter table keys add column owner text not null', /restricts: column keys.owner/],
+    ['create unique index on keys (subject)', /restricts: unique index/],
+    ["alter table keys add check (tenant <> '')", /restricts: constraint/],
+    ['create table notes (mission_id text references missions)', /restricts: constraint/],
+  ])('is judged: %s', async (statement, breach) => {
+    const breaches = await breachesOf(store.url, [[statement]]);
+    expect(breaches).toEqual(breach ? expect.arrayContaining([expect.stringMatching(breach)]) : []);
+  });
 });

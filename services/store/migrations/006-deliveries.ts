@@ -15,7 +15,7 @@ export const deliveries = [
     due_at timestamptz not null default now(),
     created_at timestamptz not null default now()
   )`,
-  'create index deliveries_due on deliveries (status, route, due_at)',
+  'create index deliveries_due on deliveries (status, route, tenant, due_at)',
   'create index deliveries_by_mission on deliveries (mission_id, seq)',
   'create index deliveries_by_status on deliveries (tenant, status, position)',
 ];

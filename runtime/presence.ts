@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto';
+import { type Engine, persist } from '../activities/engine.ts';
+import { Loop } from '../services/loop.ts';
+import { addManifests, type Published, wakeStranded } from '../services/store/manifests.ts';
+import { attend, leave, PRESENCE_INTERVAL_MS, type Presence } from '../services/store/workers.ts';
+import type { Running } from './teardown.ts';
+
+export interface Publisher extends Running {
+  /** Says from now on that this worker serves these agents. */
+  publish(agents: Published[]): Promise<void>;
+}
+
+/** Keeps a worker on the database's list for as long as it takes work. */
+export function startPresence(engine: Engine): Publisher {
+  const { db, log } = engine;
+  const id = randomUUID();
+  let presence: Presence | undefined;
+  const loop = new Loop('saying that this worker runs', PRESENCE_INTERVAL_MS, log, async () => {
+    if (presence?.since) await attend(db, presence);
+  });
+  return {
+    async publish(agents) {
+      const next: Presence = { id, agents };
+      presence = next;
+      await persist(engine, async (db) => {
+        await addManifests(db, agents);
+        next.since = await attend(db, next);
+        await wakeStranded(db, agents);
+      });
+    },
+    async stop() {
+      await loop.stop();
+      await leave(db, id).catch((err) => log.debug({ err }, 'this worker stays listed until that lapses'));
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createMission } from '../../services/store/append.ts';
+import { addDeliveries, leaseDeliveries } from '../../services/store/deliveries.ts';
+import { leasePosts } from '../../services/store/outbox.ts';
+import { countBusyTenants } from '../../services/store/tenants.ts';
+import { openTestDatabase, query } from '../support/database.js';
+
+const LEASE_MS = 600_000;
+const BACKLOG = 40;
+const missions = [];
+let store;
+
+// One tenant's backlog, and behind it one mission each of two others.
+beforeAll(async () => {
+  store = await openTestDatabase();
+  await store.db.insertInto('manifests').values({ hash: 'm', body: '{}', retention: '1 day' }).execute();
+  for (const tenant of [...Array(BACKLOG).fill('busy'), 'calm', 'quiet']) {
+    const requester = { tenant, subject: 'ana' };
+    const started = { kind: 'started', agent: 'a', version: '1', manifest: 'm', requester, threadId: 't' };
+    const id = randomUUID();
+    await createMission(store.db, {
+      id,
+      execution: 'stepwise',
+      readers: [],
+      started: { ...started, labels: {}, budget: {} },
+    });
+    missions.push({ id, tenant });
+  }
+});
+afterAll(() => store.close());
+
+const idsOf = (leased) => leased.map(({ missionId }) => missionId);
+
+test("the relay's first batch has every tenant's oldest post, and no post is leased twice", async () => {
+  const first = idsOf(await leasePosts(store.db, 'wake', 4, LEASE_MS));
+  expect(first.toSorted()).toEqual([0, 1, BACKLOG, BACKLOG + 1].map((n) => missions[n].id).sort());
+  const rest = await Promise.all([1, 2, 3].map(() => leasePosts(store.db, 'wake', BACKLOG, LEASE_MS)));
+  expect([...first, ...idsOf(rest.flat())].sort()).toEqual(missions.map(({ id }) => id).sort());
+});
+
+test("a receiver that takes one delivery at a time gets the other tenants' before the backlog ends", async () => {
+  for (const { id, tenant } of missions) {
+    await addDeliveries(store.db, { tenant, missionId: id, seq: 1, type: 'mission.status' }, 'hook', ['']);
+  }
+  const order = [];
+  for (const _ of missions) order.push(...idsOf(await leaseDeliveries(store.db, 'hook', 1, LEASE_MS)));
+  const backlog = missions.slice(0, BACKLOG).map(({ id }) => id);
+  expect(order.filter((id) => backlog.includes(id))).toEqual(backlog);
+  expect([order.length, order.at(-1)]).toEqual([missions.length, backlog.at(-1)]);
+});
+
+test('a tenant whose missions all wait is not busy', async () => {
+  expect(await countBusyTenants(store.db)).toBe(3);
+  await query(store.url, "update missions set status = 'waiting' where tenant = 'calm'");
+  expect(await countBusyTenants(store.db)).toBe(2);
+});
