@@ -27,12 +27,12 @@ export async function identifyKey(
   secret: string,
 ): Promise<Identity & { keyId?: string }> {
   const { db, limiter } = services;
+  const [isAdmin, isRandom] = [isAdminKey(services, secret), isKeyShaped(secret)];
   // Only the admin key may be of someone's choosing, so only it can be guessed. The others keep working from an
   // address that fails too often, which may be a whole office's.
-  if (!isKeyShaped(secret)) limiter.refuseGuessing(request);
-  if (isAdminKey(services, secret)) return THE_ADMIN;
-  // Counted before anything is awaited, so that guesses sent together do not all get past the limit.
-  if (!isKeyShaped(secret)) throw limiter.failed(request, unknownKey());
+  if (!isRandom) limiter.countGuess(request, isAdmin);
+  if (isAdmin) return THE_ADMIN;
+  if (!isRandom) throw unknownKey();
   return limiter.countingFailure(request, async () => {
     const key = await findKey(db, { hash: hashKey(secret) });
     if (!key) throw unknownKey();

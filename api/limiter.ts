@@ -49,6 +49,8 @@ export class Limiter {
   readonly limits: Limits;
   readonly #requests: Rate;
   readonly #failures: Rate;
+  /** Apart from the other failures, so that a client with a revoked key does not lock out the admin key. */
+  readonly #guesses: Rate;
   readonly #streams = new Map<string, number>();
   #allStreams = 0;
 
@@ -56,6 +58,7 @@ export class Limiter {
     this.limits = limits;
     this.#requests = new Rate(limits.requestsPerMinute);
     this.#failures = new Rate(limits.failedSignInsPerMinute);
+    this.#guesses = new Rate(limits.failedSignInsPerMinute);
   }
 
   countRequest(request: FastifyRequest, caller?: Caller): void {
@@ -64,14 +67,17 @@ export class Limiter {
     throw new TooMany('rate_limited', `The limit is ${this.limits.requestsPerMinute} requests a minute.`, waitMs);
   }
 
-  refuseGuessing(request: FastifyRequest): void {
-    const waitMs = this.#failures.waitMs(networkOf(request));
+  /** For a secret that could be guessed. Past the limit the right one is refused too, or guessing would still pay. */
+  countGuess(request: FastifyRequest, isRight: boolean): void {
+    if (isRecheck(request)) return;
+    const network = networkOf(request);
+    const waitMs = isRight ? this.#guesses.waitMs(network) : this.#guesses.take(network);
     if (waitMs > 0) throw tooManyFailures(waitMs);
   }
 
   /** Counts a failed sign-in, and returns the refusal to give it. */
   failed(request: FastifyRequest, refusal: Problem): Problem {
-    const waitMs = this.#failures.take(networkOf(request));
+    const waitMs = isRecheck(request) ? 0 : this.#failures.take(networkOf(request));
     return waitMs > 0 ? tooManyFailures(waitMs) : refusal;
   }
 
@@ -99,6 +105,11 @@ export class Limiter {
     else this.#streams.delete(name);
     this.#allStreams += change;
   }
+}
+
+/** A request that is held open has its caller checked again, which is no new attempt to sign in. */
+function isRecheck({ caller }: FastifyRequest): boolean {
+  return caller !== undefined;
 }
 
 function tooManyFailures(waitMs: number): TooMany {

@@ -18,7 +18,8 @@ const schema = { tags: ['Sign-in'], security: [], response: { 303: z.undefined()
 const HOME = '/portal/';
 /** For a password and a second factor. */
 const TIME_ALLOWED_MS = toMs('15m');
-const MAX_NEXT_LENGTH = 1500;
+/** Escaped and encoded, it must fit in a cookie of 4 KB. */
+const MAX_NEXT_LENGTH = 800;
 
 /** A sign-in under way. The browser keeps it, so any API process can finish what another began. */
 const Begun = z.object({ state: z.string(), nonce: z.string(), verifier: z.string(), next: z.string() });

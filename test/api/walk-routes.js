@@ -1,0 +1,96 @@
+/** In everything of Ann's, so that a reply which gives any of it away is noticed. */
+export const SECRET = 'zanzibar';
+
+/**
+ * What each caller must get: no key; a key with no role; another member; Ann, a member whose things these are; and
+ * someone of another tenant, also called Ann, who has every role there. `TELLS` is a 200 that rightly holds the secret.
+ */
+export const CALLERS = ['nobody', 'roleless', 'member', 'owner', 'outsider'];
+export const TELLS = 'tells';
+/** It would change things, so it is left for the end, when each route is called by someone who may. */
+export const LATER = 'later';
+
+const PUBLIC = [200, 200, 200, 200, 200];
+const ANY_KEY = [401, 200, 200, 200, 200];
+const HER_LIST = [401, 200, 200, TELLS, 200];
+const HER_THING = [401, 404, 404, TELLS, 404];
+const HERS_TO_CHANGE = [401, 404, 404, LATER, 404];
+const CONTROL = [401, 404, 404, 403, 404];
+const STAFF_LIST = [401, 403, 403, 403, 200];
+const STAFF_THING = [401, 403, 403, 403, 404];
+const all = (status) => CALLERS.map(() => status);
+
+/**
+ * For each operation, in an order in which they can all succeed: what is expected, and the request. `id`, `name` and
+ * `token` fill in the path. `rightful` changes the request for the one call that must succeed.
+ */
+export const expectations = (the) => ({
+  getHealth: [PUBLIC],
+  getReadiness: [PUBLIC],
+  getMetrics: [PUBLIC],
+  getSession: [PUBLIC],
+  startSession: [all(401), { body: { key: 'wrong' }, rightful: { body: { key: the.adminKey } } }],
+  endSession: [all(204)],
+  // These three exist only under dev or with a provider, where the tests of sign-in call them.
+  actAs: [all(404), { body: { subject: null }, rightful: null }],
+  beginProviderSignIn: [all(404), { rightful: null }],
+  finishProviderSignIn: [all(404), { rightful: null }],
+  completeCall: [all(404), { token: the.forgedToken, body: { result: 1 }, rightful: { token: the.token } }],
+
+  getCaller: [ANY_KEY],
+  listAgents: [ANY_KEY],
+  getWorkers: [ANY_KEY],
+  getOverview: [HER_LIST],
+  submitMission: [[401, 403, 202, 202, 202], { body: { agent: 'echo', input: { text: 'Hello' } } }],
+  listMissions: [HER_LIST],
+  getMission: [HER_THING, { id: the.mission }],
+  listEntries: [HER_THING, { id: the.mission }],
+  listCheckpoints: [HER_THING, { id: the.mission }],
+  listFacts: [HER_THING, { id: the.mission }],
+  followMission: [HER_THING, { id: the.ended }],
+  listObservations: [HER_LIST],
+  listFeedback: [HER_THING, { id: the.mission }],
+  giveFeedback: [HERS_TO_CHANGE, { id: the.mission, body: { value: 1 } }],
+  sendEvent: [HERS_TO_CHANGE, { id: the.mission, name: 'news', body: {} }],
+  listMessages: [HER_THING, { id: the.thread }],
+  // On a thread that one cannot see, a message starts a mission of one's own.
+  sendMessage: [[401, 403, 202, LATER, 202], { body: { text: 'What is the status?', threadId: the.thread } }],
+
+  listWaits: [HER_LIST],
+  getWait: [HER_THING, { id: the.wait }],
+  reassignWait: [CONTROL, { id: the.wait, body: { owners: ['user:admin'], reason: 'Away' } }],
+  decideWait: [CONTROL, { id: the.wait, body: { decision: 'approve' } }],
+
+  pauseMission: [CONTROL, { id: the.mission }],
+  resumeMission: [CONTROL, { id: the.mission }],
+  correctMission: [CONTROL, { id: the.mission, body: { fact: 'place', value: 'Leeds' } }],
+  migrateMission: [CONTROL, { id: the.mission }],
+  forkMission: [CONTROL, { id: the.ended }],
+  cancelMission: [HERS_TO_CHANGE, { id: the.mission }],
+
+  listHolds: [STAFF_LIST],
+  releaseHold: [STAFF_THING, { id: the.hold }],
+  placeHold: [STAFF_THING, { body: { missionId: the.mission, reason: 'Audit' } }],
+  listDeliveries: [STAFF_LIST],
+  retryDelivery: [STAFF_THING, { id: the.delivery }],
+  eraseMission: [CONTROL, { id: the.ended, body: { copies: true } }],
+  getTombstone: [STAFF_THING, { id: the.erased }],
+
+  listDocuments: [HER_LIST],
+  searchDocuments: [HER_LIST, { query: { q: 'plans' } }],
+  getDocument: [HER_THING, { id: 'plans.md' }],
+  removeDocument: [STAFF_THING, { id: 'plans.md' }],
+  putDocument: [STAFF_LIST, { id: 'plans.md', file: '# Overwritten' }],
+
+  // The directory is open to its whole tenant.
+  searchDirectory: [[401, TELLS, TELLS, TELLS, 200]],
+  listNames: [[401, TELLS, TELLS, TELLS, 200], { query: { subject: 'p1' } }],
+  getEntity: [[401, TELLS, TELLS, TELLS, 404], { id: 'p1' }],
+  getEntityGraph: [[401, TELLS, TELLS, TELLS, 404], { id: 'p1' }],
+  removeEntity: [STAFF_THING, { id: 'p1' }],
+  importDirectory: [STAFF_LIST, { file: 'id,name\np1,Overwritten' }],
+
+  listKeys: [STAFF_LIST],
+  createKey: [all(403).with(0, 401), { body: { subject: 'spy', roles: ['admin'], tenant: 'default' } }],
+  revokeKey: [STAFF_THING, { id: the.key }],
+});

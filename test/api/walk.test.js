@@ -1,0 +1,162 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { defineAction, defineAgent, defineFact, defineObservation, defineTool, planner, z } from 'godwit';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { echo } from '../fixtures/api-agents.ts';
+import { signedIn } from '../sign-in/support.js';
+import { startStack } from '../support/stack.js';
+import { CALLERS, expectations, LATER, SECRET, TELLS } from './walk-routes.js';
+
+let callbackUrl;
+const tool = (name, more) =>
+  defineTool({ name, description: name, input: z.object({}), effect: 'read', run() {}, ...more });
+const book = tool('book', { approval: { from: [`role:${SECRET}`], deadline: '1d' } });
+const survey = tool('survey', {
+  run(_input, context) {
+    callbackUrl = context.callbackUrl;
+  },
+});
+const seen = defineObservation('seen', z.object({ place: z.string() }));
+const [place, done] = ['place', 'done'].map((name) => defineFact(name, z.string()));
+
+/** Stops with a fact, an observation, an approval and a callback outstanding. */
+const move = defineAction({
+  name: 'move',
+  needs: [place],
+  gives: [done],
+  async run(ctx, facts) {
+    await ctx.analytics.emit(seen, { place: facts.place });
+    await Promise.all([ctx.invoke(book, {}), ctx.invokeAsync(survey, {})]);
+    return { done: await ctx.await({ kind: 'event', label: 'moved', deadline: '1d' }) };
+  },
+});
+const mover = defineAgent({
+  name: 'mover',
+  version: '1',
+  input: z.object({ place: z.string() }),
+  tools: [book, survey],
+  ...planner({ given: [place], goal: done, actions: [move] }),
+});
+
+const receiver = createServer((_request, response) => response.writeHead(500).end());
+let stack;
+let keys;
+let the;
+let routes;
+
+beforeAll(async () => {
+  await once(receiver.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${receiver.address().port}`;
+  const webhooks = [{ name: SECRET, url, secret: 'a secret', types: ['wait.opened'], retry: { attempts: 1 } }];
+  stack = await startStack({ agents: [mover, echo], config: { webhooks } });
+  const admin = stack.client;
+  const ann = await stack.as('ann');
+  keys = {
+    nobody: null,
+    roleless: (await stack.as('rob', [])).key,
+    member: (await stack.as('bob')).key,
+    owner: ann.key,
+    outsider: (await stack.as('ann', ['admin', 'operator', 'member', 'channel', SECRET.toUpperCase()], 'other')).key,
+  };
+
+  const say = async () => stack.ended(await ann.missions.submit({ agent: 'echo', input: { text: SECRET } }));
+  const [{ id, threadId }, ended, erased] = await Promise.all([
+    ann.missions.submit({ agent: 'mover', input: { place: SECRET } }),
+    say(),
+    say(),
+  ]);
+  const deliveries = async () => (await admin.deliveries.list({ status: 'failed' })).items;
+  const isReady = async () => (await deliveries()).length > 0 && (await admin.missions.get(id)).waits.length === 2;
+  await vi.waitUntil(isReady, { timeout: 60_000 });
+  await stack.worker.stop();
+
+  await admin.missions.erase(erased.id);
+  await stack.fetch(`/v1/missions/${id}/feedback`, { key: ann.key, body: { value: 1, comment: SECRET } });
+  await admin.documents.put({
+    id: 'plans.md',
+    bytes: Buffer.from(`# Plans for ${SECRET}\n\nPlans.`),
+    readers: ['user:ann'],
+  });
+  await admin.directory.import(`id,name\np1,${SECRET}`);
+  const token = callbackUrl.split('/').at(-1);
+  the = {
+    adminKey: stack.key,
+    mission: id,
+    thread: threadId,
+    ended: ended.id,
+    erased: erased.id,
+    wait: (await admin.missions.get(id)).waits.find(({ kind }) => kind === 'approval').id,
+    hold: (await admin.holds.place({ missionId: id, reason: SECRET })).id,
+    delivery: (await deliveries())[0].id,
+    key: (await admin.keys.create({ subject: SECRET, roles: [] })).id,
+    token,
+    forgedToken: token.replace(/[\w-]{43}$/, 'x'.repeat(43)),
+  };
+
+  const { paths } = await (await stack.fetch('/openapi.json')).json();
+  routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => ({ ...operation, path, method: method.toUpperCase() })),
+  );
+});
+afterAll(async () => {
+  await stack.stop();
+  receiver.close();
+});
+
+/** Each expectation with its route. */
+function walk() {
+  return Object.entries(expectations(the)).map(([name, [expected, request = {}]]) => {
+    return { name, expected, request, route: routes.find(({ operationId }) => operationId === name) };
+  });
+}
+
+async function call({ method, path }, { body, file, query, ...params }, key, headers) {
+  const url = `${path.replace(/\{(\w+)\}/g, (_, name) => params[name])}?${new URLSearchParams(query)}`;
+  const type = file && { 'content-type': 'text/plain' };
+  const reply = await stack.fetch(url, { method, key, body: file ?? body, headers: { ...type, ...headers } });
+  return (await reply.text()).includes(SECRET) && reply.status === 200 ? TELLS : reply.status;
+}
+
+test('every route has a name of its own, and an expectation in walk-routes.js', () => {
+  const names = routes.map(({ operationId, method, path }) => operationId ?? `${method} ${path} has no operationId`);
+  expect(names.sort()).toEqual(Object.keys(expectations(the)).sort());
+});
+
+test("every route gives each caller only what is theirs, and leaves Ann's things as they were", async () => {
+  const { missions, documents, directory, holds, deliveries } = stack.client;
+  const state = () =>
+    Promise.all([
+      stack.ledger({ id: the.mission }),
+      missions.get(the.ended),
+      documents.get('plans.md'),
+      directory.get('p1'),
+      holds.list(),
+      deliveries.list(),
+      stack.client.keys.list(),
+    ]);
+  const before = await state();
+  for (const { name, route, expected, request } of walk()) {
+    const asking = CALLERS.map((who, index) => (expected[index] === LATER ? LATER : call(route, request, keys[who])));
+    expect.soft(await Promise.all(asking), name).toEqual(expected);
+  }
+  expect(await state()).toEqual(before);
+});
+
+test('no route that needs a key takes a change from a cookie alone', async () => {
+  const [[name, value]] = (await signedIn(stack, { key: stack.key })).cookies;
+  const changes = walk().filter(({ route }) => route.method !== 'GET' && !route.security);
+  expect(changes.length).toBeGreaterThan(15);
+  for (const change of changes) {
+    expect.soft(await call(change.route, change.request, null, { cookie: `${name}=${value}` }), change.name).toBe(403);
+  }
+});
+
+test('the same requests succeed for someone who may make them, so the refusals were about who asked', async () => {
+  for (const { name, route, expected, request } of walk()) {
+    if (request.rightful === null) continue;
+    const key = expected.includes(LATER) ? keys.owner : stack.key;
+    expect
+      .soft(await call(route, { ...request, ...request.rightful }, key), name)
+      .toBeOneOf([TELLS, 200, 201, 202, 204]);
+  }
+});
