@@ -43,7 +43,11 @@ export function dataDir(env: Environment): string {
   return resolve(env.GODWIT_DATA_DIR || '.godwit');
 }
 
-export function listenAddress(env: Environment, name = 'PORT'): { host: string; port: number } {
+export function listenAddress(env: Environment): { host: string; port: number } {
+  return address(env, 'PORT');
+}
+
+function address(env: Environment, name: string): { host: string; port: number } {
   const port = Number(env[name] || 4700);
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
     throw invalid(`${name} must be a port number, not "${env[name]}".`);
@@ -52,7 +56,7 @@ export function listenAddress(env: Environment, name = 'PORT'): { host: string; 
 
 /** None by default, so that several workers can share a machine. */
 export function probeAddress(env: Environment): { host: string; port: number } | undefined {
-  return env.GODWIT_WORKER_PORT ? listenAddress(env, 'GODWIT_WORKER_PORT') : undefined;
+  return env.GODWIT_WORKER_PORT ? address(env, 'GODWIT_WORKER_PORT') : undefined;
 }
 
 /** Where people and outside systems reach the API. */
