@@ -2,9 +2,9 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { createClient } from 'godwit/client';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { problemOf, statusOf } from '../api/support.js';
 import { echo } from '../fixtures/api-agents.ts';
 import { startStack } from '../support/stack.js';
-import { problemOf, statusOf } from './support.js';
 
 const limits = {
   bodyBytes: 2000,
