@@ -117,14 +117,14 @@ export class Directory {
   async #find(tenant: string, name: string, active: boolean[]): Promise<Person | undefined> {
     if (!Name.safeParse(name).success) return undefined;
     const byHandle = sql`select id from directory_handles where tenant = ${tenant} and handle = ${toHandle(name)}`;
-    const row = await this.#entities(tenant)
-      .where('kind', '=', 'person')
-      .where('active', 'in', active)
-      .where(sql<boolean>`id = any(${name}::text || array(${byHandle}))`)
-      .orderBy(sql`id = ${name}`, 'desc')
-      .orderBy('active', 'desc')
-      .executeTakeFirst();
-    return row && JSON.parse(row.body);
+    // The inner limit keeps it a look-up for each id. Just after an import, PostgreSQL would scan the tenant instead.
+    const { rows } = await sql<{ body: string }>`
+      select body from unnest(${name}::text || array(${byHandle})) as wanted, lateral (
+        select body, active from directory_entities where tenant = ${tenant} and kind = 'person' and id = wanted limit 1
+      ) as person
+      where active in (${sql.join(active)})
+      order by wanted = ${name} desc, active desc limit 1`.execute(this.#db);
+    return rows[0] && JSON.parse(rows[0].body);
   }
 
   #entities(tenant: string) {

@@ -104,6 +104,16 @@ describe('the code flow', () => {
     expect(await errorAt(unwilling, await visitProvider(unwilling, 'refuse'))).toBe('denied');
   });
 
+  test('works for a public client, and fails with a wrong secret', async () => {
+    async function landing(changes) {
+      const [api, browser] = [await apiWith(changes), new Browser()];
+      const back = await visitProvider(browser, 'account=ada', '/portal/', api);
+      return pageOf(await browser.follow(api.url + pageOf(back), /^\/portal/));
+    }
+    expect(await landing({ clientId: 'public', clientSecret: undefined })).toBe('/portal/');
+    expect(await landing({ clientSecret: 'wrong' })).toBe('/portal/sign-in?error=failed');
+  });
+
   test('can be begun in one process and finished in another, and follows the settings in force', async () => {
     const [remapped, without] = [
       await apiWith({ clientAuth: 'basic', roles: { map: { Operators: ['hr'] } } }),

@@ -72,7 +72,7 @@ function settings(urls, keys, accounts) {
   };
   const resourceIndicators = { getResourceServerInfo: () => ({ scope: '', accessTokenFormat: 'jwt' }) };
   return {
-    clients: [client],
+    clients: [client, { client_id: 'public', token_endpoint_auth_method: 'none', redirect_uris: client.redirect_uris }],
     jwks: { keys: keys.map(({ jwk }) => jwk) },
     cookies: { keys: ['of the provider'] },
     pkce: { required: () => true },
@@ -89,7 +89,8 @@ async function interact(oidc, request, response) {
   if (query.has('refuse')) return oidc.interactionFinished(request, response, { error: 'access_denied' });
   const accountId = query.get('account');
   if (!accountId) return response.writeHead(200, { 'content-type': 'text/html' }).end(FORM);
-  const grant = new oidc.Grant({ accountId, clientId: CLIENT.clientId });
+  const { params } = await oidc.interactionDetails(request, response);
+  const grant = new oidc.Grant({ accountId, clientId: params.client_id });
   grant.addOIDCScope('openid email profile');
   await oidc.interactionFinished(request, response, { login: { accountId }, consent: { grantId: await grant.save() } });
 }
