@@ -37,5 +37,5 @@ http{{ if .Values.ingress.tlsSecret }}s{{ end }}://{{ .Values.ingress.host }}
 {{- end }}
 
 {{- define "godwit.config" -}}
-{{- kindIs "string" .Values.config | ternary .Values.config (toYaml .Values.config) -}}
+{{- kindIs "string" .Values.config | ternary .Values.config (printf "%s\n" (toYaml .Values.config)) -}}
 {{- end }}

@@ -1,75 +1,23 @@
-import { execFile } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
+import { join } from 'node:path';
 import { createClient } from 'godwit/client';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ROOT, readJson } from '../../scripts/sources.js';
-import { cleanEnv, runCli, spawnServer } from '../support/process.js';
+import { runCli, spawnServer } from '../support/process.js';
 import { startStack } from '../support/stack.js';
-
-const exec = promisify(execFile);
 
 let parent;
 let folder;
 const read = (name) => fs.readFileSync(join(folder, name), 'utf8');
 const write = (name, text) => fs.writeFileSync(join(folder, name), text);
-const inProject = (program, ...args) => exec(program, args, { cwd: folder, env: cleanEnv({ NO_COLOR: '1' }) });
-
-/** What npm would do, without the network: Godwit comes from the archive, and only what is declared from here. */
-async function install() {
-  const { dependencies, devDependencies } = JSON.parse(read('package.json'));
-  const godwit = join(folder, 'node_modules/godwit');
-  fs.mkdirSync(godwit, { recursive: true });
-  await inProject('tar', '-xzf', dependencies.godwit.replace('file:', ''), '-C', godwit, '--strip-components=1');
-  const link = (target, name) => {
-    fs.mkdirSync(dirname(join(folder, 'node_modules', name)), { recursive: true });
-    fs.symlinkSync(target, join(folder, 'node_modules', name));
-  };
-  for (const name of Object.keys({ ...readJson('package.json').dependencies, ...devDependencies })) {
-    link(join(ROOT, 'node_modules', name), name);
-  }
-  for (const name of ['tsc', 'vitest']) link(join(ROOT, 'node_modules/.bin', name), `.bin/${name}`);
-}
 
 beforeAll(async () => {
   parent = fs.mkdtempSync(join(tmpdir(), 'godwit-project-'));
   folder = join(parent, 'My agents é');
-  const outcome = await runCli(['init', 'My agents é'], {}, parent);
+  const outcome = await runCli(['init', 'My agents é', '--godwit', '^0.1.0'], {}, parent);
   expect(outcome).toMatchObject({ code: 0, stdout: expect.stringContaining("cd './My agents é'\n  npm install\n") });
-  await install();
 });
 afterAll(() => fs.rmSync(parent, { recursive: true, force: true }));
-
-test("a new project's tests pass and its types check, with Godwit from its archive", async () => {
-  const [{ stdout }] = await Promise.all([inProject('npm', 'test'), inProject('npm', 'run', 'check')]);
-  expect(stdout).toContain('2 passed');
-  expect(fs.readdirSync(join(folder, 'node_modules/godwit/docs'))).toContain('testing.md');
-
-  write('wrong.ts', read('agents.test.ts').replace('amount: 500', "amount: '500'"));
-  await expect(inProject('npm', 'run', 'check')).rejects.toMatchObject({
-    stdout: expect.stringMatching(/^wrong\.ts/m),
-  });
-});
-
-test("under Node's own test runner, a mission that is left waiting keeps no process alive", async () => {
-  write(
-    'plain.mjs',
-    `import assert from 'node:assert/strict';
-    import test from 'node:test';
-    import { defineAgent, z } from 'godwit';
-    import { runAgent } from 'godwit/testing';
-    const run = (ctx) => setTimeout(() => {}, 3_600_000) && ctx.turn('Hello').then(() => ctx.sleep('1d'));
-    test('it sleeps', async () => {
-      const mission = await runAgent(defineAgent({ name: 'a', version: '1', input: z.any(), run }), {}, { model: ['Hi'] });
-      assert.equal(mission.status, 'waiting');
-    });`,
-  );
-  expect((await inProject(process.execPath, '--test', '--test-reporter=tap', 'plain.mjs')).stdout).toContain(
-    '# pass 1',
-  );
-});
 
 test('init overwrites nothing', async () => {
   const again = await runCli(['init'], {}, folder);
@@ -128,8 +76,7 @@ describe('dev, with no model key,', () => {
     write('lib/deep.js', "export const plain = 'a';");
     write('lib/data.json', '{ "value": "a" }');
     stack = await startStack({ worker: false });
-    const main = join(folder, 'node_modules/godwit/dist/cli/main.js');
-    dev = await spawnServer('dev', { ...stack.env, GODWIT_CONFIG: '' }, folder, main);
+    dev = await spawnServer('dev', { ...stack.env, GODWIT_CONFIG: '' }, folder);
     client = createClient(dev);
   });
   afterAll(async () => {

@@ -1,0 +1,154 @@
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { createClient } from 'godwit/client';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { ROOT, readJson } from '../../scripts/sources.js';
+import { descendantsOf, eventually, runInGroup, stillRunning } from '../local/stack.js';
+import { deployChart, deployCompose, rollOut } from '../ship/rollout.js';
+import { cleanEnv, runCli } from '../support/process.js';
+import { exec, findNode, installerEnv, needs } from '../support/programs.js';
+
+const INSTALL_TIMEOUT_MS = 600_000;
+const { dependencies, devDependencies, version } = readJson('package.json');
+const ARCHIVE = `godwit-${version}.tgz`;
+
+const [imageNode, oldestNode] = [findNode(24), findNode(20)];
+
+// Installing is most of what this file costs, so its tests share one project, and run in order.
+let parent;
+let project;
+const installed = (...path) => join(project, 'node_modules', ...path);
+
+beforeAll(async () => {
+  parent = fs.mkdtempSync(join(tmpdir(), 'godwit-package-'));
+  project = join(parent, 'My agents é');
+  const { run } = shellWith(imageNode);
+  await run(ROOT, 'npm', 'pack', '--pack-destination', parent);
+  await runCli(['init', project, '--godwit', `file:../${ARCHIVE}`]);
+  await run(project, 'npm', 'install', '--omit=dev');
+}, INSTALL_TIMEOUT_MS);
+afterAll(() => fs.rmSync(parent, { recursive: true, force: true, maxRetries: 5 }));
+
+/** A user's shell, with that Node.js first on its PATH. */
+function shellWith(node) {
+  const env = cleanEnv({
+    ...installerEnv(),
+    ...{ npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_update_notifier: 'false' },
+    ...{ PATH: dirname(node.program) + delimiter + process.env.PATH, NO_COLOR: '1', PORT: '0' },
+  });
+  return { env, run: (cwd, program, ...args) => exec(program, args, { cwd, env }) };
+}
+
+async function expectDevToWork({ env }) {
+  const cwd = fs.mkdtempSync(join(project, 'empty-'));
+  const npx = runInGroup('npx', ['--no', 'godwit', 'dev', '--json'], { cwd, env, stdio: 'pipe' });
+  const said = [];
+  npx.child.stderr.on('data', (data) => said.push(data));
+  const line = await npx.nextLine();
+  expect(line, said.join('')).toBeDefined();
+  const pids = descendantsOf(npx.child.pid);
+  onTestFinished(() => {
+    npx.pressCtrlC();
+    return eventually(() => expect(stillRunning(pids)).toEqual([]));
+  });
+
+  const dev = JSON.parse(line);
+  const { items } = await createClient(dev).missions.list();
+  expect(items).toMatchObject([{ result: { answer: expect.stringContaining('26 days of annual leave') } }]);
+  expect(dev.sampleOffice).toBeDefined();
+  const portal = await fetch(`${dev.url}/portal/`);
+  const [, script] = (await portal.text()).match(/<script[^>]+src="([^"]+)"/) ?? expect.fail('It serves no portal.');
+  expect((await fetch(new URL(script, portal.url))).headers.get('content-type')).toContain('javascript');
+}
+
+describe(`installed from npm pack, on ${imageNode.name},`, () => {
+  const shell = shellWith(imageNode);
+  const inProject = (...command) => shell.run(project, ...command);
+  const shipped = () =>
+    fs.readdirSync(installed('godwit'), { recursive: true }).filter((path) => !path.startsWith('node_modules'));
+
+  test("it has no test but the starter's, and no development dependency", () => {
+    const tests = shipped().filter((path) => /(^|\/)(test|bench|fixtures)(\/|$)|\.test\./.test(path));
+    expect(tests).toEqual(['examples/starter/agents.test.ts']);
+    const locked = readJson('package-lock.json').packages;
+    const forDevelopment = Object.keys(devDependencies).filter((name) => locked[`node_modules/${name}`].dev);
+    expect(forDevelopment.filter((name) => fs.existsSync(installed(name)))).toEqual([]);
+  });
+
+  test('its dependencies are what its code imports, and the pins that keep Node.js 20 supported', () => {
+    const imported = shipped()
+      .filter((path) => /^dist\/(?!portal\/|workflows\/bundle).*\.js$|^examples\/processes\/.*\.ts$/.test(path))
+      .map((path) => fs.readFileSync(installed('godwit', path), 'utf8'))
+      .flatMap((code) => [...code.matchAll(/(?:\bfrom |\bimport[ (])'(?!node:|godwit)((?:@[\w-]+\/)?\w[\w.-]*)[/']/g)])
+      .map(([, name]) => name);
+    const [forTypes, pins] = [['@temporalio/common'], ['@fastify/static', 'light-my-request']];
+    expect(new Set([...imported, ...forTypes, ...pins])).toEqual(new Set(Object.keys(dependencies)));
+  });
+
+  test('npx godwit dev runs a mission and serves the portal', () => expectDevToWork(shell));
+
+  test.for([
+    { source: 'the chart', program: 'helm', deploy: deployChart },
+    { source: 'the Compose file', program: 'docker-compose', deploy: deployCompose },
+  ])('the containers of $source take missions through a rolling restart', async ({ program, deploy }, context) => {
+    needs(context, program);
+    const stamp = join(parent, 'stamp');
+    fs.writeFileSync(stamp, '');
+    await rollOut(context, deploy, [installed('.bin'), dirname(imageNode.program)].join(delimiter));
+    expect((await exec('find', [installed(), '-newer', stamp])).stdout).toBe('');
+  });
+
+  test("under Node's own test runner, a mission that is left waiting keeps no process alive", async () => {
+    fs.writeFileSync(
+      join(project, 'plain.mjs'),
+      `import assert from 'node:assert/strict';
+      import test from 'node:test';
+      import { defineAgent, z } from 'godwit';
+      import { runAgent } from 'godwit/testing';
+      const run = (ctx) => setTimeout(() => {}, 3_600_000) && ctx.turn('Hello').then(() => ctx.sleep('1d'));
+      test('it sleeps', async () => {
+        const mission = await runAgent(defineAgent({ name: 'a', version: '1', input: z.any(), run }), {}, { model: ['Hi'] });
+        assert.equal(mission.status, 'waiting');
+      });`,
+    );
+    expect((await inProject('node', '--test', '--test-reporter=tap', 'plain.mjs')).stdout).toContain('# pass 1');
+  });
+
+  // Only now, since it adds the project's development dependencies.
+  test("a new project's tests pass, and its types are checked", async () => {
+    await inProject('npm', 'install');
+    expect((await inProject('npm', 'test')).stdout).toContain('2 passed');
+    const source = fs.readFileSync(join(project, 'agents.test.ts'), 'utf8');
+    fs.writeFileSync(join(project, 'wrong.ts'), source.replace('amount: 500', "amount: '500'"));
+    const { stdout } = await inProject('npm', 'run', 'check').catch((error) => error);
+    expect(new Set(stdout.match(/^\S+(?=\(\d+,\d+\): error)/gm))).toEqual(new Set(['wrong.ts']));
+  });
+});
+
+describe.skipIf(!fs.existsSync(join(ROOT, '.git')))(`installed from a git URL, on ${oldestNode.name},`, () => {
+  const shell = shellWith(oldestNode);
+
+  beforeAll(async () => {
+    fs.rmSync(installed('godwit'), { recursive: true });
+    const { stderr } = await shell.run(project, 'npm', 'install', `godwit@git+${pathToFileURL(ROOT)}`);
+    expect(stderr).not.toContain('EBADENGINE');
+    const { packages } = JSON.parse(fs.readFileSync(installed('.package-lock.json')));
+    expect(packages['node_modules/godwit'].resolved).toMatch(/^git\+file:/);
+  }, INSTALL_TIMEOUT_MS);
+
+  test('npx godwit dev runs a mission and serves the portal', () => expectDevToWork(shell));
+
+  test('godwit init gives a new project a copy of the package, with which its tests pass', async () => {
+    await shell.run(project, 'npx', '--no', 'godwit', 'init', 'inner');
+    const inner = join(project, 'inner');
+    // What npm would do, but for the other packages, which it finds in the project around it.
+    const copy = join(inner, 'node_modules/godwit');
+    const source = JSON.parse(fs.readFileSync(join(inner, 'package.json'))).dependencies.godwit;
+    fs.mkdirSync(copy, { recursive: true });
+    await shell.run(inner, 'tar', '-xzf', source.replace('file:', ''), '-C', copy, '--strip-components=1');
+    expect((await shell.run(inner, 'npm', 'test')).stdout).toContain('2 passed');
+    expect(fs.readdirSync(join(copy, 'docs'))).toContain('testing.md');
+  });
+});
