@@ -1,9 +1,9 @@
 import { CircleCheck, MousePointerClick } from 'lucide-react';
 import { Link } from 'wouter';
 import type { Wait } from '../../client/index.ts';
-import { reasonOf, titleOf, urgencyOf } from '../rules/asking.ts';
+import { summaryOf, titleOf, urgencyOf } from '../rules/asking.ts';
 import { approvers, awaits } from '../rules/rights.ts';
-import { capital, gist, ownerNames } from '../rules/words.ts';
+import { capital, ownerNames } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { useAddress } from '../ui/address.ts';
 import { Badge } from '../ui/badge.tsx';
@@ -82,23 +82,23 @@ export function InboxPage({ id }: { id?: string }) {
 function WaitItem({ wait, search, current }: { wait: Wait; search: string; current: boolean }) {
   const nameOf = useNames();
   const urgency = urgencyOf(wait, useNow());
-  const { status, requester, owners, call, quorum = 1 } = wait;
+  const { status, requester, owners, quorum = 1 } = wait;
   return (
     <li>
       <Link href={`/inbox/${wait.id}${search}`} className="item" aria-current={current || undefined}>
-        <strong>{titleOf(wait)}</strong>
-        <span className="clamp">{gist((wait.kind === 'approval' && call?.input) || reasonOf(wait))}</span>
-        <span className="row spread">
-          <small>
-            {requester ? `From ${nameOf(requester)}` : owners.length > 0 && `For ${ownerNames(owners, nameOf)}`}
-            {quorum > 1 && ` · ${approvers(wait).length} of ${quorum} approvals`}
-          </small>
+        <span className="row spread top">
+          <strong>{titleOf(wait)}</strong>
           {status === 'open' ? (
             <Badge tone={urgency.tone}>{urgency.text}</Badge>
           ) : (
             <Badge tone={status === 'approved' ? 'good' : 'plain'}>{capital(status)}</Badge>
           )}
         </span>
+        <span className="clamp">{summaryOf(wait, nameOf)}</span>
+        <small>
+          {requester ? `From ${nameOf(requester)}` : owners.length > 0 && `For ${ownerNames(owners, nameOf)}`}
+          {quorum > 1 && ` · ${approvers(wait).length} of ${quorum} approvals`}
+        </small>
       </Link>
     </li>
   );

@@ -38,7 +38,12 @@ function Sheet({ wait, next }: { wait: Wait; next?: Wait }) {
   const heading = useFocus<HTMLHeadingElement>();
   const open = isOpen(wait, now);
   const urgency = urgencyOf(wait, now);
-  const { requester, deadline, owners, quorum = 1 } = wait;
+  const { missionId, requester, deadline, owners, quorum = 1 } = wait;
+  // An owner may see a wait without its mission.
+  const { data: mission } = useQuery({
+    queryKey: ['mission', missionId],
+    queryFn: () => godwit.missions.get(missionId),
+  });
 
   // The buttons go when it is settled, and the focus must not go with them.
   const wasOpen = useRef(open);
@@ -56,7 +61,7 @@ function Sheet({ wait, next }: { wait: Wait; next?: Wait }) {
           </h2>
           {open && <Badge tone={urgency.tone}>{urgency.text}</Badge>}
         </div>
-        <p className="lead text">{reasonOf(wait)}</p>
+        <p className="lead text">{reasonOf(wait, nameOf)}</p>
       </div>
       {!open && (
         <Notice
@@ -90,7 +95,7 @@ function Sheet({ wait, next }: { wait: Wait; next?: Wait }) {
           ),
           Deadline: deadline && moment(deadline),
           'If nobody answers': open && ifNobodyAnswers(wait, nameOf, now),
-          Mission: <MissionLink id={wait.missionId} />,
+          Mission: mission && <Link href={`/missions/${missionId}`}>{plain(mission.agent)}</Link>,
         }}
       />
       <Decisions wait={wait} />
@@ -117,13 +122,6 @@ function Subject({ wait: { kind, call, data, error, originalInput } }: { wait: W
         </section>
       ),
   );
-}
-
-/** An owner may see a wait without its mission. */
-function MissionLink({ id }: { id: string }) {
-  const { data, isPending } = useQuery({ queryKey: ['mission', id], queryFn: () => godwit.missions.get(id) });
-  if (data) return <Link href={`/missions/${id}`}>{plain(data.agent)}</Link>;
-  return <span className="muted">{isPending ? '…' : 'Not shared with you'}</span>;
 }
 
 function Decisions({ wait: { decisions, revision } }: { wait: Wait }) {

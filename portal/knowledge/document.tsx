@@ -9,7 +9,9 @@ import { useNames } from '../ui/names.ts';
 import { Outside, Pairs } from '../ui/page.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Value } from '../ui/value.tsx';
-import { useDocument } from './passage.tsx';
+import { Paper, useDocument } from './passage.tsx';
+
+const SHOWN = 100_000;
 
 export function DocumentDialog({ id, onClose }: { id: string; onClose(): void }) {
   const [caller, nameOf] = [useCaller(), useNames()];
@@ -35,7 +37,7 @@ export function DocumentDialog({ id, onClose }: { id: string; onClose(): void })
   return (
     <Dialog title={title} wide onClose={onClose}>
       <Loaded query={document} what="the document">
-        {({ text, readers, warnings, updatedAt, url }) => (
+        {({ text, format, readers, warnings, updatedAt, url }) => (
           <>
             <Pairs
               of={{
@@ -45,9 +47,10 @@ export function DocumentDialog({ id, onClose }: { id: string; onClose(): void })
                 Original: url && safeUrl(url) && <Outside href={url}>{url}</Outside>,
               }}
             />
-            <div className="well">
-              <Value of={text} />
-            </div>
+            <Paper text={text.slice(0, SHOWN)} format={format} />
+            {text.length > SHOWN && (
+              <small>This is only its beginning. Search for a passage to read on from there.</small>
+            )}
             <div>
               <Button whyNot={isStaff(caller) ? undefined : STAFF_ONLY} onPress={() => setRemoving(true)}>
                 Remove…

@@ -1,10 +1,11 @@
 import { useQuery } from '@tanstack/react-query';
-import { useCallback } from 'react';
 import { Link } from 'wouter';
-import type { Document } from '../../domain/document.ts';
+import type { DocumentFormat } from '../../domain/document.ts';
 import { godwit } from '../connection.ts';
-import { type Citation, passageOf } from '../rules/answer.ts';
+import type { Citation } from '../rules/answer.ts';
+import { passageOf } from '../rules/passage.ts';
 import { Dialog } from '../ui/dialog.tsx';
+import { Markdown } from '../ui/markdown.tsx';
 import { Outside } from '../ui/page.tsx';
 import { Loaded, Notice } from '../ui/states.tsx';
 
@@ -35,10 +36,6 @@ export function PassageDialog({ citation, onClose }: { citation: Citation; onClo
 }
 
 function InDocument({ id, citation: { quote, start } }: { id: string; citation: Citation }) {
-  const reveal = useCallback((mark: HTMLElement | null) => {
-    const box = mark?.parentElement;
-    if (mark && box) box.scrollTop = mark.offsetTop - box.clientHeight / 3;
-  }, []);
   const alone = (why: string) => (
     <>
       <Notice tone="warn">{why} This is what was quoted.</Notice>
@@ -51,18 +48,29 @@ function InDocument({ id, citation: { quote, start } }: { id: string; citation: 
       what="the document"
       missing={alone('The document is gone, or not shared with you.')}
     >
-      {({ text }: Document) => {
+      {({ text, format }) => {
         const passage = passageOf(text, quote, start);
-        if (!passage) return alone('The document has changed, and no longer says this.');
-        return (
-          // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
-          <section className="paper" tabIndex={0} aria-label="The document's text">
-            {passage.before}
-            <mark ref={reveal}>{passage.quote}</mark>
-            {passage.after}
-          </section>
+        return passage ? (
+          <Paper text={passage} format={format} />
+        ) : (
+          alone('The document has changed, and no longer says this.')
         );
       }}
     </Loaded>
   );
+}
+
+/** A document's text, scrolled to what is marked in it. */
+export function Paper({ text, format }: { text: string; format: DocumentFormat }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+    <section ref={reveal} className="paper" tabIndex={0} aria-label="The document's text">
+      <Markdown text={text} verbatim={format !== 'markdown'} />
+    </section>
+  );
+}
+
+function reveal(paper: HTMLElement | null): void {
+  const mark = paper?.querySelector('mark')?.getBoundingClientRect();
+  if (paper && mark) paper.scrollTop += mark.top - paper.getBoundingClientRect().top - paper.clientHeight / 3;
 }

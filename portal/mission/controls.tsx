@@ -1,6 +1,6 @@
 import { ChevronDown } from 'lucide-react';
 import { useState } from 'react';
-import { Menu, MenuItem, MenuTrigger, Popover, Text } from 'react-aria-components';
+import { Menu, MenuItem, MenuTrigger, Popover } from 'react-aria-components';
 import type { Mission } from '../../client/index.ts';
 import { useAgents } from '../connection.ts';
 import { whyNot } from '../rules/rights.ts';
@@ -37,8 +37,8 @@ export function Controls({ mission }: { mission: Mission }) {
               const bar = whyNot(control, caller, mission, agents);
               return (
                 <MenuItem key={control} textValue={name} isDisabled={Boolean(bar)} onAction={() => setOpen(control)}>
-                  <Text slot="label">{name}…</Text>
-                  <Text slot="description">{bar ?? does}</Text>
+                  <strong>{name}…</strong>
+                  <small>{bar ?? does}</small>
                 </MenuItem>
               );
             })}

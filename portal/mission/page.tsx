@@ -1,4 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
+import { Hourglass } from 'lucide-react';
 import { useMemo } from 'react';
 import { Link } from 'wouter';
 import type { Mission } from '../../client/index.ts';
@@ -70,6 +71,7 @@ function MissionView({ mission, ledger: { entries, writing } }: { mission: Missi
     >
       <Notice
         tone={STATUS_TONES[status]}
+        Icon={status === 'waiting' ? Hourglass : undefined}
         action={
           wait && (
             <Link href={`/inbox/${wait.id}`} className={mine ? 'button primary' : 'button'}>

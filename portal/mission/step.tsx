@@ -6,7 +6,7 @@ import { differences } from '../rules/difference.ts';
 import { readFree } from '../rules/draft.ts';
 import { amountOn, METERS } from '../rules/spend.ts';
 import type { Row } from '../rules/waterfall.ts';
-import { capital, duration, listed, moment, type NameOf, ownerNames, plain } from '../rules/words.ts';
+import { capital, duration, gist, listed, moment, type NameOf, ownerNames, plain } from '../rules/words.ts';
 import { Markdown } from '../ui/markdown.tsx';
 import { useNames } from '../ui/names.ts';
 import { Pairs } from '../ui/page.tsx';
@@ -72,7 +72,9 @@ function detailsOf(entry: Entry, nameOf: NameOf): Details {
     case 'turn':
     case 'fetch': {
       const { text, calls } = entry.kind === 'turn' ? (entry.result ?? {}) : entry;
-      const asked = calls?.map(({ name, arguments: given }) => ({ tool: name, input: readFree(given) ?? given }));
+      const asked = calls?.map(
+        ({ name, arguments: given }) => `${plain(name)} (${gist(readFree(given) ?? given, 1000)})`,
+      );
       return {
         ...reused,
         Model: entry.model,

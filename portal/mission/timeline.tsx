@@ -27,7 +27,7 @@ export function Timeline({ mission, rows: all }: { mission: Mission; rows: Row[]
     () => (onlyErrors ? troubled : all.filter((row) => withLocal || row.lane !== 'local' || row.error)),
     [all, troubled, withLocal, onlyErrors],
   );
-  const scale = useMemo(() => timeScale(all, from, to), [all, from, to]);
+  const scale = useMemo(() => timeScale(rows, from, to), [rows, from, to]);
   const totals = useMemo(
     () =>
       TIMED.filter((lane) => all.some((row) => row.lane === lane)).map(
@@ -59,7 +59,7 @@ export function Timeline({ mission, rows: all }: { mission: Mission; rows: Row[]
       <Waterfall rows={rows} scale={scale} now={to} selected={selected?.key} onSelect={setChosen} />
       <div className="row spread">
         <small>
-          {count(rows.length, 'step')} in {duration(to - from)}.{scale.shortened && ' Long waits are drawn shorter.'}
+          {count(rows.length, 'step')} in {duration(to - from)}.{scale.shortened && ' Long gaps are drawn shorter.'}
         </small>
         <div className="row">
           {troubled.length > 0 && (

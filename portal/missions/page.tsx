@@ -2,6 +2,7 @@ import { Plus, Route, SearchX } from 'lucide-react';
 import { Link } from 'wouter';
 import type { Mission, MissionStatus } from '../../client/index.ts';
 import { godwit, useAgents, usePaged } from '../connection.ts';
+import { answerOf } from '../rules/answer.ts';
 import { standingOf } from '../rules/standing.ts';
 import { capital, gist, plain } from '../rules/words.ts';
 import { useAddress } from '../ui/address.ts';
@@ -103,7 +104,7 @@ function MissionItem({ mission }: { mission: Mission }) {
           <span className="one-line">
             <strong>{plain(agent)}</strong> {gist(input)}
           </span>
-          <small className="clamp">{standingOf(mission, nameOf, now)}</small>
+          <small className="clamp">{gist(answerOf(mission.result).text) || standingOf(mission, nameOf, now)}</small>
         </span>
         <small className="when">
           <span className="one-line">{nameOf(requester)}</span>

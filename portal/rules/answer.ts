@@ -75,12 +75,3 @@ function statementOf(item: unknown): Statement | undefined {
   if (!isRecord(item) || typeof item.text !== 'string' || !Array.isArray(item.citations)) return undefined;
   return { title: textOf(item.title), text: item.text, citations: item.citations.filter(Number.isInteger) };
 }
-
-/** A quote with the text around it. Undefined if the document no longer holds it; if it has moved, it is found. */
-export function passageOf(text: string, quote: string, start = 0, around = 20_000) {
-  const at = text.startsWith(quote, start) ? start : text.indexOf(quote);
-  if (at < 0) return undefined;
-  const end = at + quote.length;
-  const before = `${at > around ? '…' : ''}${text.slice(Math.max(0, at - around), at)}`;
-  return { before, quote, after: `${text.slice(end, end + around)}${end + around < text.length ? '…' : ''}` };
-}

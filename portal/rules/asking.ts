@@ -1,7 +1,7 @@
 import type { BlockCause } from '../../domain/block.ts';
 import type { Wait } from '../../domain/wait.ts';
 import { approvers } from './rights.ts';
-import { listed, type NameOf, ownerNames, plain, relative } from './words.ts';
+import { gist, listed, type NameOf, ownerNames, plain, relative } from './words.ts';
 
 const SOON_MS = 24 * 3_600_000;
 
@@ -42,10 +42,19 @@ export function titleOf({ kind, label, call }: Wait): string {
   }[kind];
 }
 
-/** A gated tool's default reason opens with the requester's id, and the page says who asks in any case. */
-export function reasonOf({ reason, requester }: Wait): string {
-  const opening = `${requester} asks, through `;
-  return reason.startsWith(opening) ? reason.slice(opening.length).replace(/^\S+: /, '') : reason;
+/** A reason often opens with the requester's id. Nothing else is replaced, since an id may look like an amount. */
+export function reasonOf({ reason, requester }: Wait, nameOf: NameOf): string {
+  if (!requester || !reason.startsWith(`${requester} ask`)) return reason;
+  const rest = reason
+    .slice(requester.length)
+    .replace(/^ asks, through (\S+):/, (_, agent) => ` asks, through ${plain(agent)}:`);
+  return nameOf(requester) + rest;
+}
+
+/** One line for a list. A gated tool's default reason is the same for every call, so the call says more. */
+export function summaryOf(wait: Wait, nameOf: NameOf): string {
+  const stock = wait.reason.startsWith(`${wait.requester} asks, through `);
+  return (stock && gist(wait.call?.input)) || gist(reasonOf(wait, nameOf));
 }
 
 /** Past its deadline a wait takes no decision, even if no worker has recorded that yet. */

@@ -2,31 +2,34 @@ import type { Lane, Row, Span } from './waterfall.ts';
 
 type Closed = Required<Span>;
 
-const LEAST_GAP_MS = 250;
-/** A gap between calls is drawn no longer than this share of all calls together. */
-const GAP_SHARE = 0.5;
+const LEAST_MS = 250;
+/** Time in which nothing at all is under way gets this share of the room that a wait would. */
+const IDLE_SHARE = 0.1;
 
 export interface TimeScale {
-  /** From 0 to 1. */
+  /** Of a time at which a bar begins or ends: from 0 to 1. */
   place(time: number): number;
   shortened: boolean;
 }
 
-/** Days of waiting would leave a second of work no width, so long gaps between calls are shortened. */
+/**
+ * Days of waiting would leave a second of work no width. So calls are drawn to scale, and so is a gap between them
+ * that is no longer than all calls together. A longer one grows with its logarithm.
+ */
 export function timeScale(rows: Row[], from: number, to: number): TimeScale {
   const calls = merged(rows, ['model', 'tool'], to);
-  const longest = Math.max(LEAST_GAP_MS, total(calls) * GAP_SHARE);
+  const [inCall, inWait] = [covering(calls), covering(merged(rows, ['child', 'human', 'outside'], to))];
+  const room = Math.max(LEAST_MS, total(calls));
   const edges = rows.flatMap(({ bars }) => bars.flatMap(({ start, end = to }) => [start, end]));
   const times = [...new Set([from, ...edges, to])].sort((a, b) => a - b);
 
   const places = new Map<number, number>();
-  let [length, call, shortened] = [0, 0, false];
+  let [length, shortened] = [0, false];
   times.forEach((time, index) => {
     const gap = time - (times[index - 1] ?? time);
-    while ((calls[call]?.end ?? Infinity) < time) call++;
-    const idle = (calls[call]?.start ?? Infinity) >= time;
-    shortened ||= idle && gap > longest;
-    length += idle ? Math.min(gap, longest) : gap;
+    const limit = inCall(time) ? Infinity : inWait(time) ? room : room * IDLE_SHARE;
+    shortened ||= gap > limit;
+    length += gap > limit ? limit * (1 + Math.log10(gap / limit) / 2) : gap;
     places.set(time, length);
   });
   return { shortened, place: (time) => (places.get(time) ?? length) / (length || 1) };
@@ -35,6 +38,15 @@ export function timeScale(rows: Row[], from: number, to: number): TimeScale {
 /** Time on the clock in which any row of this lane was under way. */
 export function timeIn(rows: Row[], lane: Lane, now: number): number {
   return total(merged(rows, [lane], now));
+}
+
+/** Says whether a span holds the moment just before a time. Times must be asked in order. */
+function covering(spans: Closed[]): (time: number) => boolean {
+  let next = 0;
+  return (time) => {
+    while ((spans[next]?.end ?? Infinity) < time) next++;
+    return (spans[next]?.start ?? Infinity) < time;
+  };
 }
 
 function merged(rows: Row[], lanes: Lane[], now: number): Closed[] {

@@ -94,7 +94,7 @@ function gistOf(value: unknown): string {
   if (!isRecord(value)) return String(value ?? '');
   const fields = Object.entries(value).slice(0, 20);
   const [name, only] = fields[0] ?? [];
-  if (name && fields.length === 1 && typeof only === 'string' && only.includes(' ')) return only;
+  if (name && fields.length === 1 && typeof only === 'string' && /\s/.test(only)) return only;
   return fields.map(([key, part]) => `${plain(key)}: ${gistOf(part)}`).join(' · ');
 }
 

@@ -25,7 +25,8 @@ export function Account({ session }: { session: Session }) {
   return (
     <>
       <MenuTrigger>
-        <Button className="account" aria-label={`Account: ${name}`}>
+        <Button className="account">
+          <span className="unseen">Account: </span>
           <Avatar name={name} />
           <span className="who">
             <strong>{name}</strong>

@@ -18,6 +18,9 @@ export function useSessionQuery() {
   return useQuery({ queryKey: SESSION, queryFn: readSession });
 }
 
+// A link with a ticket may be opened in a tab that is at its page already.
+addEventListener('hashchange', () => queries.invalidateQueries({ queryKey: SESSION }));
+
 async function readSession(): Promise<Session> {
   const session = (await redeemTicket()) ?? (await godwit.session.get());
   const before = queries.getQueryData<Session>(SESSION)?.caller;

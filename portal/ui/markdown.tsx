@@ -1,21 +1,41 @@
 import MarkdownIt, { type Token } from 'markdown-it';
 import { createElement, Fragment, type ReactNode, useMemo } from 'react';
+import { MARK, UNMARK } from '../rules/passage.ts';
 import { safeUrl } from '../rules/words.ts';
 
-const parser = new MarkdownIt({ html: false, breaks: true });
+const parser = new MarkdownIt({ html: false });
 const TAGS = new Set('p ul ol li blockquote strong em s table thead tbody tr th td'.split(' '));
 
-/** Untrusted Markdown. It becomes elements from a fixed list and never HTML, and an image is named but not loaded. */
-export function Markdown({ text }: { text: string }) {
-  const content = useMemo(() => toNodes(parser.parse(text, {})), [text]);
-  return createElement('div', { className: 'prose' }, ...content);
+type Write = (text: string) => ReactNode[];
+
+/**
+ * Untrusted Markdown. It becomes elements from a fixed list and never HTML, and an image is named but not loaded.
+ * `verbatim` text is not read as Markdown at all.
+ */
+export function Markdown({ text, verbatim }: { text: string; verbatim?: boolean }) {
+  const content = useMemo(
+    () => (verbatim ? marker()(text) : toNodes(parser.parse(text, {}), marker())),
+    [text, verbatim],
+  );
+  return createElement('div', { className: verbatim ? 'prose text' : 'prose' }, ...content);
 }
 
-function toNodes(tokens: Token[]): ReactNode[] {
+/** A marked stretch may run on through several elements. */
+function marker(): Write {
+  let marking = false;
+  return (text) =>
+    text.split(new RegExp(`([${MARK}${UNMARK}])`)).map((part) => {
+      if (part !== MARK && part !== UNMARK) return marking && part ? createElement('mark', null, part) : part;
+      marking = part === MARK;
+      return null;
+    });
+}
+
+function toNodes(tokens: Token[], write: Write): ReactNode[] {
   const open: { token: Token; siblings: ReactNode[] }[] = [];
   let nodes: ReactNode[] = [];
   for (const token of tokens) {
-    if (token.nesting === 0) nodes.push(...leaf(token));
+    if (token.nesting === 0) nodes.push(...leaf(token, write));
     else if (token.nesting === 1) {
       open.push({ token, siblings: nodes });
       nodes = [];
@@ -38,11 +58,12 @@ function branch(token: Token, children: ReactNode[]): ReactNode {
   return createElement(token.tag, { start: token.attrGet('start') ?? undefined }, ...children);
 }
 
-function leaf({ type, content, children }: Token): ReactNode[] {
-  if (type === 'inline') return toNodes(children ?? []);
-  if (type === 'image') return [`[Image not loaded${content && `: ${content}`}]`];
-  if (type === 'code_inline') return [createElement('code', null, content)];
-  if (type === 'fence' || type === 'code_block') return [createElement('pre', null, content)];
-  if (type === 'softbreak' || type === 'hardbreak') return [createElement('br')];
-  return [type === 'hr' ? createElement('hr') : content];
+function leaf({ type, content, children }: Token, write: Write): ReactNode[] {
+  if (type === 'inline') return toNodes(children ?? [], write);
+  if (type === 'image') return write(`[Image not loaded${content && `: ${content}`}]`);
+  if (type === 'code_inline') return [createElement('code', null, ...write(content))];
+  if (type === 'fence' || type === 'code_block') return [createElement('pre', null, ...write(content))];
+  if (type === 'hardbreak' || type === 'hr') return [createElement(type === 'hr' ? 'hr' : 'br')];
+  // The style sheet decides whether a line break in the source is one on the page.
+  return write(type === 'softbreak' ? '\n' : content);
 }

@@ -20,16 +20,14 @@ export function Page({ title, about, badge, back, actions, className = '', child
       <title>{`${title} · Godwit`}</title>
       {back && <Back {...back} />}
       <div className="page-head">
-        <div>
-          <div className="row">
-            <h1 ref={heading} tabIndex={-1}>
-              {title}
-            </h1>
-            {badge}
-          </div>
-          {about && <p className="muted">{about}</p>}
+        <div className="row">
+          <h1 ref={heading} tabIndex={-1}>
+            {title}
+          </h1>
+          {badge}
         </div>
-        {actions && <div className="row">{actions}</div>}
+        {actions}
+        {about && <p className="muted">{about}</p>}
       </div>
       {children}
     </div>

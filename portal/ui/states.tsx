@@ -7,8 +7,14 @@ import { Button } from './button.tsx';
 
 const ICONS = { plain: Info, info: Info, good: CircleCheck, warn: TriangleAlert, bad: CircleAlert };
 
-export function Notice({ tone, action, children }: { tone: Tone; action?: ReactNode; children: ReactNode }) {
-  const Icon = ICONS[tone];
+interface NoticeProps {
+  tone: Tone;
+  Icon?: LucideIcon;
+  action?: ReactNode;
+  children: ReactNode;
+}
+
+export function Notice({ tone, Icon = ICONS[tone], action, children }: NoticeProps) {
   return (
     <div className={`notice ${tone}`} role={tone === 'bad' ? 'alert' : 'status'}>
       <Icon />

@@ -50,6 +50,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       '>   "amount": 40',
       `Deadline: ${wait.deadline.slice(0, 10)}`,
       'If nobody answers by then, the agent is told that it got no approval.',
+      `Open it: ${stack.url}/portal/inbox/${wait.id}\n`,
       `godwit waits approve ${wait.id}\n`,
       `godwit waits reject ${wait.id}`,
     ]) {

@@ -1,0 +1,16 @@
+// The parts are in files of their own, and run from here so that they share one stack and one browser.
+import { afterAll, beforeAll, describe } from 'vitest';
+import { startCompany } from './portal/company.js';
+import { inboxTests } from './portal/inbox.js';
+import { knowledgeTests } from './portal/knowledge.js';
+import { missionTests } from './portal/mission.js';
+import { pageTests } from './portal/pages.js';
+
+const company = {};
+beforeAll(async () => void Object.assign(company, await startCompany()));
+afterAll(() => company.stop?.());
+
+describe('the inbox', () => inboxTests(company));
+describe('a mission', () => missionTests(company));
+describe('knowledge and keys', () => knowledgeTests(company));
+describe('every page', () => pageTests(company));

@@ -1,0 +1,53 @@
+import { defineAgent, defineTool, RetryableError, z } from 'godwit';
+
+const Refund = z.object({ order: z.string(), amount: z.number().max(1000) });
+
+const refund = defineTool({
+  name: 'refund',
+  description: 'Refund an order.',
+  input: Refund,
+  effect: 'idempotent',
+  approval: { from: 'role:finance', quorum: 2, deadline: '4h' },
+  run: ({ amount }) => ({ paid: amount }),
+});
+
+const track = defineTool({
+  name: 'track_parcel',
+  description: 'Ask the carrier where a parcel is.',
+  input: z.object({ parcel: z.string() }),
+  effect: 'read',
+  retry: { attempts: 3, backoff: '100ms' },
+  run() {
+    throw new RetryableError('The carrier answered 503.');
+  },
+});
+
+export const refunder = defineAgent({
+  name: 'refunder',
+  version: '1',
+  description: 'Refunds an order, once two people in finance agree.',
+  input: Refund,
+  tools: [refund],
+  run: (ctx, input) => ctx.invoke(refund, input),
+});
+
+export const tracker = defineAgent({
+  name: 'tracker',
+  version: '1',
+  description: 'Finds a parcel.',
+  input: z.object({ parcel: z.string() }),
+  tools: [track],
+  run: (ctx, input) => ctx.invoke(track, input),
+});
+
+export const counter = defineAgent({
+  name: 'counter',
+  version: '1',
+  description: 'Takes as many steps as it is told.',
+  execution: 'blackbox',
+  input: z.object({ steps: z.int() }),
+  run(ctx, { steps }) {
+    const counted = ctx.map(Array(steps).keys(), (n) => ctx.step('count', () => n + 1), { concurrency: 250 });
+    return ctx.reduce(counted, (_, n) => n, 0);
+  },
+});

@@ -1,0 +1,144 @@
+import axe from 'axe-core';
+import { expect, test } from 'vitest';
+import { calling } from '../../support/model.js';
+import { DESKTOP, PHONE, press, sees } from './company.js';
+
+const { GODWIT_PICTURES: PICTURES, GODWIT_SCREENSHOTS: SCREENSHOTS } = process.env;
+
+/** Each stop is a name, a path, text that shows it has loaded, and what is then done there. */
+async function tourOf({ ask, model, people, stack }) {
+  const reply = 'Claims are due **within 30 days**:\n\n- Keep the receipt.\n- Ask your manager above $500.';
+  const { goal } = model.script([calling('docs_search', { query: 'expenses' }), reply], 'How do I claim expenses?');
+  const [transfer, inquiry, support, blocked] = await Promise.all([
+    ask('anika', 'site-transfer', { site: 'Leeds' }),
+    ask('mei', 'inquiry', { question: 'Who owns Dispatch, and what does the policy say about a leaked credential?' }),
+    ask('tomas', 'support', { goal }),
+    ask('lukasz', 'tracker', { parcel: 'KF-20417' }),
+    ask('tomas', 'refunder', { order: 'A-1042', amount: 380 }),
+    ask('beatriz', 'leave-correction', { date: '2026-03-02', shouldBe: 'sick' }),
+  ]);
+  const [wait] = (await ask('mei', 'refunder', { order: 'A-1187', amount: 640 })).waits;
+  await people.joost.waits.decide(wait.id, { decision: 'approve', comment: 'The photos show the damage.' });
+  await people.tunde.waits.decide(transfer.waits[0].id, { decision: 'approve' });
+  await stack.entry(transfer, ({ terms }) => terms?.label === 'acceptance');
+
+  const opens = (name) => (page) => page.getByRole('button', { name }).first().click();
+  const mission = `/missions/${transfer.id}`;
+  return {
+    beatriz: [
+      ['inbox', '/inbox', 'Question: Reason'],
+      ['wait', `/inbox/${wait.id}`, 'The photos show'],
+      [
+        'edit',
+        `/inbox/${wait.id}`,
+        'The photos show',
+        (page) => opens('Edit…')(page).then(() => page.getByLabel('Amount').fill('600')),
+      ],
+    ],
+    admin: [
+      ['missions', '/missions', 'Tomás Quiroga'],
+      ['start', '/missions/new?agent=leave-correction', 'Should be'],
+      ['mission', mission, 'Approval: Acceptance'],
+      ['actions', mission, 'Approval: Acceptance', opens('Actions')],
+      ['facts', `${mission}?tab=facts`, 'Learned'],
+      ['checkpoints', `${mission}?tab=checkpoints`, 'Checkpoint 1'],
+      ['messages', `/missions/${support.id}?tab=messages`, 'claim expenses'],
+      ['model', `/missions/${support.id}`, 'Docs search', (page) => page.getByRole('option').first().click()],
+      ['answer', `/missions/${inquiry.id}`, 'Inquiry documents'],
+      [
+        'passage',
+        `/missions/${inquiry.id}`,
+        'Sources',
+        (page) => opens(/Security/i)(page).then(() => page.locator('mark').waitFor()),
+      ],
+      ['blocked', `/missions/${blocked.id}`, 'Attempt 3'],
+      ['unblock', `/inbox/${blocked.waits[0].id}`, 'What should happen'],
+      ['overview', '/overview', 'Tracker:'],
+      ['documents', '/documents', 'passages'],
+      ['directory', '/directory', 'Mei Tanabe'],
+      ['person', '/directory?id=kestrel-tunde', 'Reports to'],
+      ['keys', '/keys', 'Mei Tanabe'],
+    ],
+    nobody: [['sign-in', '/sign-in?error=denied', 'declined']],
+  };
+}
+
+async function faultsOf(page) {
+  if (await page.evaluate(() => !window.axe)) await page.evaluate(axe.source);
+  return page.evaluate(async () => {
+    const faults = [];
+    const { documentElement: root } = document;
+    for (const [theme, only] of [['light'], ['dark', ['color-contrast', 'link-in-text-block']]]) {
+      root.dataset.theme = theme;
+      const { violations } = await window.axe.run({ resultTypes: ['violations'], ...(only && { runOnly: only }) });
+      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+      faults.push(...serious.map(({ id, nodes }) => `${theme}: ${id}: ${nodes[0].html}`));
+    }
+    root.dataset.theme = 'light';
+    return faults;
+  });
+}
+
+export function pageTests(company) {
+  // GODWIT_PICTURES=docs/pictures retakes the README's picture, and GODWIT_SCREENSHOTS=FOLDER takes one of each page.
+  test("passes axe in light and dark, and fits a phone's width", async (context) => {
+    const faults = [];
+    for (const [who, stops] of Object.entries(await tourOf(company))) {
+      const page = await company.visit(context, company.people[who] && who, '/sign-in');
+      await page.getByRole('heading', { level: 1 }).waitFor();
+      for (const [name, path, loaded, act] of stops) {
+        await page.evaluate((to) => history.pushState(null, '', to), `/portal${path}`);
+        await sees(page, loaded);
+        await act?.(page);
+        faults.push(...(await faultsOf(page)).map((fault) => `${name}: ${fault}`));
+        if (PICTURES && name === 'mission') await page.screenshot({ path: `${PICTURES}/portal.png` });
+        await keep(page, `${name}-desktop`);
+        await page.setViewportSize(PHONE);
+        if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
+          faults.push(`${name}: too wide`);
+        await keep(page, `${name}-phone`);
+        await page.setViewportSize(DESKTOP);
+        await page.keyboard.press('Escape');
+      }
+    }
+    expect(faults).toEqual([]);
+  });
+
+  test('follows the colours of the device, until someone chooses', async (context) => {
+    const page = await company.visit(context, 'mei', '/missions', { colorScheme: 'dark' });
+    const isDark = () => page.evaluate(() => /\d+/.exec(getComputedStyle(document.body).backgroundColor)[0] < 128);
+    await sees(page, 'Start a mission');
+    expect(await isDark()).toBe(true);
+    await page.getByRole('button', { name: /^Account/ }).click();
+    await press(page, 'Light', 'menuitemradio');
+    await page.reload();
+    expect(await isDark()).toBe(false);
+  });
+
+  test('says what to do when no worker polls, Godwit does not answer, or there is nothing to show', async (context) => {
+    const env = { TEMPORAL_TASK_QUEUE: 'nobody-polls-this', GODWIT_PUBLIC_URL: '' };
+    const idle = await company.stack.startApi({ env });
+    context.onTestFinished(idle.stop);
+    const page = await company.visit(context, 'admin', '/missions/gone', { url: idle.url });
+    await sees(page, 'No worker is polling.');
+    await sees(page, 'It may have been erased');
+
+    await page.route('**/v1/keys*', (route) => route.abort());
+    await press(page, 'Keys', 'link');
+    await sees(page, 'Loading keys…');
+    await sees(page, 'Godwit did not answer.');
+    await keep(page, 'trouble-desktop');
+    await page.unrouteAll();
+    await press(page, 'Try again');
+    await sees(page, 'Mei Tanabe');
+  });
+}
+
+async function keep(page, name) {
+  if (!SCREENSHOTS) return;
+  const fullPage = (await page.locator('[role=dialog]').count()) === 0;
+  for (const theme of name.endsWith('desktop') ? ['dark', 'light'] : ['light']) {
+    await page.evaluate((chosen) => Object.assign(document.documentElement.dataset, { theme: chosen }), theme);
+    await page.screenshot({ path: `${SCREENSHOTS}/${name}-${theme}.png`, fullPage });
+  }
+}
