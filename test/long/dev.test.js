@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { ROOT } from '../../scripts/sources.js';
 import { descendantsOf, eventually, pgliteFolder, runInGroup, stillRunning } from '../local/stack.js';
 import { cleanEnv, spawnServer } from '../support/process.js';
+import { exec, installerEnv } from '../support/programs.js';
 
 const SAMPLE_ANSWER = /26 days of annual leave/;
 
