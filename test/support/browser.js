@@ -15,7 +15,7 @@ export async function launchBrowser(context) {
   if (!executablePath && process.env.GODWIT_TEST_NO_SKIP) throw new Error('Chromium is not installed.');
   context.skip(!executablePath, 'Chromium is not on PATH, and CHROMIUM names none');
   const { chromium } = await import('playwright-core');
-  const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--disable-quic'];
+  const args = ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--disable-quic', '--disable-gpu'];
   return chromium.launch({ executablePath, args });
 }
 

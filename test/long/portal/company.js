@@ -1,17 +1,15 @@
-import { expect, vi } from 'vitest';
+import { vi } from 'vitest';
 import { addSample } from '../../../cli/sample.ts';
 import { leaveCorrection, purchase, siteTransfer } from '../../../examples/processes/index.ts';
 import { startOffice } from '../../../examples/processes/office/server.ts';
 import { startApi } from '../../../runtime/api.ts';
 import { parseConfig } from '../../../runtime/config/load.ts';
-import { launchBrowser } from '../../support/browser.js';
 import { startSharedModel } from '../../support/model.js';
 import { startStack } from '../../support/stack.js';
 import { counter, refunder, tracker } from './agents.js';
+import { createWindows } from './windows.js';
 
 export const TICKET = 'a-ticket-of-godwit-dev';
-export const DESKTOP = { width: 1280, height: 820 };
-export const PHONE = { width: 375, height: 760 };
 
 /** The sample company with its example processes, behind an API that runs as under `godwit dev`. */
 export async function startCompany() {
@@ -37,7 +35,7 @@ export async function startCompany() {
   for (const name of ['mei', 'tomas', 'tunde', 'anika', 'beatriz', 'joost', 'lukasz']) {
     people[name] = await stack.as(`kestrel-${name}`);
   }
-  let browser;
+  const windows = createWindows();
 
   return {
     stack,
@@ -48,49 +46,19 @@ export async function startCompany() {
     /** A mission that this person submits, once it has stopped. */
     ask: async (who, agent, input) => stack.settled(await people[who].missions.submit({ agent, input })),
 
-    /**
-     * A browser in which this person, if any, is signed in. The test fails if a page throws, breaks the content
-     * security policy, or asks another origin for anything.
-     */
-    async visit(context, who, path, { url = dev.url, ...options } = {}) {
-      browser ??= await launchBrowser(context);
-      const window = await browser.newContext({ viewport: DESKTOP, locale: 'en-GB', ...options });
-      const page = await window.newPage();
-      page.setDefaultTimeout(60_000);
-      const faults = [];
-      page.on('pageerror', (error) => faults.push(error.message));
-      page.on('dialog', (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-      page.on('console', (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()));
-      page.on('request', (request) => request.url().startsWith(url) || faults.push(request.url()));
-      context.onTestFinished(async () => {
-        await window.close();
-        expect(faults).toEqual([]);
-      });
-      if (who) await window.request.post(`${url}/v1/session`, { data: { key: people[who].key } });
+    /** A page on which this person, if any, is signed in. */
+    async visit(context, who, path, url = dev.url) {
+      const page = await windows.borrow(context, url);
+      if (who) await page.request.post(`${url}/v1/session`, { data: { key: people[who].key } });
       await page.goto(`${url}/portal${path}`);
       return page;
     },
 
     async stop() {
-      await browser?.close();
+      await windows.close();
       await dev.stop();
       await Promise.all([stack.stop(), office.stop(), model.close()]);
       vi.unstubAllEnvs();
     },
   };
-}
-
-/** Waits until the text is on the page. */
-export const sees = (page, text) => page.getByText(text).filter({ visible: true }).first().waitFor();
-
-export const press = (page, name, role = 'button') => page.getByRole(role, { name, exact: true }).click();
-
-/** Presses Tab until this element has the focus. */
-export async function tabTo(page, locator) {
-  await locator.waitFor();
-  for (let presses = 0; presses < 40; presses++) {
-    if (await locator.evaluate((element) => element === document.activeElement)) return;
-    await page.keyboard.press('Tab');
-  }
-  throw new Error(`The keyboard does not reach ${locator}.`);
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { PHONE, press, sees, TICKET, tabTo } from './company.js';
+import { TICKET } from './company.js';
+import { PHONE, press, sees, tabTo } from './windows.js';
 
 export function inboxTests(company) {
   test('a mission is started from its form, approved on a phone by another person, and seen to finish', async (context) => {
@@ -17,7 +18,8 @@ export function inboxTests(company) {
     const { id, waits } = await company.stack.client.missions.get(mei.url().split('/').at(-1));
 
     // The link of a notification, before he has signed in.
-    const tunde = await company.visit(context, undefined, `/inbox/${waits[0].id}`, { viewport: PHONE, hasTouch: true });
+    const tunde = await company.visit(context, undefined, `/inbox/${waits[0].id}`);
+    await tunde.setViewportSize(PHONE);
     await tunde.getByLabel('Key').fill('not-a-key');
     await press(tunde, 'Sign in');
     await sees(tunde, 'This key is unknown');
@@ -25,7 +27,7 @@ export function inboxTests(company) {
     await press(tunde, 'Sign in');
     await sees(tunde, 'Mei Tanabe asks for $500 to buy two desks.');
     await sees(tunde, 'At the deadline it counts as refused, and this is not done.');
-    await tunde.getByRole('button', { name: 'Approve', exact: true }).tap();
+    await press(tunde, 'Approve');
     await sees(tunde, 'Approved by Tunde Akinyemi.');
 
     await sees(mei, 'Waiting for “Quote” from someone in Supplier');

@@ -1,6 +1,6 @@
 import { createClient } from 'godwit/client';
 import { expect, test } from 'vitest';
-import { press, sees } from './company.js';
+import { press, sees } from './windows.js';
 
 const file = (name, content) => ({ name, mimeType: 'application/octet-stream', buffer: Buffer.from(content) });
 

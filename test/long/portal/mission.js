@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { press, sees, tabTo } from './company.js';
+import { press, sees, tabTo } from './windows.js';
 
 const HOSTILE = '<img src=x onerror=alert(1)><script>alert(2)</script>';
 
 async function control(page, name) {
   await press(page, 'Actions');
-  await page.getByRole('menuitem', { name }).click();
+  await page.getByRole('menuitem', { name: `${name}…` }).click();
 }
 
 export function missionTests(company) {

@@ -1,7 +1,7 @@
 import axe from 'axe-core';
 import { expect, test } from 'vitest';
 import { calling } from '../../support/model.js';
-import { DESKTOP, PHONE, press, sees } from './company.js';
+import { DESKTOP, PHONE, press, sees } from './windows.js';
 
 const { GODWIT_PICTURES: PICTURES, GODWIT_SCREENSHOTS: SCREENSHOTS } = process.env;
 
@@ -10,7 +10,7 @@ async function tourOf({ ask, model, people, stack }) {
   const reply = 'Claims are due **within 30 days**:\n\n- Keep the receipt.\n- Ask your manager above $500.';
   const { goal } = model.script([calling('docs_search', { query: 'expenses' }), reply], 'How do I claim expenses?');
   const [transfer, inquiry, support, blocked] = await Promise.all([
-    ask('anika', 'site-transfer', { site: 'Leeds' }),
+    ask('anika', 'site-transfer', { site: 'Gdansk' }),
     ask('mei', 'inquiry', { question: 'Who owns Dispatch, and what does the policy say about a leaked credential?' }),
     ask('tomas', 'support', { goal }),
     ask('lukasz', 'tracker', { parcel: 'KF-20417' }),
@@ -94,6 +94,8 @@ export function pageTests(company) {
         if (PICTURES && name === 'mission') await page.screenshot({ path: `${PICTURES}/portal.png` });
         await keep(page, `${name}-desktop`);
         await page.setViewportSize(PHONE);
+        // A menu finds its new place in the frame after a resize.
+        await page.evaluate(() => new Promise(requestAnimationFrame).then(() => new Promise(requestAnimationFrame)));
         if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
           faults.push(`${name}: too wide`);
         await keep(page, `${name}-phone`);
@@ -105,7 +107,8 @@ export function pageTests(company) {
   });
 
   test('follows the colours of the device, until someone chooses', async (context) => {
-    const page = await company.visit(context, 'mei', '/missions', { colorScheme: 'dark' });
+    const page = await company.visit(context, 'mei', '/missions');
+    await page.emulateMedia({ colorScheme: 'dark' });
     const isDark = () => page.evaluate(() => /\d+/.exec(getComputedStyle(document.body).backgroundColor)[0] < 128);
     await sees(page, 'Start a mission');
     expect(await isDark()).toBe(true);
@@ -119,7 +122,7 @@ export function pageTests(company) {
     const env = { TEMPORAL_TASK_QUEUE: 'nobody-polls-this', GODWIT_PUBLIC_URL: '' };
     const idle = await company.stack.startApi({ env });
     context.onTestFinished(idle.stop);
-    const page = await company.visit(context, 'admin', '/missions/gone', { url: idle.url });
+    const page = await company.visit(context, 'admin', '/missions/gone', idle.url);
     await sees(page, 'No worker is polling.');
     await sees(page, 'It may have been erased');
 
