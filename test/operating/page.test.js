@@ -1,0 +1,32 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { BLOCK_CAUSES } from '../../domain/block.ts';
+import { METRICS, WORKER_METRICS } from '../../domain/metric.ts';
+import { Config } from '../../runtime/config/schema.ts';
+
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+const page = read('docs/operating.md');
+
+/** The names in the first column of the table with this heading. */
+function namesUnder(heading) {
+  const [table] = page.slice(page.indexOf(`\n| ${heading} |`)).split('\n\n');
+  return table.split('\n').flatMap((row) => row.split('|')[1]?.match(/(?<=`)\w+(?=`)/g) ?? []);
+}
+
+test('the page says what to do about every cause of a block, and about no other', () => {
+  expect(namesUnder('Label').sort()).toEqual(BLOCK_CAUSES.toSorted());
+});
+
+test('the page lists every engine setting', () => {
+  expect(namesUnder('Setting').sort()).toEqual(Object.keys(Config.parse({}).engine).sort());
+});
+
+test('every alert is on metrics that are served', () => {
+  const named = page.match(/expr: .*/g).flatMap((rule) => rule.match(/godwit_\w+/g));
+  expect(Object.keys({ ...METRICS, ...WORKER_METRICS })).toEqual(expect.arrayContaining(named));
+});
+
+test("every variable of Godwit's own that a server reads is in the manual's table", () => {
+  const names = read('runtime/config/environment.ts').match(/GODWIT_\w+/g);
+  expect(names.filter((name) => !read('docs/cli.md').includes(`\`${name}\``))).toEqual([]);
+});
