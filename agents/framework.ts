@@ -1,6 +1,6 @@
 import type { StepError } from '../domain/failure.ts';
 import { type FetchInput, type FetchResult, type HttpRequest, isCredential } from '../domain/fetch.ts';
-import { fingerprint, isRecord, throughJson } from '../domain/json.ts';
+import { fingerprint, isRecord, parseJson, throughJson } from '../domain/json.ts';
 import type { Manifest } from '../domain/manifest.ts';
 import type { JsonSchema } from '../domain/schema.ts';
 import type { Context, Handle } from './context.ts';
@@ -63,10 +63,10 @@ function toRefusal({ code, message }: StepError): Response {
 }
 
 /** A new key, a new host or a new version of an SDK's headers leaves the step the same. */
-function describe({ method, url, body }: HttpRequest): FetchInput {
+function describe({ method, url, body = '' }: HttpRequest): FetchInput {
   const { pathname, searchParams } = new URL(url);
   const query = [...searchParams].filter(([name]) => !isCredential(name));
-  const json = parse(body);
+  const json = parseJson(body) ?? body;
   const { model, messages, input } = isRecord(json) ? json : {};
   const conversation = [messages ?? input ?? []].flat();
   return throughJson({
@@ -81,12 +81,4 @@ function describe({ method, url, body }: HttpRequest): FetchInput {
 /** In OpenAI's Responses API a call is an item of its own, with no role, or a reference to one. */
 function isFromModel(message: unknown): boolean {
   return isRecord(message) && (message.role === 'assistant' || /_call$|^item_reference$/.test(String(message.type)));
-}
-
-function parse(body = ''): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
 }

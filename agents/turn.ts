@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isError, messageOf, StepError } from '../domain/failure.ts';
+import { parseJson } from '../domain/json.ts';
 import type { ToolCall } from '../domain/model.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import { toJsonSchema } from '../domain/schema.ts';
@@ -140,12 +141,4 @@ function parseOutput(schema: z.ZodType, text: string): { output: unknown } | { f
     return parsed.success ? { output: parsed.data } : { flaw: describeErrors(fieldErrors(parsed.error)) };
   }
   return { flaw: 'it is not JSON.' };
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,12 +1,12 @@
-import { createRequire } from 'node:module';
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { ProblemDocument } from '../domain/problem.ts';
+import { PACKAGE } from '../services/package.ts';
 import type { Api } from './types.ts';
 
-const { version, description } = createRequire(import.meta.url)('godwit/package.json');
+const { version, description } = PACKAGE;
 
 const REFUSAL = { description: 'A refusal', content: { 'application/problem+json': { schema: ProblemDocument } } };
 const DELETED = { 204: z.undefined().describe('Done') };

@@ -8,6 +8,15 @@ export function throughJson<T>(value: T): T {
   return text === undefined ? (undefined as T) : JSON.parse(text);
 }
 
+/** The value of JSON text, or undefined if it is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** A digest of a JSON value that ignores the order of keys. */
 export function fingerprint(value: unknown): string {
   const text = JSON.stringify(value, (_key, part) => (isRecord(part) ? sortKeys(part) : part));

@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
 import * as fs from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf } from '../domain/failure.ts';
 import { Problem } from '../domain/problem.ts';
+import { inPackage, PACKAGE } from '../services/package.ts';
 
 export interface Project {
   folder: string;
@@ -18,15 +18,10 @@ export interface Project {
 
 type Files = Record<string, string | Buffer>;
 
-const require = createRequire(import.meta.url);
-const ROOT = dirname(require.resolve('godwit/package.json'));
-const godwit: { version: string; engines: object; devDependencies: Record<string, string> } =
-  require('godwit/package.json');
-
 /** These work only together, so one that exists stops the rest. */
 const CODE = ['godwit.yaml', 'agents.ts', 'agents.test.ts'];
-const TOOLING = ['@types/node', 'typescript', 'vitest'].map((name) => [name, godwit.devDependencies[name]]);
-const ARCHIVE = `vendor/godwit-${godwit.version}.tgz`;
+const TOOLING = ['@types/node', 'typescript', 'vitest'].map((name) => [name, PACKAGE.devDependencies[name]]);
+const ARCHIVE = `vendor/godwit-${PACKAGE.version}.tgz`;
 
 /**
  * Writes the starter project, and overwrites nothing. Godwit is on no public registry, where a version range would
@@ -49,7 +44,7 @@ export async function createProject(
   const installed = has('package.json') && has('node_modules/godwit');
   const files: Files = { 'package.json': packageJson(folder, source), '.gitignore': 'node_modules/\n.godwit/\n.env\n' };
   for (const name of [...CODE, 'tsconfig.json', 'README.md']) {
-    files[name] = fs.readFileSync(join(ROOT, 'examples/starter', name));
+    files[name] = fs.readFileSync(inPackage(`examples/starter/${name}`));
   }
   if (!spec && !installed && !has(ARCHIVE)) files[ARCHIVE] = await pack(say);
 
@@ -76,7 +71,7 @@ function packageJson(folder: string, source: string): string {
     name: name && name !== 'godwit' ? name : 'agents',
     private: true,
     type: 'module',
-    engines: godwit.engines,
+    engines: PACKAGE.engines,
     scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=60000', check: 'tsc' },
     dependencies: { godwit: source },
     devDependencies: Object.fromEntries(TOOLING),
@@ -90,7 +85,7 @@ async function pack(say: (text: string) => void): Promise<Buffer> {
   await keepEmptyDatabase();
   const draft = fs.mkdtempSync(join(tmpdir(), 'godwit-pack-'));
   try {
-    await promisify(execFile)('npm', ['pack', '--ignore-scripts', '--loglevel=error', ROOT], { cwd: draft });
+    await promisify(execFile)('npm', ['pack', '--ignore-scripts', '--loglevel=error', inPackage()], { cwd: draft });
     return fs.readFileSync(join(draft, basename(ARCHIVE)));
   } catch (error) {
     throw new Error(`npm could not pack Godwit, so nothing was written. --godwit does without. ${messageOf(error)}`);

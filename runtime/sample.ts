@@ -1,11 +1,8 @@
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { inPackage } from '../services/package.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { importer } from './modules.ts';
 import type { Running } from './teardown.ts';
-
-const ROOT = dirname(createRequire(import.meta.url).resolve('godwit/package.json'));
 
 /** The sample company's example agents, and the back office at `url` that they call. */
 export interface RunningSample extends Running {
@@ -21,11 +18,11 @@ function isServed(env: Environment, { modules, agents }: Config): boolean {
 /** What `startSample` would serve, without the back office. */
 export async function sampleAgents(env: Environment, config: Config): Promise<unknown[]> {
   if (!isServed(env, config)) return [];
-  return Object.values(await importer().import<object>(join(ROOT, 'examples/processes/index.ts')));
+  return Object.values(await importer().import<object>(inPackage('examples/processes/index.ts')));
 }
 
 export async function startSample(env: Environment, config: Config, dataDir: string) {
   if (!isServed(env, config)) return undefined;
   type Sample = { start(dataDir: string): Promise<RunningSample> };
-  return (await importer().import<Sample>(join(ROOT, 'examples/processes/sample.ts'))).start(dataDir);
+  return (await importer().import<Sample>(inPackage('examples/processes/sample.ts'))).start(dataDir);
 }

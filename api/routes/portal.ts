@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { dirname, extname, join } from 'node:path';
+import { extname, join } from 'node:path';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Problem } from '../../domain/problem.ts';
+import { inPackage } from '../../services/package.ts';
 import type { Api } from '../types.ts';
 
-const BUILT = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'dist/portal');
+const BUILT = inPackage('dist/portal');
 
 const MEDIA_TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { fingerprint, isRecord } from '../../domain/json.ts';
+import { fingerprint, isRecord, parseJson } from '../../domain/json.ts';
 import { Slug } from '../../domain/text.ts';
-import { parseJson } from '../../services/models/json-text.ts';
 import { type Answer, FilledText, type Format, inPieces, type Prompt, ToolInput, type Writer } from './format.ts';
 import type { ReceivedMessage, ReceivedRequest } from './script.ts';
 

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, parseJson } from '../../domain/json.ts';
 import { Slug } from '../../domain/text.ts';
-import { parseJson } from '../../services/models/json-text.ts';
 import { type Answer, FilledText, type Format, inPieces, ToolInput, type Writer } from './format.ts';
 import type { ReceivedMessage, ReceivedRequest } from './script.ts';
 

@@ -1,15 +1,14 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { fingerprint } from '../../domain/json.ts';
+import { inPackage, PACKAGE } from '../../services/package.ts';
 import { MIGRATIONS } from '../../services/store/migrate.ts';
 import type { ThreadData } from './pglite-thread.ts';
 
-const require = createRequire(import.meta.url);
-const DIST = join(dirname(require.resolve('godwit/package.json')), 'dist');
-const VERSION: string = require('godwit/package.json').dependencies['@electric-sql/pglite'];
+const DIST = inPackage('dist');
+const VERSION = PACKAGE.dependencies['@electric-sql/pglite'];
 
 const statements = [
   'set search_path = public, pg_catalog',

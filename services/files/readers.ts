@@ -1,11 +1,10 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import pLimit from 'p-limit';
-
 import { toMs } from '../../domain/duration.ts';
 import { Problem } from '../../domain/problem.ts';
+import { inPackage } from '../package.ts';
 import type { ReaderReply } from './reader-process.ts';
 
 export interface ReaderSettings {
@@ -18,7 +17,7 @@ export interface ReaderSettings {
   advice: { time: string; memory: string };
 }
 
-const DIST = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'dist');
+const DIST = inPackage('dist');
 /** With two, one slow file does not hold up the others. Each may use the whole memory limit. */
 const PROCESSES = 2;
 const IDLE_MS = 10_000;

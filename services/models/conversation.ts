@@ -1,6 +1,6 @@
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, parseJson } from '../../domain/json.ts';
 import type { Message, ModelSettings, ToolCall } from '../../domain/model.ts';
-import { parseJson, wellFormedJson } from './json-text.ts';
+import { wellFormedJson } from './json-text.ts';
 import type { Offers } from './tool-offers.ts';
 
 /** Here every call has a unique legal id, a legal name, a JSON object for arguments, and one result. */

@@ -1,7 +1,6 @@
 import type { HttpRequest } from '../../domain/fetch.ts';
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, parseJson } from '../../domain/json.ts';
 import type { ModelSettings } from '../../domain/model.ts';
-import { parseJson } from './json-text.ts';
 import { outputLimitField } from './openai.ts';
 import { count } from './provider.ts';
 

@@ -1,9 +1,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { createParser } from 'eventsource-parser';
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, parseJson } from '../../domain/json.ts';
 import type { ModelReply } from '../../domain/model.ts';
 import { AnthropicReply } from './anthropic-reply.ts';
-import { parseJson } from './json-text.ts';
 import { OpenAiReply } from './openai-reply.ts';
 import { count } from './provider.ts';
 import { ResponsesReply } from './responses-reply.ts';

@@ -1,11 +1,10 @@
 import { toMs } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/failure.ts';
 import { type FetchResult, type HttpRequest, isCredential } from '../../domain/fetch.ts';
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, parseJson } from '../../domain/json.ts';
 import { ModelError, type ModelSettings } from '../../domain/model.ts';
 import { clip } from '../../domain/text.ts';
 import { classify, neverConnected, retryAfterMs, rootCause, wordsOf } from './errors.ts';
-import { parseJson } from './json-text.ts';
 import { metering } from './metering.ts';
 import { type Overheard, Overhearing } from './overhearing.ts';
 import { withoutSecrets } from './secrets.ts';

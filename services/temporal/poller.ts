@@ -1,10 +1,9 @@
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
 import { type LogLevel, type LogMetadata, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Log } from '../log.ts';
+import { inPackage } from '../package.ts';
 import type { TemporalSettings } from './settings.ts';
 
-const BUNDLE = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'dist/workflows/bundle.js');
+const BUNDLE = inPackage('dist/workflows/bundle.js');
 
 let installed = false;
 
