@@ -4,7 +4,7 @@ import type { Wait } from '../../client/index.ts';
 import { summaryOf, titleOf, urgencyOf } from '../rules/asking.ts';
 import { approvers, awaits } from '../rules/rights.ts';
 import { capital, ownerNames } from '../rules/words.ts';
-import { useCaller } from '../shell/session.ts';
+import { useCaller, useSessionQuery } from '../shell/session.ts';
 import { useAddress } from '../ui/address.ts';
 import { Badge } from '../ui/badge.tsx';
 import { useNames } from '../ui/names.ts';
@@ -24,6 +24,7 @@ const NOTHING: Record<View, [string, string]> = {
 /** On a phone, either the list or the open wait is shown. */
 export function InboxPage({ id }: { id?: string }) {
   const caller = useCaller();
+  const sample = Boolean(useSessionQuery().data?.samplePeople?.length);
   const [address, change] = useAddress();
   const view = (Object.keys(VIEWS).find((key) => key === address('view')) ?? 'mine') as View;
   const search = view === 'mine' ? '' : `?view=${view}`;
@@ -47,6 +48,13 @@ export function InboxPage({ id }: { id?: string }) {
                 items.length === 0 && !inbox.hasNextPage ? (
                   <Empty title={NOTHING[view][0]} Icon={CircleCheck}>
                     {NOTHING[view][1]}
+                    {sample && view === 'mine' && (
+                      <>
+                        {' '}
+                        To try it, act as a sample person from the account menu, and{' '}
+                        <Link href="/missions/new">start a mission</Link>.
+                      </>
+                    )}
                   </Empty>
                 ) : (
                   <ul className="items card">

@@ -4,8 +4,9 @@ import { useState } from 'react';
 import { Button as AriaButton } from 'react-aria-components';
 import { godwit, usePaged } from '../connection.ts';
 import type { Citation } from '../rules/answer.ts';
+import { snippetOf } from '../rules/passage.ts';
 import { isStaff, STAFF_ONLY } from '../rules/rights.ts';
-import { count, gist, safeUrl } from '../rules/words.ts';
+import { count, safeUrl } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { useAddress } from '../ui/address.ts';
 import { Badge } from '../ui/badge.tsx';
@@ -103,7 +104,7 @@ function Hits({ q }: { q: string }) {
                     onPress={() => setOpen({ ...hit, headings, quote: text, url: safeUrl(hit.url) })}
                   >
                     <strong>{[...new Set([hit.title, ...headings])].join(' › ')}</strong>
-                    <span className="clamp">{gist(text.replace(/^#+ .*$/gm, ''), 400)}</span>
+                    <span className="clamp">{snippetOf(text)}</span>
                   </AriaButton>
                 </li>
               ))}

@@ -4,6 +4,7 @@ import { Button as AriaButton } from 'react-aria-components';
 import type { CompensationReport } from '../../domain/compensation.ts';
 import { PassageDialog } from '../knowledge/passage.tsx';
 import { answerOf, type Citation, type Statement } from '../rules/answer.ts';
+import { snippetOf } from '../rules/passage.ts';
 import { count, plain } from '../rules/words.ts';
 import { Badge } from '../ui/badge.tsx';
 import { Markdown } from '../ui/markdown.tsx';
@@ -59,7 +60,7 @@ export function Answer({ result }: { result: unknown }) {
               <span className="cite">{Number(place) + 1}</span>
               <span>
                 <strong>{[...new Set([citation.title, ...citation.headings])].join(' › ')}</strong>
-                <small className="clamp">{citation.quote}</small>
+                <small className="clamp">{snippetOf(citation.quote)}</small>
               </span>
               <Quote />
             </AriaButton>

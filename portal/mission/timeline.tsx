@@ -56,7 +56,7 @@ export function Timeline({ mission, rows: all }: { mission: Mission; rows: Row[]
           </li>
         ))}
       </ul>
-      <Waterfall rows={rows} scale={scale} now={to} selected={selected?.key} onSelect={setChosen} />
+      <Waterfall rows={rows} scale={scale} now={to} live={!ended} selected={selected?.key} onSelect={setChosen} />
       <div className="row spread">
         <small>
           {count(rows.length, 'step')} in {duration(to - from)}.{scale.shortened && ' Long gaps are drawn shorter.'}

@@ -1,6 +1,6 @@
 import { defaultRangeExtractor, useVirtualizer } from '@tanstack/react-virtual';
 import { Clock, Dot, Flag, GitBranch, type LucideIcon, Sparkles, User, Wrench } from 'lucide-react';
-import { type KeyboardEvent, useEffect, useId, useRef } from 'react';
+import { type KeyboardEvent, memo, useEffect, useId, useRef } from 'react';
 import type { TimeScale } from '../rules/time-scale.ts';
 import type { Lane, Row } from '../rules/waterfall.ts';
 import { duration } from '../rules/words.ts';
@@ -30,12 +30,14 @@ interface Props {
   rows: Row[];
   scale: TimeScale;
   now: number;
+  /** It keeps the newest row in view, until the reader scrolls away or selects one. */
+  live: boolean;
   selected: string | undefined;
   onSelect(key: string): void;
 }
 
 /** A list box that draws only the rows in view, and the selected one. */
-export function Waterfall({ rows, scale, now, selected, onSelect }: Props) {
+export function Waterfall({ rows, scale, now, live, selected, onSelect }: Props) {
   const id = useId();
   const box = useRef<HTMLDivElement>(null);
   const current = rows.findIndex(({ key }) => key === selected);
@@ -47,6 +49,11 @@ export function Waterfall({ rows, scale, now, selected, onSelect }: Props) {
     rangeExtractor: (range) =>
       [...new Set([...defaultRangeExtractor(range), ...(current < 0 ? [] : [current])])].sort((a, b) => a - b),
   });
+  const following = useRef(live);
+  const height = virtual.getTotalSize();
+  useEffect(() => {
+    if (following.current && current < 0) box.current?.scrollTo({ top: height });
+  }, [height, current]);
   useEffect(() => {
     if (current >= 0) virtual.scrollToIndex(current);
   }, [current, virtual]);
@@ -68,8 +75,11 @@ export function Waterfall({ rows, scale, now, selected, onSelect }: Props) {
       aria-activedescendant={current < 0 ? undefined : `${id}-${current}`}
       tabIndex={0}
       onKeyDown={move}
+      onScroll={({ currentTarget: { scrollTop, clientHeight } }) => {
+        following.current = live && scrollTop + clientHeight > height - ROW_PX;
+      }}
     >
-      <div style={{ height: virtual.getTotalSize() }}>
+      <div style={{ height }}>
         {virtual.getVirtualItems().map(({ index, start }) => {
           const row = rows[index];
           return (
@@ -96,7 +106,7 @@ export function Waterfall({ rows, scale, now, selected, onSelect }: Props) {
   );
 }
 
-function Step({ row, scale, now }: { row: Row; scale: TimeScale; now: number }) {
+const Step = memo(function Step({ row, scale, now }: { row: Row; scale: TimeScale; now: number }) {
   const { lane, label, bars, error, start, end } = row;
   const { Icon, name } = LANES[lane];
   const over = (from: number, to = now) => ({
@@ -129,4 +139,4 @@ function Step({ row, scale, now }: { row: Row; scale: TimeScale; now: number }) 
       <small className="figure">{lane !== 'local' && lane !== 'note' && duration((end ?? now) - start)}</small>
     </>
   );
-}
+});

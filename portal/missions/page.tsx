@@ -3,6 +3,7 @@ import { Link } from 'wouter';
 import type { Mission, MissionStatus } from '../../client/index.ts';
 import { godwit, useAgents, usePaged } from '../connection.ts';
 import { answerOf } from '../rules/answer.ts';
+import { snippetOf } from '../rules/passage.ts';
 import { standingOf } from '../rules/standing.ts';
 import { capital, gist, plain } from '../rules/words.ts';
 import { useAddress } from '../ui/address.ts';
@@ -104,7 +105,9 @@ function MissionItem({ mission }: { mission: Mission }) {
           <span className="one-line">
             <strong>{plain(agent)}</strong> {gist(input)}
           </span>
-          <small className="clamp">{gist(answerOf(mission.result).text) || standingOf(mission, nameOf, now)}</small>
+          <small className="clamp">
+            {snippetOf(answerOf(mission.result).text ?? '') || standingOf(mission, nameOf, now)}
+          </small>
         </span>
         <small className="when">
           <span className="one-line">{nameOf(requester)}</span>

@@ -1,3 +1,5 @@
+import { gist } from './words.ts';
+
 /** In a text, these stand before and after what is to be marked. They are characters for private use. */
 export const [MARK, UNMARK] = ['\ue000', '\ue001'];
 
@@ -15,6 +17,16 @@ export function passageOf(text: string, quote: string, start = 0, around = 20_00
   const before = (from > around ? '…' : '') + text.slice(Math.max(0, from - around), from);
   const after = text.slice(to, to + around) + (to + around < text.length ? '…' : '');
   return unmarked(before) + MARK + unmarked(text.slice(from, to)) + UNMARK + unmarked(after);
+}
+
+/** Markdown in one line, without the marks of its headings, tables and emphasis. */
+export function snippetOf(text: string): string {
+  const lines = text
+    .slice(0, 2000)
+    .split('\n')
+    .filter((line) => !/^([\s|:-]*|```.*)$/.test(line));
+  const words = lines.map((line) => line.replace(/^(#+ |\|)|\*\*|`/g, '').replaceAll('|', '·'));
+  return gist(words.join(' '), 400).replace(/ ·$/, '');
 }
 
 function unmarked(text: string): string {

@@ -30,7 +30,7 @@ export function Account({ session }: { session: Session }) {
           <Avatar name={name} />
           <span className="who">
             <strong>{name}</strong>
-            <small>{session.actingFor ? 'Acting as this person' : roles.map(plain).join(', ')}</small>
+            <small>{session.actingFor ? 'Sample person' : roles.map(plain).join(', ')}</small>
           </span>
           <ChevronsUpDown />
         </Button>

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { answerOf } from '../../portal/rules/answer.ts';
 import { ifNobodyAnswers, reasonOf, urgencyOf, verdictOf } from '../../portal/rules/asking.ts';
-import { MARK, passageOf, UNMARK } from '../../portal/rules/passage.ts';
+import { MARK, passageOf, snippetOf, UNMARK } from '../../portal/rules/passage.ts';
 import { awaits, whyNot } from '../../portal/rules/rights.ts';
 import { standingOf } from '../../portal/rules/standing.ts';
 import { duration, gist, plain, safeUrl } from '../../portal/rules/words.ts';
@@ -92,6 +92,12 @@ test('a passage is marked where it was cited, or where it has moved to, inside i
   expect(marked('```sh\nls\n```', '```sh\nls\n```')).toBe('```sh\n[ls]\n```');
   expect(marked('abcXdef', 'X', 3, 1)).toBe('…c[X]d…');
   expect(marked('New.', 'Old.')).toBeUndefined();
+});
+
+test('a snippet of a table reads as a line', () => {
+  expect(snippetOf('## Limits\n| Hotel | **$180** |\n|---|:-:|\n| Taxi | -5 |')).toBe(
+    'Limits Hotel · $180 · Taxi · -5',
+  );
 });
 
 test('names, values, durations and addresses are put for people', () => {
