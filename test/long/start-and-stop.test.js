@@ -6,6 +6,7 @@ import { withPorts } from '../../runtime/local/ports.ts';
 import { migrateDatabase } from '../../runtime/stores.ts';
 import { sequence } from '../fixtures/world-agents.ts';
 import { createDatabase } from '../support/database.js';
+import { runCli } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
 import { EXECUTIONS, fixture, stackFor } from '../support/stack.js';
 import { gate, worldFor } from '../support/world.js';
@@ -84,12 +85,16 @@ test('what waiting cannot mend is refused, and the variable is named', async (co
   const config = { models: { default: { api: 'openai', model: 'some-model' } } };
   await expect(stack.startWorker({ config })).rejects.toThrow('models.default.apiKey');
 
-  const changes = [{ password: 'wrong' }, { password: '' }, { pathname: '/absent' }];
-  for (const change of inject('databaseEngine') === 'pglite' ? [] : changes) {
-    const env = { DATABASE_URL: Object.assign(new URL(stack.env.DATABASE_URL), change).href };
-    for (const start of [stack.startApi, stack.startWorker, ({ env }) => migrateDatabase(env)]) {
-      await expect(start({ env })).rejects.toThrow('DATABASE_URL refused the connection');
+  if (inject('databaseEngine') !== 'pglite') {
+    const changed = (change) => ({ DATABASE_URL: Object.assign(new URL(stack.env.DATABASE_URL), change).href });
+    for (const env of [changed({ password: 'wrong' }), changed({ pathname: '/absent' })]) {
+      for (const start of [stack.startApi, stack.startWorker, () => migrateDatabase(env)]) {
+        await expect(start({ env })).rejects.toThrow('DATABASE_URL refused the connection');
+      }
     }
+    // In a process, since pg leaves this login open, and that holds up every `drop database` for a minute.
+    const { code, stderr } = await runCli(['migrate'], changed({ password: '' }), stack.folder);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('DATABASE_URL refused the connection')]);
   }
 
   const unauthenticated = { ':status': 200, 'content-type': 'application/grpc', 'grpc-status': 16 };
