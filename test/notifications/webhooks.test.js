@@ -62,6 +62,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect(events.map(({ id }) => id)).toEqual(hooks.map(({ headers }) => headers['webhook-id']));
     expect(new Set(events.map(({ id }) => id)).size).toBe(6);
     expect(events[1]).toMatchObject({ tenant: 'default', threadId: mission.threadId, at: wait.createdAt });
+    expect(events[1].url).toBe(`${stack.url}/portal/inbox/${wait.id}`);
     expect(events[1].wait).toEqual(wait);
     expect(events[2].text).toContain('approval of refund by role:finance');
     expect(events[3]).toMatchObject({ text: 'refund was approved by fay: Fine.', wait: { status: 'approved' } });

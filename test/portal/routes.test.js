@@ -1,4 +1,4 @@
-import { defineAgent, z } from 'godwit';
+import { defineAgent, defineTool, z } from 'godwit';
 import { paginate } from 'godwit/client';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startStack } from '../support/stack.js';
@@ -11,12 +11,14 @@ const asker = defineAgent({
   access: { read: ['role:auditor'] },
   run: (ctx, terms) => ctx.await({ kind: 'approval', from: 'role:finance', ...terms }),
 });
+const look = defineTool({ name: 'look', description: 'Looks.', input: z.object({}), effect: 'read', run: () => 1 });
 const stuck = defineAgent({
   name: 'stuck',
   version: '1',
   execution: 'blackbox',
   input: z.any(),
-  run: (ctx) => ctx.await({ kind: 'approval', label: 'boss', from: 'manager' }),
+  tools: [look],
+  run: (ctx) => ctx.invoke(look, {}).then(() => ctx.await({ kind: 'approval', label: 'boss', from: 'manager' })),
 });
 
 let stack, ana, missions;
@@ -52,7 +54,8 @@ test('the overview counts what the caller may see, and no more', async () => {
   ]);
   expect(all.open).toEqual({ waiting: 3, blocked: 1 });
   const begun = ({ spend }) => spend.reduce((sum, { missions }) => sum + missions, 0);
-  expect([all.spend.length, begun(all)]).toEqual([3, 4]);
+  const calls = all.spend.reduce((sum, { usage }) => sum + usage.toolCalls, 0);
+  expect([all.spend.length, begun(all), calls]).toEqual([3, 4, 1]);
 
   const own = await ana.overview();
   expect([own.open, own.owners.length, begun(own)]).toEqual([{ waiting: 3 }, 2, 3]);

@@ -126,9 +126,10 @@ export function pageTests(company) {
     await sees(page, 'No worker is polling.');
     await sees(page, 'It may have been erased');
 
-    await page.route('**/v1/keys*', (route) => route.abort());
+    const loading = sees(page, 'Loading keys…');
+    await page.route('**/v1/keys*', (route) => loading.then(() => route.abort()));
     await press(page, 'Keys', 'link');
-    await sees(page, 'Loading keys…');
+    await loading;
     await sees(page, 'Godwit did not answer.');
     await keep(page, 'trouble-desktop');
     await page.unrouteAll();
