@@ -117,7 +117,7 @@ test('tools in the configuration replace the built-in ones by name', async () =>
   ]);
 });
 
-test("a mapped list replaces the people, and a leaver's key loses its directory roles", async () => {
+test("a mapped list replaces the people, and a leaver's key is refused", async () => {
   const admin = await stack.as('boss', ['admin'], 'replacing');
   const leaver = await stack.as('l1', ['member'], 'replacing');
   await admin.directory.import('id,name,roles\nl1,Sam Lee,finance\nl2,Sam Lee,');
@@ -133,7 +133,7 @@ test("a mapped list replaces the people, and a leaver's key loses its directory 
   const { stdout, stderr } = await runCli(args, { GODWIT_URL: stack.url, GODWIT_KEY: admin.key }, folder);
   expect(stdout).toContain('imported 1 person, and deactivated 1');
   expect(stderr).toContain('Deactivated: Sam Lee (l1)');
-  expect((await leaver.me()).roles).toEqual(['member']);
+  await expect(leaver.me()).rejects.toMatchObject({ status: 401, message: 'The directory says that l1 has left.' });
 });
 
 test('a member may read the directory, but not import', async () => {
