@@ -4,6 +4,7 @@ import type { NewChild } from '../../domain/workflow.ts';
 import type { Database } from './database.ts';
 import { type EntryRow, toEntry } from './ledger.ts';
 import { underOrIs } from './pool.ts';
+import { IS_OPEN } from './standing.ts';
 
 /** The open children after a position, oldest first. */
 export async function readNewChildren(
@@ -17,7 +18,7 @@ export async function readNewChildren(
     .select(['id as missionId', 'agent', 'execution', 'position'])
     .where('parent_id', '=', parentId)
     .where('position', '>', String(after))
-    .where('ended_at', 'is', null)
+    .where(IS_OPEN)
     .orderBy('position')
     .limit(limit)
     .execute();
@@ -42,7 +43,7 @@ export async function lockFamily(tx: Database, id: string, which: 'all' | 'attac
     .selectFrom('missions')
     .select('id')
     .where(which === 'all' ? underOrIs(id) : ledByOrIs(id))
-    .where('ended_at', 'is', null)
+    .where(IS_OPEN)
     .orderBy(sql`cardinality(ancestors)`, 'desc')
     .orderBy('id');
   await sql`savepoint family`.execute(tx);

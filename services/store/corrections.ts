@@ -13,6 +13,7 @@ import { assertNotEnding, assertOperator, cancelFamily } from './controls.ts';
 import { type Database, transaction } from './database.ts';
 import { readCheckpoint, readEntries } from './ledger.ts';
 import { getManifest } from './manifests.ts';
+import { IS_OPEN } from './standing.ts';
 
 export async function readFacts(db: Database, missionId: string): Promise<Facts> {
   return new Facts(await readEntries(db, missionId, { kind: FACT_KINDS }));
@@ -24,7 +25,7 @@ export async function cancelVoided(db: Database, id: string): Promise<boolean> {
     .selectFrom('missions')
     .select(['id', 'parent_step', 'leaders'])
     .where('parent_id', '=', id)
-    .where('ended_at', 'is', null)
+    .where(IS_OPEN)
     .execute();
   if (children.length === 0) return false;
   const { voided } = await readFacts(db, id);

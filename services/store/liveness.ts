@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { Execution } from '../../domain/manifest.ts';
 import type { Database } from './database.ts';
+import { IS_OPEN } from './standing.ts';
 
 export interface OpenMission {
   id: string;
@@ -15,7 +16,7 @@ export function findOpenMission(db: Database, id: string): Promise<OpenMission |
     .selectFrom('missions')
     .select(['id', 'tenant', 'agent', 'execution', 'head'])
     .where('id', '=', id)
-    .where('ended_at', 'is', null)
+    .where(IS_OPEN)
     .executeTakeFirst();
 }
 

@@ -4,6 +4,12 @@ import type { Standing } from '../../domain/mission.ts';
 
 export type Total = 'usage' | 'estimated';
 
+/**
+ * For a look-up by id or parent. `ended_at is null` would offer the planner the index of all open missions, which it
+ * takes if its statistics are from a quiet hour, and then reads the whole backlog.
+ */
+export const IS_OPEN = sql<boolean>`num_nulls(ended_at) = 1`;
+
 /** Such as `usage_model_calls`. */
 export function meterColumn(total: Total, meter: Meter): string {
   return `${total}_${meter.replace(/[A-Z]/g, '_$&').toLowerCase()}`;

@@ -29,9 +29,6 @@ export function dueInTurns(table: string, scope: RawBuilder<unknown>, limit: num
 
 /** The tenants that have a mission which needs a worker. */
 export async function countBusyTenants(db: Database): Promise<number> {
-  const { rows } = await sql`
-    select from ${tenantsIn('missions', sql`true`)}, lateral (
-      select from missions where tenant = tenants.tenant and status in ('queued', 'running') limit 1
-    ) as moving`.execute(db);
+  const { rows } = await sql`select from ${tenantsIn('missions', sql`status in ('queued', 'running')`)}`.execute(db);
   return rows.length;
 }

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createMission } from '../../services/store/append.ts';
+import { append, createMission } from '../../services/store/append.ts';
 import { addDeliveries, leaseDeliveries } from '../../services/store/deliveries.ts';
+import { findOpenMission } from '../../services/store/liveness.ts';
 import { leasePosts } from '../../services/store/outbox.ts';
 import { countBusyTenants } from '../../services/store/tenants.ts';
 import { openTestDatabase, query } from '../support/database.js';
@@ -54,4 +56,35 @@ test('a tenant whose missions all wait is not busy', async () => {
   expect(await countBusyTenants(store.db)).toBe(3);
   await query(store.url, "update missions set status = 'waiting' where tenant = 'calm'");
   expect(await countBusyTenants(store.db)).toBe(2);
+});
+
+function addMissions(count, tenant, status) {
+  return sql`
+    insert into missions (id, tenant, status, ended_at, agent, version, manifest, execution, thread_id, requester, readers, labels, budget)
+    select gen_random_uuid(), ${tenant}, ${status}, case when ${status === 'completed'} then now() end,
+      'a', '1', 'm', 'stepwise', 't', 'ana', '{}', '{}', '{}'
+    from generate_series(1, ${count}::int)`.execute(store.db);
+}
+
+function missionsReadBy(work) {
+  const read = sql`select (seq_tup_read + idx_tup_fetch)::int as count from pg_stat_xact_user_tables where relname = 'missions'`;
+  return store.db.transaction().execute(async (tx) => {
+    const [before] = (await read.execute(tx)).rows;
+    await work(tx);
+    const [after] = (await read.execute(tx)).rows;
+    return after.count - before.count;
+  });
+}
+
+test("a backlog is read neither to find a mission nor to count tenants, whatever the planner's statistics say", async () => {
+  await query(store.url, 'truncate missions cascade');
+  await addMissions(1000, 'calm', 'completed');
+  await query(store.url, 'vacuum analyze missions');
+  await addMissions(1000, 'busy', 'queued');
+  const [{ id }] = await query(store.url, 'select id from missions order by position desc limit 1');
+  expect(await missionsReadBy((tx) => findOpenMission(tx, id))).toBe(1);
+  expect(await missionsReadBy((tx) => append(tx, id, [{ kind: 'status', status: 'running' }]))).toBeLessThan(10);
+
+  await query(store.url, 'analyze missions');
+  expect(await missionsReadBy(countBusyTenants)).toBeLessThan(10);
 });

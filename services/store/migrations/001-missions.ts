@@ -59,6 +59,7 @@ export const missions = [
   ) with (fillfactor = 70)`,
   'create index missions_newest on missions (tenant, position)',
   'create index missions_by_status on missions (tenant, status, position)',
+  "create index missions_moving on missions (tenant) where status in ('queued', 'running')",
   'create index missions_by_requester on missions (tenant, requester, position)',
   'create index missions_by_day on missions (tenant, created_at) where parent_id is null',
   'create index missions_by_thread on missions (tenant, thread_id)',

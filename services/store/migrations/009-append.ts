@@ -39,7 +39,8 @@ export const append = [
           -- A child that is not detached has no expiry of its own: it goes with its leader.
           expiry_due_at = case when asked.ends and leaders = '{}'
             then (select clock_timestamp() + retention from manifests where hash = manifest) else expiry_due_at end
-        where id = asked.id and ended_at is null and head >= asked.lowest and head <= coalesce(asked.highest, head)
+        -- With "ended_at is null", the plan may read the index of all open missions.
+        where id = asked.id and num_nulls(ended_at) = 1 and head >= asked.lowest and head <= coalesce(asked.highest, head)
         returning * into moved;
       end if;
 
