@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Block } from '../domain/block.ts';
 import { withdrawal } from '../domain/wait.ts';
-import type { ActivityInput, Reply } from '../domain/workflow.ts';
+import { type ActivityInput, LONGEST_RETRY_MS, type Reply } from '../domain/workflow.ts';
 import { countRestart } from '../services/store/liveness.ts';
 import { isErased } from '../services/store/tombstones.ts';
 import { isServed } from '../services/store/workers.ts';
@@ -99,7 +99,8 @@ async function obstacle(
 ): Promise<Block | undefined> {
   const { ended, abandoned, undoing } = view.journal;
   if (ended) return undefined;
-  const inGrace = Date.now() - since < engine.settings.rolloutGraceMs;
+  const { attempt } = Context.current().info;
+  const inGrace = isInGrace(engine.settings.rolloutGraceMs, Date.now() - since, attempt);
   if (inGrace && (await isForAnother(engine, mission))) throw tryAgain('other_release');
   if (abandoned) return undefined;
   // The compensations before an end need no agent.
@@ -108,13 +109,18 @@ async function obstacle(
     const { name: agent, version } = view.manifest;
     return { cause: 'version_missing', reason: `No worker has version ${version} of ${agent}. Deploy it to continue.` };
   }
-  if (Context.current().info.attempt === 1) return undefined;
+  if (attempt === 1) return undefined;
   const restarts = await persist(engine, (db) => countRestart(db, view.id, name, view.journal.progress));
   if (restarts < MAX_RESTARTS) return undefined;
   return {
     cause: 'crash_loop',
     reason: `Workers were lost, or broke down, ${restarts} times in a row at ${name}. See their logs.`,
   };
+}
+
+/** A backlog can use up the time before any worker has seen the mission, so the attempts that fit in it count too. */
+export function isInGrace(graceMs: number, waitedMs: number, attempt: number): boolean {
+  return waitedMs < graceMs || attempt * LONGEST_RETRY_MS <= graceMs;
 }
 
 /** In mid-rollout, this worker may lack a version, a tool or a model that one of the other release has. */

@@ -2,6 +2,8 @@
 
 export const WORKFLOW_TYPE = 'mission';
 export const WAKE_SIGNAL = 'wake';
+/** Between two attempts of an activity. */
+export const LONGEST_RETRY_MS = 5000;
 
 export interface WorkflowSettings {
   heartbeatTimeoutMs: number;

@@ -34,6 +34,8 @@ export const TEMPORAL: Dependency = {
 };
 
 const RETRY_MS = 1000;
+/** Each try of a migration that gives way has held up traffic for seconds. */
+const BUSY_RETRY_MS = 30_000;
 
 /** Processes start in any order, so a dependency that is not there yet is waited for. One that refuses us is not. */
 export async function waitFor<Result>(
@@ -42,7 +44,7 @@ export async function waitFor<Result>(
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   const giveUpAt = Date.now() + startTimeoutMs(env);
-  for (let said = ''; ; await sleep(RETRY_MS)) {
+  for (let said = ''; ; ) {
     try {
       return await attempt();
     } catch (cause) {
@@ -53,6 +55,7 @@ export async function waitFor<Result>(
       const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
       if (said !== why) log.warn(`${name} is ${state}, and is being waited for: ${why}`);
       said = why;
+      await sleep(gaveWay(cause) ? BUSY_RETRY_MS : RETRY_MS);
     }
   }
 }

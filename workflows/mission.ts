@@ -10,6 +10,7 @@ import {
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 import {
+  LONGEST_RETRY_MS,
   type NewChild,
   type Reply,
   traceDetails,
@@ -130,6 +131,6 @@ function activities({ heartbeatTimeoutMs }: WorkflowInput, summary: string) {
     summary,
     startToCloseTimeout: '30 days',
     heartbeatTimeout: heartbeatTimeoutMs,
-    retry: { initialInterval: '100 ms', backoffCoefficient: 2, maximumInterval: '5 s' },
+    retry: { initialInterval: '100 ms', backoffCoefficient: 2, maximumInterval: LONGEST_RETRY_MS },
   });
 }

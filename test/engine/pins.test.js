@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { isInGrace } from '../../activities/shift.ts';
 import { bothWays, worldTool } from '../fixtures/world-agents.ts';
 import { release as releaseTool, reserve } from '../kit/agents.ts';
 import { EXECUTIONS, stackFor } from '../support/stack.js';
@@ -11,6 +12,12 @@ function release({ version = '1', attempts = 1, body = 'same', current } = {}) {
   const run = async (ctx, { url }) => [version, await ctx.invoke(write, { url, body })];
   return bothWays({ name: 'payer', version, current, tools: [write], run });
 }
+
+test("a mission that queued for longer than a rollout's grace is still offered to other workers, but not for ever", () => {
+  const [graceMs, queuedMs] = [120_000, 600_000];
+  expect([1, 24, 25].map((attempt) => isInGrace(graceMs, queuedMs, attempt))).toEqual([true, true, false]);
+  expect([isInGrace(graceMs, 1000, 500), isInGrace(0, 0, 1)]).toEqual([true, false]);
+});
 
 describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
   const agent = `payer-${execution}`;
