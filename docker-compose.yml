@@ -10,10 +10,10 @@ x-godwit-environment: &godwit-environment
   TEMPORAL_ADDRESS: temporal:7233
   TEMPORAL_UI_URL: http://127.0.0.1:8233
   GODWIT_PUBLIC_URL: ${GODWIT_PUBLIC_URL:-http://127.0.0.1:4700}
-  # Empty, and so off, unless the profile is on.
-  LANGFUSE_BASE_URL: ${COMPOSE_PROFILES:+http://langfuse:3000}
-  LANGFUSE_UI_URL: ${COMPOSE_PROFILES:+http://127.0.0.1:3000}
-  LANGFUSE_PROJECT_ID: ${COMPOSE_PROFILES:+godwit}
+  # Your own Langfuse, or else the profile's, or else none.
+  LANGFUSE_BASE_URL: ${LANGFUSE_BASE_URL:-${COMPOSE_PROFILES:+http://langfuse:3000}}
+  LANGFUSE_UI_URL: ${LANGFUSE_UI_URL:-${COMPOSE_PROFILES:+http://127.0.0.1:3000}}
+  LANGFUSE_PROJECT_ID: ${LANGFUSE_PROJECT_ID:-${COMPOSE_PROFILES:+godwit}}
 
 x-godwit: &godwit
   build: .
@@ -25,7 +25,8 @@ x-godwit: &godwit
 x-godwit-server: &godwit-server
   <<: *godwit
   restart: unless-stopped
-  stop_grace_period: 30s
+  # Only a last resort: a process exits by itself, after GODWIT_DRAIN_TIME at the latest.
+  stop_grace_period: 15m
   env_file: [{ path: .env, required: false }]
   volumes:
     - { type: bind, source: "${GODWIT_PROJECT:-./examples/starter}", target: /app, read_only: true }
@@ -88,8 +89,9 @@ services:
     environment:
       <<: *godwit-environment
       GODWIT_WORKER_PORT: "4701"
-      LANGFUSE_PUBLIC_KEY: ${COMPOSE_PROFILES:+pk-lf-godwit}
-      LANGFUSE_SECRET_KEY: ${COMPOSE_PROFILES:+sk-lf-${LANGFUSE_PASSWORD:-local-password}}
+      GODWIT_DRAIN_TIME: ${GODWIT_DRAIN_TIME:-2m}
+      LANGFUSE_PUBLIC_KEY: ${LANGFUSE_PUBLIC_KEY:-${COMPOSE_PROFILES:+pk-lf-godwit}}
+      LANGFUSE_SECRET_KEY: ${LANGFUSE_SECRET_KEY:-${COMPOSE_PROFILES:+sk-lf-${LANGFUSE_PASSWORD:-local-password}}}
     healthcheck:
       <<: *health
       test: [CMD, node, -e, "fetch('http://127.0.0.1:4701/readyz').then(({ ok }) => process.exit(ok ? 0 : 1))"]

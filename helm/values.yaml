@@ -12,7 +12,7 @@ image:
 # Your godwit.yaml, as text (--set-file config=godwit.yaml) or as YAML. It replaces the image's, at /app/godwit.yaml.
 config:
 
-# Where people and outside systems reach the API. Empty for the Ingress's address.
+# Where people and outside systems reach the API. Empty for the Ingress's address, which is https only with tlsSecret.
 publicUrl: ""
 
 databaseUrl: { name: godwit, key: DATABASE_URL }
@@ -128,7 +128,10 @@ ingress:
   enabled: false
   host: ""
   className: ""
-  annotations: {}
+  # ingress-nginx would refuse a body over 1 MiB, and cut a held request off after a minute. Others ignore these.
+  annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: 32m
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "3660"
   # The name of a Secret with the host's certificate.
   tlsSecret: ""
 

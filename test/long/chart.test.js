@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { MAX_DOCUMENT_BYTES } from '../../domain/document.ts';
 import { temporalSettings } from '../../runtime/config/environment.ts';
 import { parseConfig } from '../../runtime/config/load.ts';
 import { ROOT, readJson } from '../../scripts/sources.js';
@@ -84,14 +85,21 @@ test('every process reaches Temporal Cloud by API key or by mTLS, and gets only 
   expect(holders('OPENAI_API_KEY')).toEqual(['Deployment/godwit-worker', 'Job/godwit-check']);
 });
 
-test('the Ingress leads to every route of the API but its probes and metrics', async (context) => {
+test('the Ingress leads to every route but the probes and metrics, and passes the longest wait and largest body', async (context) => {
   const stack = await stackFor(context, { worker: false });
-  const routes = Object.keys((await (await stack.fetch('/openapi.json')).json()).paths);
-  const { paths } = (await renderChart(parse(documented)))['Ingress/godwit'].spec.rules[0].http;
+  const described = (await (await stack.fetch('/openapi.json')).json()).paths;
+  const routes = Object.keys(described);
+  const { spec, metadata } = (await renderChart(parse(documented)))['Ingress/godwit'];
+  const { paths } = spec.rules[0].http;
   const isRouted = (route) =>
     paths.some(({ path, pathType }) => route === path || (pathType === 'Prefix' && route.startsWith(`${path}/`)));
   const unrouted = [...routes, '/', '/portal/inbox', '/docs', '/openapi.json'].filter((route) => !isRouted(route));
   expect(unrouted.sort()).toEqual(['/healthz', '/metrics', '/readyz']);
+
+  const nginx = (name) => Number.parseInt(metadata.annotations[`nginx.ingress.kubernetes.io/${name}`], 10);
+  const wait = described['/v1/missions/{id}'].get.parameters.find(({ name }) => name === 'wait');
+  expect(nginx('proxy-read-timeout')).toBeGreaterThan(wait.schema.maximum);
+  expect(nginx('proxy-body-size') * 2 ** 20).toBeGreaterThanOrEqual(MAX_DOCUMENT_BYTES);
 });
 
 test('it installs and upgrades under the restricted Pod Security level with no warning', async (context) => {

@@ -1,8 +1,11 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
-import { temporalSettings } from '../../runtime/config/environment.ts';
+import { drainMs, temporalSettings } from '../../runtime/config/environment.ts';
 import { parseConfig } from '../../runtime/config/load.ts';
 import { tracingFrom } from '../../runtime/config/tracing.ts';
 import { tempFolder } from '../local/stack.js';
+import { fromCompose } from '../ship/containers.js';
 import { renderCompose } from '../ship/manifests.js';
 import { needs } from '../support/programs.js';
 
@@ -43,4 +46,19 @@ test('workers trace to the project that the langfuse profile creates, and to not
   });
   const project = `http://127.0.0.1:${ports[0].published}/project/${environment.LANGFUSE_INIT_PROJECT_ID}/`;
   expect(tracing.langfuseLink(crypto.randomUUID())).toContain(project);
+});
+
+test('a Langfuse that .env names gets the traces', async () => {
+  const folder = tempFolder();
+  const lines = ['LANGFUSE_BASE_URL=https://langfuse.example', 'LANGFUSE_PUBLIC_KEY=pk', 'LANGFUSE_SECRET_KEY=sk'];
+  writeFileSync(join(folder, '.env'), lines.join('\n'));
+  const { langfuse } = tracingOf((await renderCompose(folder)).services.worker);
+  expect(langfuse).toMatchObject({ baseUrl: 'https://langfuse.example', publicKey: 'pk', secretKey: 'sk' });
+});
+
+test("a worker that is stopped outlasts a tool's default timeout, and is not killed first", async () => {
+  const { worker } = (await renderCompose(tempFolder())).services;
+  const { env, graceSeconds } = fromCompose({ ...worker, volumes: [] });
+  expect(drainMs(env)).toBeGreaterThan(60_000);
+  expect(graceSeconds * 1000).toBeGreaterThan(drainMs(env));
 });

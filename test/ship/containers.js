@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
+import { toMs } from '../../domain/duration.ts';
 import { withPorts } from '../../runtime/local/ports.ts';
 import { ROOT } from '../../scripts/sources.js';
 import { tempFolder } from '../local/stack.js';
@@ -56,7 +57,9 @@ export function fromCompose({ command, environment, healthcheck, ports = [], vol
     ports: [...new Set([...ports.map(({ target }) => target), ...probed.map(Number)])],
     files: Object.fromEntries(files),
     probes: healthcheck ? [{ command: healthcheck.test.slice(1) }] : [],
-    graceSeconds: Number.parseInt(service.stop_grace_period, 10),
+    graceSeconds: (service.stop_grace_period ?? '10s')
+      .match(/\d+[hms]/g)
+      .reduce((sum, part) => sum + toMs(part) / 1000, 0),
     replicas: service.deploy?.replicas ?? 1,
   };
 }
