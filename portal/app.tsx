@@ -7,6 +7,7 @@ import { MissionPage } from './mission/page.tsx';
 import { MissionsPage } from './missions/page.tsx';
 import { StartPage } from './missions/start.tsx';
 import { OverviewPage } from './overview/page.tsx';
+import { wayBack } from './rules/way-back.ts';
 import { Layout } from './shell/layout.tsx';
 import { CallerContext, useSessionQuery } from './shell/session.ts';
 import { SignInPage } from './shell/sign-in.tsx';
@@ -19,13 +20,13 @@ export function App() {
     <Loaded query={useSessionQuery()} what="Godwit" quietly>
       {(session) =>
         session.caller ? (
-          <CallerContext key={session.caller.subject} value={session.caller}>
+          <CallerContext key={`${session.caller.tenant} ${session.caller.subject}`} value={session.caller}>
             <Layout session={session}>
               <Pages />
             </Layout>
           </CallerContext>
         ) : (
-          <SignInPage provider={session.provider} />
+          <SignInPage {...session} />
         )
       }
     </Loaded>
@@ -43,9 +44,7 @@ function Pages() {
       <Route path="/documents" component={DocumentsPage} />
       <Route path="/directory" component={DirectoryPage} />
       <Route path="/keys" component={KeysPage} />
-      <Route path={/^\/(sign-in)?$/}>
-        <Redirect to="/inbox" replace />
-      </Route>
+      <Route path={/^\/(sign-in)?$/}>{() => <Redirect to={wayBack('/sign-in', location.search)} replace />}</Route>
       <Route>
         <Page title="Page not found">
           <Empty title="There is no page at this address">

@@ -23,7 +23,8 @@ export const queries: QueryClient = new QueryClient({
 });
 
 function noticeSignOut(error: unknown): void {
-  if (isRefusal(error, 401)) void queries.invalidateQueries({ queryKey: SESSION }, { cancelRefetch: false });
+  const changed = isRefusal(error) && (error.status === 401 || error.code === 'csrf_mismatch');
+  if (changed) void queries.invalidateQueries({ queryKey: SESSION }, { cancelRefetch: false });
 }
 
 /** A change that a person asks for. Pressing again after a lost reply repeats its key, so it happens once. */
@@ -36,7 +37,8 @@ export function useAction<Result, Input = void>(
     mutationFn: (input: Input) => act(input, { idempotencyKey: key.current }),
     onSuccess: (result) => onSuccess?.(result),
     onSettled(_result, error) {
-      if (!error || isRefusal(error)) key.current = newKey();
+      // A refusal does not use a key up, and says nothing of an earlier try whose reply was lost.
+      if (!error || (isRefusal(error) && error.code === 'idempotency_mismatch')) key.current = newKey();
       // Also after a refusal, which often means that someone else was first.
       void queries.invalidateQueries();
     },

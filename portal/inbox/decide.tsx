@@ -10,6 +10,7 @@ import { Form, Text } from '../ui/fields.tsx';
 import { useNames } from '../ui/names.ts';
 import { useSchemaForm } from '../ui/schema-form.tsx';
 import { ErrorNote, Notice } from '../ui/states.tsx';
+import { type Deliberation, useDeliberation } from './deliberation.tsx';
 import { EditDialog, ReassignDialog, RejectDialog } from './dialogs.tsx';
 import { useDecision } from './queries.ts';
 
@@ -18,7 +19,8 @@ export function Decide({ wait }: { wait: Wait }) {
   const caller = useCaller();
   const nameOf = useNames();
   const [dialog, setDialog] = useState<'edit' | 'reject' | 'reassign'>();
-  const shared = { wait, onClose: () => setDialog(undefined) };
+  const deliberation = useDeliberation(wait);
+  const shared = { ...deliberation, onClose: () => setDialog(undefined) };
   if (wait.kind === 'time') return null;
   if (wait.kind === 'message') {
     return (
@@ -53,13 +55,13 @@ export function Decide({ wait }: { wait: Wait }) {
             : 'This is answered by another system.'}
         </Notice>
       ) : wait.kind === 'approval' ? (
-        <Approve wait={wait}>
+        <Approve {...deliberation} news={!dialog && deliberation.news}>
           {edit}
           {reject}
           {reassign}
         </Approve>
       ) : (
-        <Answer wait={wait}>
+        <Answer {...deliberation}>
           {reject}
           {reassign}
         </Answer>
@@ -72,20 +74,21 @@ export function Decide({ wait }: { wait: Wait }) {
 }
 
 /** No form, so that Enter in the comment never approves. */
-function Approve({ wait, children }: { wait: Wait; children: ReactNode }) {
-  const whyNot = whyNotApprove(useCaller(), wait);
-  const [comment, setComment] = useState('');
-  const decide = useDecision(wait);
+function Approve({ children, ...deliberation }: Deliberation & { children: ReactNode }) {
+  const { wait, comment, news, whyNot } = deliberation;
+  const barred = whyNotApprove(useCaller(), wait);
+  const decide = useDecision(deliberation);
   return (
     <div className="stack">
-      {!whyNot && <Text label="Comment" optional value={comment} onChange={setComment} />}
+      {news}
+      {!barred && <Text label="Comment" optional {...comment} />}
       <ErrorNote error={decide.error} />
       <div className="row">
         <Button
           look="primary"
-          whyNot={whyNot}
+          whyNot={barred ?? whyNot}
           isPending={decide.isPending}
-          onPress={() => decide.mutate({ decision: 'approve', comment })}
+          onPress={() => decide.mutate({ decision: 'approve', comment: comment.value })}
         >
           <Check />
           Approve
@@ -96,11 +99,16 @@ function Approve({ wait, children }: { wait: Wait; children: ReactNode }) {
   );
 }
 
-function Answer({ wait, children }: { wait: Wait; children: ReactNode }) {
+function Answer({ children, ...deliberation }: Deliberation & { children: ReactNode }) {
+  const { wait } = deliberation;
   const form = useSchemaForm(wait.schema);
-  const decide = useDecision(wait);
+  const decide = useDecision(deliberation);
   return (
-    <Form onSubmit={() => form.check() && decide.mutate({ decision: 'answer', value: form.value ?? null })}>
+    <Form
+      onSubmit={() =>
+        !decide.isPending && form.check() && decide.mutate({ decision: 'answer', value: form.value ?? null })
+      }
+    >
       {form.fields(wait.kind === 'blocked' ? 'What should happen' : 'Your answer', decide.error)}
       <ErrorNote error={decide.error} />
       <div className="row">

@@ -1,33 +1,33 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { Wait } from '../../client/index.ts';
 import { godwit, useAction } from '../connection.ts';
 import { differences } from '../rules/difference.ts';
 import { FormDialog } from '../ui/dialog.tsx';
 import { Search, Select, Text } from '../ui/fields.tsx';
 import { useSchemaForm } from '../ui/schema-form.tsx';
 import { Changes } from '../ui/value.tsx';
+import type { Deliberation } from './deliberation.tsx';
 import { useDecision } from './queries.ts';
 
-interface Props {
-  wait: Wait;
+interface Props extends Deliberation {
   onClose(): void;
 }
 
-export function EditDialog({ wait, onClose }: Props) {
+export function EditDialog({ onClose, ...deliberation }: Props) {
+  const { wait, comment, news, whyNot } = deliberation;
   const form = useSchemaForm(wait.schema, wait.call?.input);
-  const [comment, setComment] = useState('');
-  const decide = useDecision(wait, onClose);
+  const decide = useDecision(deliberation, onClose);
   const changes = differences(wait.call?.input, form.value);
   return (
     <FormDialog
       title="Edit and approve"
       submit="Approve with changes"
-      whyNot={changes.length === 0 && form.valid ? 'Change something first.' : undefined}
+      whyNot={changes.length === 0 && form.valid ? 'Change something first.' : whyNot}
       action={decide}
-      onSubmit={() => form.check() && decide.mutate({ decision: 'approve', input: form.value, comment })}
+      onSubmit={() => form.check() && decide.mutate({ decision: 'approve', input: form.value, comment: comment.value })}
       onClose={onClose}
     >
+      {news}
       {form.fields('Input', decide.error)}
       {changes.length > 0 && (
         <section className="well" aria-label="Your changes">
@@ -36,32 +36,34 @@ export function EditDialog({ wait, onClose }: Props) {
           {(wait.quorum ?? 1) > 1 && <small>Anyone who has approved already is asked again.</small>}
         </section>
       )}
-      <Text label="Comment" optional value={comment} onChange={setComment} />
+      <Text label="Comment" optional {...comment} />
     </FormDialog>
   );
 }
 
-export function RejectDialog({ wait, onClose }: Props) {
-  const [comment, setComment] = useState('');
-  const decide = useDecision(wait, onClose);
+export function RejectDialog({ onClose, ...deliberation }: Props) {
+  const { wait, comment, news, whyNot } = deliberation;
+  const decide = useDecision(deliberation, onClose);
   const verb = wait.kind === 'approval' ? 'Reject' : 'Decline';
   return (
     <FormDialog
       title={`${verb} this request`}
       submit={verb}
       danger
+      whyNot={whyNot}
       action={decide}
-      onSubmit={() => decide.mutate({ decision: 'reject', comment })}
+      onSubmit={() => decide.mutate({ decision: 'reject', comment: comment.value })}
       onClose={onClose}
     >
+      {news}
       <Text
         label="Reason"
         hint="The agent is told this, and whoever asked can read it."
         lines={3}
         isRequired
         autoFocus
-        value={comment}
-        onChange={setComment}
+        validate={(text) => (text.trim() ? null : 'Give a reason.')}
+        {...comment}
       />
     </FormDialog>
   );

@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
-import type { DecisionRequest, Wait } from '../../client/index.ts';
+import type { DecisionRequest } from '../../client/index.ts';
 import { godwit, LIVE_MS, queries, useAction, usePaged } from '../connection.ts';
+import type { Deliberation } from './deliberation.tsx';
 
 export const VIEWS = { mine: 'For me', all: 'All open', past: 'History' };
 export type View = keyof typeof VIEWS;
@@ -26,12 +27,13 @@ export function useWait(id: string) {
 }
 
 /** A decision names the revision that was on the screen, so it cannot approve an edit unseen. */
-export function useDecision({ id, revision }: Wait, onDone?: () => void) {
+export function useDecision({ wait: { id, revision }, comment }: Deliberation, onDone?: () => void) {
   return useAction(
     (decision: DecisionRequest, once) =>
       godwit.waits.decide(id, { ...decision, comment: decision.comment?.trim() || undefined, revision }, once),
     (wait) => {
       queries.setQueryData(['wait', id], wait);
+      comment.onChange('');
       onDone?.();
     },
   );

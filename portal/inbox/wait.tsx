@@ -99,7 +99,7 @@ function Sheet({ wait, next }: { wait: Wait; next?: Wait }) {
         }}
       />
       <Decisions wait={wait} />
-      {open && <Decide key={wait.revision} wait={wait} />}
+      {open && <Decide wait={wait} />}
     </article>
   );
 }

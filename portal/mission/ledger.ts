@@ -76,14 +76,17 @@ function follow(id: string, show: (ledger: Ledger) => void): () => void {
   };
 }
 
+/** A run waits for the one before. A new fetch discards one in flight, so on a slow line none would ever land. */
 function throttled(ms: number, run: () => unknown): () => void {
   let due = false;
+  let running: unknown;
   return () => {
     if (due) return;
     due = true;
-    setTimeout(() => {
+    setTimeout(async () => {
+      await running;
       due = false;
-      run();
+      running = run();
     }, ms);
   };
 }

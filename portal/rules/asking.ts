@@ -1,7 +1,9 @@
 import type { BlockCause } from '../../domain/block.ts';
+import type { Failure } from '../../domain/failure.ts';
 import type { Wait } from '../../domain/wait.ts';
+import { type Change, differences } from './difference.ts';
 import { approvers } from './rights.ts';
-import { gist, listed, type NameOf, ownerNames, plain, relative } from './words.ts';
+import { gist, listed, moment, type NameOf, ownerNames, plain, relative } from './words.ts';
 
 const SOON_MS = 24 * 3_600_000;
 
@@ -42,8 +44,10 @@ export function titleOf({ kind, label, call }: Wait): string {
   }[kind];
 }
 
-/** A reason often opens with the requester's id. Nothing else is replaced, since an id may look like an amount. */
-export function reasonOf({ reason, requester }: Wait, nameOf: NameOf): string {
+/** Godwit's own reasons have the requester's id. Nothing else is replaced, since an id may look like an amount. */
+export function reasonOf({ reason, requester, label }: Wait, nameOf: NameOf): string {
+  if (requester && label === 'request')
+    return reason.replace(`, for ${requester}: `, () => `, for ${nameOf(requester)}: `);
   if (!requester || !reason.startsWith(`${requester} ask`)) return reason;
   const rest = reason
     .slice(requester.length)
@@ -78,6 +82,29 @@ export function ifNobodyAnswers(wait: Wait, nameOf: NameOf, now: number): string
   const refused = call ? 'it counts as refused, and this is not done' : 'it counts as refused';
   const expiry = kind === 'approval' ? refused : 'the agent is told that no answer came';
   return `${first ?? ''}At the deadline ${onTimeout === 'fail' ? 'the mission fails' : expiry}.`;
+}
+
+/** What others have changed since the revision that the reader last saw or made, and who did. */
+export function unseenEdit(wait: Wait, reader: string, seen: number): { by: string[]; changes: Change[] } | undefined {
+  const edits = wait.decisions.filter((decision) => 'input' in decision);
+  const known = edits.findLastIndex(({ by, revision }) => revision <= seen || by === reader);
+  const by = [...new Set(edits.slice(known + 1).map((edit) => edit.by))];
+  const before = known < 0 ? wait.originalInput : edits[known]?.input;
+  return by.length > 0 ? { by, changes: differences(before, wait.call?.input) } : undefined;
+}
+
+/** An agent is told of a rejection or an expiry in ids, which its replay depends on. People get names. */
+export function failureOf({ code, message }: Pick<Failure, 'code' | 'message'>, nameOf: NameOf): string {
+  if (code === 'rejected') {
+    return message.replace(
+      /^(\S+) rejected ([^:]+?)(?=: |\.$)/,
+      (_, by, label) => `${nameOf(by)} rejected “${plain(label)}”`,
+    );
+  }
+  const [, label, kind, owners, deadline = ''] = /^(.+) got no (\w+)(?: from (.+))? by (\S+Z)\.$/.exec(message) ?? [];
+  if (code !== 'expired' || !label || Number.isNaN(Date.parse(deadline))) return message;
+  const from = owners ? ` from ${ownerNames(owners.split(' or '), nameOf)}` : '';
+  return `“${plain(label)}” got no ${kind}${from} by ${moment(deadline)}.`;
 }
 
 /** How a wait that is no longer open came to an end. */

@@ -47,8 +47,13 @@ export function draftOf(field: Field, given?: unknown): Draft {
 
 /** A field that a given value leaves out stays blank, so that an edit changes only what the person changes. */
 export function draftsOf(members: Member[], value?: Record<string, unknown>): Drafts {
-  const given = members.filter(({ name }) => !value || Object.hasOwn(value, name));
+  const given = members.filter((member) => (value ? Object.hasOwn(value, member.name) : !startsBlank(member)));
   return Object.fromEntries(given.map(({ name, field }) => [name, draftOf(field, value?.[name])]));
+}
+
+/** The defaults inside a group that may be left out would make it count as given. */
+function startsBlank({ required, field }: Member): boolean {
+  return field.kind === 'group' && field.fallback === undefined && (!required || Boolean(field.nullable));
 }
 
 export function readDraft(field: Field, draft: Draft): { value: unknown; faults: Faults } {
@@ -89,22 +94,33 @@ function read(field: Field, draft: Draft, required: boolean, path: string[], fau
   if (field.kind === 'choice') return field.choices[Number(draft)]?.value;
   if (field.kind === 'free') {
     const value = readFree(draft);
-    return value === undefined ? fault('This begins like JSON, but is not valid JSON.') : value;
+    if (value === undefined) return fault('This begins like JSON, but is not valid JSON.');
+    const numerals = typeof value === 'object' ? draft.replace(/"(\\.|[^"\\])*"/g, '').match(/\d[\d.e+-]*/gi) : [];
+    const long = numerals?.find((numeral) => !isExact(numeral));
+    return long ? fault(`${long} has more digits than a number can hold. Put it in quotes.`) : value;
   }
   // A comma may mark thousands or decimals, and a wrong guess would change an amount a thousandfold.
   const number = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(draft.trim()) ? Number(draft) : Number.NaN;
   if (!Number.isFinite(number)) return fault('Write a number, such as 1200 or 12.5, without commas.');
+  if (!isExact(draft)) return fault('This has more digits than a number can hold.');
   return field.whole && !Number.isInteger(number) ? fault('Write a whole number.') : number;
+}
+
+/** Whether reading it as a number keeps every digit. */
+function isExact(numeral: string): boolean {
+  const digits = (text: string) => text.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+  return digits(numeral) === digits(String(Number(numeral)));
 }
 
 function isBlank(draft: Draft): boolean {
   return draft === undefined || (isRecord(draft) && Object.values(draft).every(isBlank));
 }
 
-/** JSON if it is that, else text. Undefined if it was evidently meant as JSON, and is broken. */
+/** JSON if it is that, else text, as is a number too long to hold. Undefined if it begins like JSON, and is broken. */
 export function readFree(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'number' && !isExact(text) ? text : value;
   } catch {
     return /^\s*[[{]/.test(text) ? undefined : text;
   }

@@ -1,10 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
-import { createContext, use } from 'react';
+import { createContext, use, useState } from 'react';
 import type { Session } from '../../client/index.ts';
 import { godwit, isRefusal, queries, SESSION } from '../connection.ts';
 import { forgetNames } from '../ui/names.ts';
 
 type Caller = NonNullable<Session['caller']>;
+/** `ended` if someone was signed in on this page, and nobody now is. */
+export type PageSession = Session & { ended?: boolean };
 
 export const CallerContext = createContext<Caller | undefined>(undefined);
 
@@ -14,18 +16,33 @@ export function useCaller(): Caller {
   return caller;
 }
 
+/** Text that this tab keeps for this person, so that it outlives a reload or a session that ends. */
+export function useKeptText(name: string): [string, (text: string) => void] {
+  const { tenant, subject } = useCaller();
+  const key = JSON.stringify([tenant, subject, name]);
+  const [text, setText] = useState(() => sessionStorage.getItem(key) ?? '');
+  function keep(typed: string) {
+    setText(typed);
+    if (typed) sessionStorage.setItem(key, typed);
+    else sessionStorage.removeItem(key);
+  }
+  return [text, keep];
+}
+
 export function useSessionQuery() {
   return useQuery({ queryKey: SESSION, queryFn: readSession });
 }
 
-// A link with a ticket may be opened in a tab that is at its page already.
-addEventListener('hashchange', () => queries.invalidateQueries({ queryKey: SESSION }));
+// A link with a ticket may be opened in a tab that is at its page already, and another window may sign someone else in.
+for (const event of ['hashchange', 'focus']) {
+  addEventListener(event, () => queries.invalidateQueries({ queryKey: SESSION }, { cancelRefetch: event !== 'focus' }));
+}
 
-async function readSession(): Promise<Session> {
+async function readSession(): Promise<PageSession> {
   const session = (await redeemTicket()) ?? (await godwit.session.get());
-  const before = queries.getQueryData<Session>(SESSION)?.caller;
+  const { caller: before, ended } = queries.getQueryData<PageSession>(SESSION) ?? {};
   if (before?.subject !== session.caller?.subject || before?.tenant !== session.caller?.tenant) forgetData();
-  return session;
+  return session.caller ? session : { ...session, ended: ended || Boolean(before) };
 }
 
 /** The link that `npm start` prints. Its ticket leaves the address before anything else is done. */
@@ -50,6 +67,7 @@ export function enter(session: Session): void {
 
 export async function signOut(): Promise<void> {
   await godwit.session.end();
+  sessionStorage.clear();
   location.assign('/portal/sign-in');
 }
 

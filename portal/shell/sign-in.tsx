@@ -1,13 +1,14 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useLocation, useSearchParams } from 'wouter';
-import type { Session, SignInError } from '../../client/index.ts';
+import type { SignInError } from '../../client/index.ts';
 import { godwit } from '../connection.ts';
 import icon from '../icon.svg';
+import { wayBack } from '../rules/way-back.ts';
 import { Button } from '../ui/button.tsx';
 import { Form, Text } from '../ui/fields.tsx';
 import { Notice } from '../ui/states.tsx';
-import { enter } from './session.ts';
+import { enter, type PageSession } from './session.ts';
 
 const ERRORS: Record<SignInError | 'ticket', string> = {
   denied: 'The sign-in was declined. Try again, or ask an admin whether you have access.',
@@ -18,14 +19,14 @@ const ERRORS: Record<SignInError | 'ticket', string> = {
   ticket: 'That link no longer works. Use the key that was printed with it, or start Godwit again for a new link.',
 };
 
-export function SignInPage({ provider }: Pick<Session, 'provider'>) {
+export function SignInPage({ provider, ended }: PageSession) {
   const [path] = useLocation();
   const [search] = useSearchParams();
   const [key, setKey] = useState('');
   const start = useMutation({ mutationFn: () => godwit.session.start({ key }), onSuccess: enter });
   const code = search.get('error');
   const failure = code && (new Map(Object.entries(ERRORS)).get(code) ?? ERRORS.failed);
-  const next = path === '/sign-in' ? '/portal/' : location.pathname + location.search;
+  const next = `/portal${wayBack(path, location.search)}`;
 
   return (
     <main className="sign-in">
@@ -37,6 +38,11 @@ export function SignInPage({ provider }: Pick<Session, 'provider'>) {
           <p className="muted">Decide what is asked of you, and follow what the agents do.</p>
         </div>
         {failure && start.isIdle && <Notice tone="bad">{failure}</Notice>}
+        {ended && !failure && (
+          <Notice tone="warn">
+            Your session has ended, and nothing that you sent since was recorded. Sign in to go back to where you were.
+          </Notice>
+        )}
         {provider && (
           <>
             <a className="button primary" href={`${provider.url}?${new URLSearchParams({ next })}`}>

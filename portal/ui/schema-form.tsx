@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { ApiError } from '../../client/index.ts';
 import { type Draft, type Drafts, draftOf, draftsOf, type Faults, formOf, readDraft } from '../rules/draft.ts';
 import type { Field, Member } from '../rules/field.ts';
+import { fromLocalTime, toLocalTime } from '../rules/local-time.ts';
 import { capital, isRecord, plain } from '../rules/words.ts';
 import { Button } from './button.tsx';
 import { Select, Text } from './fields.tsx';
@@ -62,11 +63,20 @@ function Control(props: Props) {
   switch (field.kind) {
     case 'text': {
       if (field.format === 'date') return <Text {...labelled} {...typed} type="date" />;
-      const long = wasLong || PROSE.test(label);
+      if (field.format === 'date-time') {
+        const local = {
+          value: toLocalTime(typed.value),
+          onChange: (text: string) => typed.onChange(fromLocalTime(text)),
+        };
+        return <Text {...labelled} {...local} hint={field.hint ?? 'In your own time zone.'} type="datetime-local" />;
+      }
+      // A field of one line drops line breaks, and in a list a value can move into one.
+      const long = wasLong || typed.value.includes('\n') || PROSE.test(label);
       return <Text {...labelled} {...typed} lines={long ? 3 : undefined} />;
     }
     case 'number':
-      return <Text {...labelled} {...typed} inputMode={field.whole ? 'numeric' : 'decimal'} />;
+      // No `inputMode`: a phone's number pad may lack the minus sign, or have only a comma.
+      return <Text {...labelled} {...typed} />;
     case 'choice': {
       const choices = field.choices.map((choice, index): [string, string] => [String(index), choice.label]);
       return <Select {...labelled} {...typed} options={[['', optional ? 'Not given' : 'Choose…'], ...choices]} />;
@@ -126,6 +136,8 @@ function Members({ members, draft, path, faults, onChange }: Props & { members: 
 function List(props: Props & { item: Field }) {
   const { item, draft, label, path, faults, onChange } = props;
   const items = Array.isArray(draft) ? draft : [];
+  // Adding an item and removing it again must not turn a list that was left out into an empty one.
+  const [emptied] = useState<Draft>(Array.isArray(draft) ? [] : draft);
   return (
     <Group {...props}>
       {Object.keys(items).map((place, index) => (
@@ -143,7 +155,7 @@ function List(props: Props & { item: Field }) {
           <Button
             look="quiet"
             aria-label={`Remove ${label} ${index + 1}`}
-            onPress={() => onChange(items.toSpliced(index, 1))}
+            onPress={() => onChange(items.length > 1 ? items.toSpliced(index, 1) : emptied)}
           >
             <Trash2 />
           </Button>

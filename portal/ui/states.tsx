@@ -7,6 +7,16 @@ import { Button } from './button.tsx';
 
 const ICONS = { plain: Info, info: Info, good: CircleCheck, warn: TriangleAlert, bad: CircleAlert };
 
+/** The API words these for programs. */
+const REFUSALS = new Map([
+  ['wait_revised', 'It was edited just before you decided, so that decision was not recorded.'],
+  [
+    'idempotency_mismatch',
+    'Your first try went through after all, without this change. Sending this would be a second.',
+  ],
+  ['csrf_mismatch', 'Nothing was done, since you have signed in again in another window. Try once more.'],
+]);
+
 interface NoticeProps {
   tone: Tone;
   Icon?: LucideIcon;
@@ -27,9 +37,10 @@ export function Notice({ tone, Icon = ICONS[tone], action, children }: NoticePro
 export function ErrorNote({ error, onRetry }: { error: Error | null | undefined; onRetry?(): void }) {
   if (!error) return null;
   const lost = error instanceof ConnectionError;
+  const reworded = isRefusal(error) && REFUSALS.get(error.code);
   return (
     <Notice tone="bad" action={onRetry && <Button onPress={onRetry}>Try again</Button>}>
-      {lost ? 'Godwit did not answer. Check your connection, and try again.' : error.message}
+      {lost ? 'Godwit did not answer. Check your connection, and try again.' : reworded || error.message}
     </Notice>
   );
 }

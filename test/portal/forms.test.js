@@ -1,10 +1,11 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { blockTerms } from '../../domain/block.ts';
 import { toJsonSchema } from '../../domain/schema.ts';
 import { differences } from '../../portal/rules/difference.ts';
 import { formOf, readDraft } from '../../portal/rules/draft.ts';
+import { fromLocalTime, toLocalTime } from '../../portal/rules/local-time.ts';
 
 const ORDER = toJsonSchema(
   z.object({
@@ -48,6 +49,36 @@ test("a blocked mission's answers are variants, each with its own fields", () =>
 test('with no schema to go by, text is text and JSON is JSON, unless it is broken', () => {
   expect(['Fine by me', '{"a":1}'].map((text) => fill({}, text).value)).toEqual(['Fine by me', { a: 1 }]);
   expect(fill({}, '{"a":').faults['']).toContain('not valid JSON');
+});
+
+test('no digit that was typed is lost', () => {
+  const long = '12345678901234567891';
+  expect(fill(ORDER, { item: 'a', amount: long }).faults.amount).toContain('more digits');
+  expect(['0.10', '+1200', '-1.5e3', '0'].map((typed) => fill({ type: 'number' }, typed).value)).toEqual([
+    0.1, 1200, -1500, 0,
+  ]);
+  expect([long, '1e999', '12.50'].map((typed) => fill({}, typed).value)).toEqual([long, '1e999', 12.5]);
+  expect(fill({}, `{"account":${long}}`).faults['']).toContain('Put it in quotes');
+  expect(fill({}, `{"account":"\\"${long}","n":[1e-7,-2]}`).faults).toEqual({});
+});
+
+test('a group with defaults inside can be left out', () => {
+  const address = z.object({ town: z.string(), country: z.string().default('NL') });
+  const schema = toJsonSchema(z.object({ from: address, to: address.optional(), via: address.nullable() }));
+  expect(formOf(schema).draft.from.country).toBe('NL');
+  expect(fill(schema, { from: { town: 'Delft' } })).toEqual({
+    value: { from: { town: 'Delft' }, via: null },
+    faults: {},
+  });
+});
+
+test("a time is typed by the reader's clock and sent in UTC, and a year that is half typed is left alone", () => {
+  vi.stubEnv('TZ', 'Europe/Warsaw');
+  onTestFinished(vi.unstubAllEnvs);
+  expect(fromLocalTime('2030-07-01T00:30')).toBe('2030-06-30T22:30:00Z');
+  expect(toLocalTime('2030-01-31T18:30:00-05:00')).toBe('2030-02-01T00:30');
+  const partial = ['', '0020-07-01T00:30', '20301-07-01T00:30'];
+  expect(partial.map(fromLocalTime).map(toLocalTime)).toEqual(partial);
 });
 
 test('a schema that refers to itself makes a form', () => {

@@ -59,6 +59,25 @@ export function inboxTests(company) {
     expect((await company.stack.ended(mission)).result).toEqual({ paid: 250 });
   });
 
+  test('an edit that comes mid-decision must be read, and a comment outlives it and the session', async (context) => {
+    const [wait] = (await company.ask('mei', 'refunder', { order: 'A-3', amount: 40 })).waits;
+    const next = `/portal/inbox/${wait.id}`;
+    const page = await company.visit(context, 'joost', `/sign-in?${new URLSearchParams({ error: 'denied', next })}`);
+    await page.getByLabel('Comment').fill('Forty is fair.');
+    await page.context().clearCookies();
+    await sees(page, 'Your session has ended');
+    await page.getByLabel('Key').fill(company.people.joost.key);
+    await press(page, 'Sign in');
+    expect(await page.getByLabel('Comment').inputValue()).toBe('Forty is fair.');
+
+    await company.people.beatriz.waits.decide(wait.id, { decision: 'approve', input: { order: 'A-3', amount: 900 } });
+    await sees(page, 'Beatriz Salgado edited this while you had it open.');
+    expect(await page.getByRole('button', { name: 'Approve' }).isDisabled()).toBe(true);
+    await press(page, 'I have read the change');
+    await press(page, 'Approve');
+    await sees(page.getByRole('list', { name: 'Decisions' }), 'Forty is fair.');
+  });
+
   test('by keyboard alone, a wait is opened from the list and rejected with a reason', async (context) => {
     const mission = await company.ask('lukasz', 'purchase', { item: 'a boat', amount: 9000 });
     const page = await company.visit(context, 'anika', '/inbox');
