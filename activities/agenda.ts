@@ -81,7 +81,7 @@ function blockOf(
   const { name, step } = call.ref;
   const error = failure?.error;
   if (cause === 'budget_spent') {
-    const forTool = `The budget of ${budget.toolCalls} toolCalls leaves none for ${name}.`;
+    const forTool = `The budget of ${budget.toolCalls} tool calls leaves none for ${name}.`;
     return { cause, reason: error?.code === cause ? error.message : forTool };
   }
   if (cause === 'effect_repeats')

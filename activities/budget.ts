@@ -1,4 +1,4 @@
-import { type Account, room, tightest } from '../domain/budget.ts';
+import { type Account, METER_NAMES, room, tightest } from '../domain/budget.ts';
 import type { Failure } from '../domain/failure.ts';
 import { type Need, type Reserved, reserve } from '../domain/reservation.ts';
 import { hasCallsInFlight, readLineage } from '../services/store/pool.ts';
@@ -65,7 +65,7 @@ async function accountOf(engine: Engine, view: View): Promise<Account> {
 }
 
 function spent({ budget, usage }: Account, meter: keyof Account['usage'], what: string): { error: Failure } {
-  const message = `The budget has no room for ${what}: ${usage[meter]} of ${budget[meter]} ${meter} are used.`;
+  const message = `The budget has no room for ${what}: ${Number(usage[meter].toFixed(6))} of ${budget[meter]} ${METER_NAMES[meter]} are used.`;
   return { error: { code: 'budget_spent', message } };
 }
 

@@ -1,4 +1,5 @@
 import type { RequestOf } from '../agents/runner/request.ts';
+import { METER_NAMES, type Meter } from '../domain/budget.ts';
 import type { Draft, DraftOf } from '../domain/entry.ts';
 import { type GrantAsk, ruleFor, withExtra } from '../domain/grant.ts';
 import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
@@ -54,6 +55,6 @@ async function decide(view: View, engine: Engine, request: RequestOf<'grant'>): 
 function describe(ask: GrantAsk): string {
   if ('tool' in ask) return `${ask.calls} ${ask.calls === 1 ? 'call' : 'calls'} of ${ask.tool}`;
   return Object.entries(ask.budget)
-    .map(([meter, amount]) => `${amount} more ${meter}`)
+    .map(([meter, amount]) => `${amount} more ${METER_NAMES[meter as Meter]}`)
     .join(' and ');
 }

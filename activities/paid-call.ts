@@ -65,7 +65,7 @@ export async function pay<Reply extends Priced>(
   if (heard instanceof ModelError && expired.aborted) {
     await record({ error: OUT_OF_TIME }, { ...settled, model: spec.model });
   } else if (reserved.outputTokens < need.maxOutputTokens && ranOutOfOutput(heard)) {
-    const message = `The budget left ${reserved.outputTokens} outputTokens, which was too few for the reply.`;
+    const message = `The budget left ${reserved.outputTokens} output tokens, which was too few for the reply.`;
     await fail({ ...settled, error: { code: 'budget_spent', message }, blocks: 'budget_spent' });
   } else if (heard instanceof ModelError) {
     const { kind, message, retryAfterMs } = heard;

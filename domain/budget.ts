@@ -4,6 +4,15 @@ import { Problem } from './problem.ts';
 export const METERS = ['modelCalls', 'toolCalls', 'inputTokens', 'outputTokens', 'costUsd'] as const;
 export type Meter = (typeof METERS)[number];
 
+/** For sentences that people read. */
+export const METER_NAMES: Record<Meter, string> = {
+  modelCalls: 'model calls',
+  toolCalls: 'tool calls',
+  inputTokens: 'input tokens',
+  outputTokens: 'output tokens',
+  costUsd: 'US dollars',
+};
+
 const count = z.number().int().min(0);
 
 export const Usage = z

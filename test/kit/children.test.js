@@ -178,7 +178,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     const mission = await ask('crowd', { count: 5, input: { job: 'double', n: 1 } }, { budget: { toolCalls: 2 } });
     expect(mission).toMatchObject({ status: 'blocked', usage: { toolCalls: 2 } });
     expect(mission.waits.map(({ reason }) => reason)).toEqual(
-      Array(3).fill(expect.stringContaining('2 of 2 toolCalls')),
+      Array(3).fill(expect.stringContaining('2 of 2 tool calls')),
     );
     const raised = await company.stack.answer(mission, { action: 'raiseBudget', budget: { toolCalls: 5 } });
     expect(raised).toMatchObject({ status: 'completed', usage: { toolCalls: 5 }, budget: { toolCalls: 5 } });

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { METER_NAMES } from '../../domain/budget.ts';
 import { reserve, usageOf } from '../../domain/reservation.ts';
 import { bothWays } from '../fixtures/world-agents.ts';
 import { calling, declareBothWays, startSharedModel } from '../support/model.js';
@@ -84,7 +85,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       const { goal, requests } = model.script(() => (done ? 'Done.' : search));
       const blocked = await stack.run(searcher, { goal }, { budget: { [meter]: limit } });
       expect(blocked.waits).toMatchObject([
-        { label: 'budget_spent', reason: expect.stringContaining(`of ${limit} ${meter}`) },
+        { label: 'budget_spent', reason: expect.stringContaining(`of ${limit} ${METER_NAMES[meter]}`) },
       ]);
       expect(requests.length).toBeGreaterThan(1);
       expect(blocked.usage[meter]).toBeCloseTo(billed(requests, each), 9);
