@@ -2,8 +2,7 @@ import { useState } from 'react';
 import type { ImportResult } from '../../domain/directory.ts';
 import { godwit, useAction } from '../connection.ts';
 import { count, listed, plain } from '../rules/words.ts';
-import { Button } from '../ui/button.tsx';
-import { Dialog, FormDialog } from '../ui/dialog.tsx';
+import { FormDialog, ReportDialog } from '../ui/dialog.tsx';
 import { Check, Files, Select } from '../ui/fields.tsx';
 import { Pairs } from '../ui/page.tsx';
 import { Notice } from '../ui/states.tsx';
@@ -29,16 +28,11 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
 
   if (store.data) {
     return (
-      <Dialog title="Imported" onClose={onClose}>
+      <ReportDialog title="Imported" onClose={onClose}>
         <Notice tone="good">
           The directory has the {count(store.data.imported, 'entry', 'entries')} of this file.
         </Notice>
-        <div>
-          <Button look="primary" onPress={onClose}>
-            Done
-          </Button>
-        </div>
-      </Dialog>
+      </ReportDialog>
     );
   }
   const next = check.data ? store : check;

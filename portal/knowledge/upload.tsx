@@ -2,8 +2,7 @@ import { useState } from 'react';
 import type { DocumentSummary } from '../../domain/document.ts';
 import { godwit, useAction } from '../connection.ts';
 import { count } from '../rules/words.ts';
-import { Button } from '../ui/button.tsx';
-import { Dialog, FormDialog } from '../ui/dialog.tsx';
+import { FormDialog, ReportDialog } from '../ui/dialog.tsx';
 import { Files, Text } from '../ui/fields.tsx';
 import { Notice } from '../ui/states.tsx';
 
@@ -64,7 +63,7 @@ export function UploadDialog({ onClose }: { onClose(): void }) {
 function Report({ outcomes, onClose }: { outcomes: Outcome[]; onClose(): void }) {
   const stored = outcomes.filter((outcome) => outcome.stored).length;
   return (
-    <Dialog title={`${stored} of ${count(outcomes.length, 'file')} uploaded`} onClose={onClose}>
+    <ReportDialog title={`${stored} of ${count(outcomes.length, 'file')} uploaded`} onClose={onClose}>
       {outcomes.map(({ name, stored, error }) => (
         <Notice key={name} tone={!stored ? 'bad' : stored.warnings.length > 0 ? 'warn' : 'good'}>
           <strong>{name}</strong>{' '}
@@ -73,11 +72,6 @@ function Report({ outcomes, onClose }: { outcomes: Outcome[]; onClose(): void })
             : error?.message}
         </Notice>
       ))}
-      <div>
-        <Button look="primary" onPress={onClose}>
-          Done
-        </Button>
-      </div>
-    </Dialog>
+    </ReportDialog>
   );
 }

@@ -1,5 +1,5 @@
 import { X } from 'lucide-react';
-import type { ReactNode } from 'react';
+import type { ComponentProps, ReactNode } from 'react';
 import { Dialog as AriaDialog, Heading, Modal, ModalOverlay } from 'react-aria-components';
 import { Button } from './button.tsx';
 import { Form } from './fields.tsx';
@@ -56,6 +56,20 @@ export function FormDialog({ submit, danger, whyNot, action, onSubmit, children,
           </Button>
         </div>
       </Form>
+    </Dialog>
+  );
+}
+
+/** Says how something went. */
+export function ReportDialog({ children, ...props }: ComponentProps<typeof Dialog>) {
+  return (
+    <Dialog {...props}>
+      {children}
+      <div>
+        <Button look="primary" onPress={props.onClose}>
+          Done
+        </Button>
+      </div>
     </Dialog>
   );
 }
