@@ -12,18 +12,11 @@ import { metricsReader } from '../dist/services/telemetry/metrics.js';
 import { startProxy } from '../test/support/proxy.js';
 import { startWorld } from '../test/support/world.js';
 import { startReceiver } from '../test/telemetry/receiver.js';
+import { median, timed } from './speed/figures.js';
 import { withThrowawayStack } from './throwaway.js';
 
 const [STEPS, ROUNDS, WARM_UP] = [100, 40, 5];
 const [ENDED, WAITING] = [1_000_000, 10_000];
-
-const median = (values) => Math.round(values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]);
-
-async function timed(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
 
 /** The stacks take turns, so that whatever else the machine does falls on all alike. */
 async function missions() {
@@ -53,7 +46,8 @@ async function missions() {
     }
   }
   await measure(cases).finally(() => Promise.all([world.close(), receiver.close(), line.close()]));
-  for (const { name, times } of cases) console.log(`Langfuse ${name}: ${median(times)} ms a mission of ${STEPS} steps`);
+  for (const { name, times } of cases)
+    console.log(`Langfuse ${name}: ${Math.round(median(times))} ms a mission of ${STEPS} steps`);
 }
 
 async function metrics() {
@@ -78,7 +72,7 @@ async function metrics() {
       analyze`);
     const times = [];
     for (let round = 0; round < 9; round++) times.push(await timed(metricsReader(db)));
-    console.log(`/metrics: ${median(times)} ms with ${ENDED} missions ended and ${WAITING} waiting`);
+    console.log(`/metrics: ${Math.round(median(times))} ms with ${ENDED} missions ended and ${WAITING} waiting`);
   } finally {
     await Promise.all([db.destroy(), pool.end()]);
     await postgres.stop();

@@ -1,0 +1,24 @@
+export const EXECUTIONS = ['stepwise', 'blackbox'];
+
+const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+
+export const median = (values) => percentile(values, 0.5);
+
+export function spreadOf(timesMs) {
+  const [middle, high] = [0.5, 0.95].map((share) => percentile(timesMs, share).toFixed(0));
+  return `median ${middle} ms, p95 ${high} ms, of ${timesMs.length}`;
+}
+
+export async function timed(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+/** Calls `work` again and again, `atOnce` at a time, for as long as `more` says so. */
+export function keepBusy(atOnce, more, work) {
+  async function inTurn() {
+    while (more()) await work();
+  }
+  return Promise.all(Array.from({ length: atOnce }, inTurn));
+}

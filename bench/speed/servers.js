@@ -1,0 +1,64 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { createClient } from 'godwit/client';
+import { startModelServer } from 'godwit/testing';
+import pg from 'pg';
+import { startPostgres } from '../../dist/runtime/local/postgres.js';
+import { startTemporal } from '../../dist/runtime/local/temporal.js';
+import { migrateDatabase } from '../../dist/runtime/stores.js';
+import { spawnServer } from '../../test/support/process.js';
+
+export async function makeFolder(teardown) {
+  const folder = await mkdtemp(join(tmpdir(), 'godwit-bench-'));
+  teardown.add({ stop: () => rm(folder, { recursive: true, force: true }) });
+  return folder;
+}
+
+/** A new PostgreSQL, Temporal and model. Returns what makes an environment with a database of its own on them. */
+export async function startServers(teardown) {
+  const local = { dataDir: await makeFolder(teardown), port: 0, say() {} };
+  const postgres = teardown.add(await startPostgres({ ...local, engine: 'postgres' }));
+  const temporal = teardown.add(await startTemporal(local));
+  const model = await startModelServer(() => 'word '.repeat(410).slice(0, 2048));
+  teardown.add({ stop: model.close });
+
+  return async (name) => {
+    await query(postgres.url, `create database "${name}"`);
+    const DATABASE_URL = Object.assign(new URL(postgres.url), { pathname: name }).href;
+    return { DATABASE_URL, TEMPORAL_ADDRESS: temporal.address, MODEL_URL: model.settings().baseUrl };
+  };
+}
+
+/** Godwit as it is deployed: the API and each worker in a process of its own, with the default settings. */
+export async function deploy(teardown) {
+  const key = crypto.randomUUID();
+  const env = { ...(await (await startServers(teardown))('godwit')), PORT: '0', GODWIT_ADMIN_KEY: key };
+  const folder = await makeFolder(teardown);
+  const modules = [fileURLToPath(new URL('./agents.js', import.meta.url))];
+  const models = { default: { api: 'openai', model: 'scripted', baseUrl: env.MODEL_URL } };
+  await writeFile(join(folder, 'godwit.yaml'), JSON.stringify({ modules, models }));
+  await migrateDatabase(env);
+
+  const spawn = async (command) => teardown.add(await spawnServer(command, env, folder));
+  const [{ url }, worker] = await Promise.all([spawn('api'), spawn('worker')]);
+  const { missions, keys } = createClient({ url, key });
+  const approver = createClient({ url, key: (await keys.create({ subject: 'approver', roles: ['finance'] })).key });
+
+  /** The mission, once it has stopped as expected. */
+  async function settled({ id }, status = 'completed') {
+    const mission = await missions.get(id, { wait: 3600 });
+    if (mission.status !== status) throw new Error(`A mission is ${mission.status}, and should be ${status}.`);
+    return mission;
+  }
+  const submit = (agent, input) => missions.submit({ agent, input });
+  const run = async (agent, input, status) => settled(await submit(agent, input), status);
+  return { env, worker, approver, spawn, submit, settled, run, sql: (...args) => query(env.DATABASE_URL, ...args) };
+}
+
+async function query(url, text, values) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(text, values).finally(() => client.end())).rows;
+}
