@@ -62,10 +62,13 @@ test.concurrent('what was erased while Temporal was down leaves it once it is ba
   const [lengthy, parent, other] = await Promise.all(
     ['lengthy-stepwise', 'family-blackbox', 'echo-stepwise'].map((agent) => stack.run(agent, { url, text: 1 })),
   );
-  // The sweep's new run is not linked to those before it.
+  // The sweep's new run is not linked to those before it, and may begin at any moment after the termination.
   const handle = stack.temporal.workflow.getHandle(lengthy.id);
+  const isAtRest = ({ raw }) => raw.pendingActivities.length === 0 && !raw.pendingWorkflowTask;
+  await expect.poll(async () => isAtRest(await handle.describe()), SOON).toBe(true);
+  const { runId } = await handle.describe();
   await handle.terminate();
-  const runs = (await stack.histories(lengthy)).map(({ events }) => [
+  const runs = (await stack.histories(lengthy, runId)).map(({ events }) => [
     lengthy.id,
     events[0].workflowExecutionStartedEventAttributes.originalExecutionRunId,
   ]);

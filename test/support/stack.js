@@ -100,14 +100,13 @@ export async function startStack({ agents = [], config = {}, env: extraEnv = {},
       }
       return entries;
     },
-    /** The history of each run of a mission's workflow, oldest first, once the last has closed. */
-    async histories({ id }) {
+    /** The history of each run of a mission's workflow, oldest first, once the last, or `runId`, has closed. */
+    async histories({ id }, runId = undefined) {
       await stack.temporal.workflow
-        .getHandle(id)
+        .getHandle(id, runId)
         .result()
         .catch(() => {});
       const histories = [];
-      let runId;
       do {
         histories.unshift(await stack.temporal.workflow.getHandle(id, runId).fetchHistory());
         runId = histories[0].events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
