@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createClient } from 'godwit/client';
 import { startModelServer } from 'godwit/testing';
-import pg from 'pg';
 import { startPostgres } from '../../dist/runtime/local/postgres.js';
 import { startTemporal } from '../../dist/runtime/local/temporal.js';
 import { migrateDatabase } from '../../dist/runtime/stores.js';
 import { spawnServer } from '../../test/support/process.js';
+import { query } from '../../test/support/query.js';
 
 export async function makeFolder(teardown) {
   const folder = await mkdtemp(join(tmpdir(), 'godwit-bench-'));
@@ -55,10 +55,4 @@ export async function deploy(teardown) {
   const submit = (agent, input) => missions.submit({ agent, input });
   const run = async (agent, input, status) => settled(await submit(agent, input), status);
   return { env, worker, approver, spawn, submit, settled, run, sql: (...args) => query(env.DATABASE_URL, ...args) };
-}
-
-async function query(url, text, values) {
-  const client = new pg.Client(url);
-  await client.connect();
-  return (await client.query(text, values).finally(() => client.end())).rows;
 }

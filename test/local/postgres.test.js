@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { withPorts } from '../../runtime/local/ports.ts';
 import { startPostgres } from '../../runtime/local/postgres.ts';
-import { query } from '../support/database.js';
+import { query } from '../support/query.js';
 import { descendantsOf, hasPostgres, pidOf, say, stillRunning, stoppedAfterTest, tempFolder } from './stack.js';
 
 test.skipIf(!hasPostgres)(

@@ -2,8 +2,9 @@ import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { isMigrated } from '../../services/store/migrate.ts';
-import { createDatabase, openTestDatabase, query } from '../support/database.js';
+import { createDatabase, openTestDatabase } from '../support/database.js';
 import { startProxy } from '../support/proxy.js';
+import { query } from '../support/query.js';
 
 test("the run's Temporal accepts a workflow", async () => {
   const connection = await Connection.connect({ address: inject('temporalAddress') });

@@ -19,7 +19,7 @@ import {
   stoppedAfterTest,
   tempFolder,
 } from '../local/stack.js';
-import { query } from '../support/database.js';
+import { query } from '../support/query.js';
 
 async function withWorkflows(address, work) {
   const connection = await Connection.connect({ address });

@@ -6,7 +6,8 @@ import { addDeliveries, leaseDeliveries } from '../../services/store/deliveries.
 import { findOpenMission } from '../../services/store/liveness.ts';
 import { leasePosts } from '../../services/store/outbox.ts';
 import { countBusyTenants } from '../../services/store/tenants.ts';
-import { openTestDatabase, query } from '../support/database.js';
+import { openTestDatabase } from '../support/database.js';
+import { query } from '../support/query.js';
 
 const LEASE_MS = 600_000;
 const BACKLOG = 40;

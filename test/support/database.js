@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { cp, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import pg from 'pg';
 import { inject } from 'vitest';
 import { startPostgres } from '../../runtime/local/postgres.ts';
 import { createLog } from '../../services/log.ts';
 import { openDatabase } from '../../services/store/database.ts';
 import { migrate } from '../../services/store/migrate.ts';
+import { query } from './query.js';
 
 /** A fresh, empty database. `drop` ends any connections still open to it. */
 export async function createDatabase() {
@@ -37,17 +37,6 @@ export async function openTestDatabase() {
     throw error;
   }
   return { db, url, close };
-}
-
-/** The rows of one statement, on a connection of its own. */
-export async function query(url, text, values) {
-  const client = new pg.Client(url);
-  await client.connect();
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
-  }
 }
 
 async function createPglite(template) {

@@ -5,6 +5,12 @@ import { fileURLToPath } from 'node:url';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+/** None outlives this process, not even one that is frozen or still starting. */
+const servers = new Set();
+process.on('exit', () => {
+  for (const child of servers) child.kill('SIGKILL');
+});
+
 /** Enough for a child to run, and none of the developer's own settings or keys. */
 export function cleanEnv(env = {}) {
   const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
@@ -23,6 +29,7 @@ export function runCli(args, env, cwd) {
 /** Starts `dev`, `api` or `worker` as a process, and resolves once it says that it is ready. */
 export async function spawnServer(command, env, cwd, main = MAIN) {
   const child = spawn(process.execPath, [main, command, '--json'], { env: cleanEnv(env), cwd });
+  servers.add(child.once('exit', () => servers.delete(child)));
   let stderr = '';
   child.stderr.on('data', (data) => {
     stderr += data;

@@ -1,8 +1,11 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
-/** A loopback TCP proxy to `host` and `port`. Between `cut` and `restore` it resets every connection, open or new. */
-export async function startProxy(host, port) {
+/**
+ * A loopback TCP proxy to `host` and `port`. Between `cut` and `restore` it resets every connection, open or new.
+ * `tap(client, upstream)` is given both ends of each connection, and its listeners hear data before it is passed on.
+ */
+export async function startProxy(host, port, tap) {
   const sockets = new Set();
   let isCut = false;
 
@@ -10,6 +13,7 @@ export async function startProxy(host, port) {
   const server = createServer({ noDelay: true }, (client) => {
     if (isCut) return client.resetAndDestroy();
     const upstream = connect({ host, port: Number(port), noDelay: true });
+    tap?.(client, upstream);
     forward(client, upstream);
     forward(upstream, client);
   });

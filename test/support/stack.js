@@ -10,8 +10,9 @@ import { startApi } from '../../runtime/api.ts';
 import { parseConfig } from '../../runtime/config/load.ts';
 import { migrateDatabase } from '../../runtime/stores.ts';
 import { startWorker } from '../../runtime/worker.ts';
-import { createDatabase, query } from './database.js';
+import { createDatabase } from './database.js';
 import { runCli, spawnServer } from './process.js';
+import { query } from './query.js';
 
 export const EXECUTIONS = ['stepwise', 'blackbox'];
 
