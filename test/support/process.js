@@ -5,12 +5,6 @@ import { fileURLToPath } from 'node:url';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-/** None outlives this process, not even one that is frozen or still starting. */
-const servers = new Set();
-process.on('exit', () => {
-  for (const child of servers) child.kill('SIGKILL');
-});
-
 /** Enough for a child to run, and none of the developer's own settings or keys. */
 export function cleanEnv(env = {}) {
   const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
@@ -26,10 +20,10 @@ export function runCli(args, env, cwd) {
   });
 }
 
-/** Starts `dev`, `api` or `worker` as a process, and resolves once it says that it is ready. */
-export async function spawnServer(command, env, cwd, main = MAIN) {
+/** Starts `dev`, `api` or `worker` as a process, and resolves once it says that it is ready. `abort` kills it. */
+export async function spawnServer(command, env, cwd, main = MAIN, abort = undefined) {
   const child = spawn(process.execPath, [main, command, '--json'], { env: cleanEnv(env), cwd });
-  servers.add(child.once('exit', () => servers.delete(child)));
+  abort?.addEventListener('abort', () => child.kill('SIGKILL'));
   let stderr = '';
   child.stderr.on('data', (data) => {
     stderr += data;

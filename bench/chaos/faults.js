@@ -1,0 +1,74 @@
+// Each fault lies in wait for a moment of real work, so that none is dealt to an idle system.
+import { TOOLS } from './plans.js';
+import { randomFrom } from './random.js';
+
+/** Past the heartbeat timeout of 5 s, and long enough for another worker to have gone on without it. */
+const FROZEN_MS = [9000, 14_000];
+const DOWN_MS = [0, 3000];
+const SPOILED_MS = [500, 2000];
+
+/** A moment is an event, and what to strike if that event will do. */
+const inCall = ['call', ({ pid }, { workers }) => workers.find((worker) => worker.pid === pid && worker.isUp)];
+const atCommit = ['commit', ({ part }, { workers }) => workers.includes(part) && part.isUp && part];
+const atApiCommit = ['commit', ({ part }, { api }) => part === api && part.isUp && part];
+const underCall = (store) => ['call', (_call, cluster) => cluster[store].isUp && cluster[store]];
+const onCall = (effect) => ['call', ({ tool }) => TOOLS[tool].effect === effect && !TOOLS[tool].undoes];
+const onAccepted = (ending) => ['accepted', ({ path }) => path.endsWith(ending)];
+const onTurn = ['turn', () => true];
+
+const end =
+  (signal) =>
+  ({ target, random }) =>
+    target.restart(signal, random.between(...DOWN_MS));
+const freeze = ({ target, random }) => target.freeze(random.between(...FROZEN_MS));
+const drop = ({ event }) => event.drop();
+const dropAndKill = (blow) => {
+  drop(blow);
+  return end('SIGKILL')(blow);
+};
+const spoil =
+  (reply) =>
+  ({ event, random }) =>
+    event.spoil(reply, random.between(...SPOILED_MS));
+
+export const FAULTS = {
+  'worker killed in a call': [inCall, end('SIGKILL')],
+  'worker killed after a commit': [atCommit, dropAndKill],
+  'worker frozen in a call': [inCall, freeze],
+  'worker frozen after a commit': [atCommit, freeze],
+  'API killed after a commit': [atApiCommit, dropAndKill],
+  'PostgreSQL stopped': [underCall('postgres'), end('SIGINT')],
+  // Its immediate shutdown: every process quits with no checkpoint, and the next start recovers from the log.
+  'PostgreSQL crashed': [underCall('postgres'), end('SIGQUIT')],
+  'Temporal stopped': [underCall('temporal'), end('SIGINT')],
+  'Temporal killed': [underCall('temporal'), end('SIGKILL')],
+  "reply dropped: a worker's commit": [atCommit, drop],
+  "reply dropped: the API's commit": [atApiCommit, drop],
+  'reply dropped: a submission': [onAccepted('/missions'), drop],
+  'reply dropped: a decision': [onAccepted('/decision'), drop],
+  'reply dropped: an idempotent call': [onCall('idempotent'), drop],
+  'reply dropped: an unsafe call': [onCall('unsafe'), drop],
+  'model answers 429': [onTurn, spoil({ status: 429, headers: { 'retry-after': '1' } })],
+  'model answers 500': [onTurn, spoil({ status: 500 })],
+  'model stream breaks': [onTurn, spoil({ cut: true })],
+};
+
+/** Every kind comes once before any comes again. */
+export function scheduleFaults(seed, count, kinds) {
+  const random = randomFrom(seed, 'schedule');
+  const decks = Array.from({ length: Math.ceil(count / kinds.length) }, () => random.shuffle(kinds));
+  return decks.flat().slice(0, count);
+}
+
+/** Deals the fault at its next moment, before that moment's reply is sent. `healed` settles when its target is back. */
+export function arm(kind, { moments, cluster, random }) {
+  const [[name, aim], strike] = FAULTS[kind];
+  return new Promise((resolve) => {
+    moments.on(name, function spring(event) {
+      const target = aim(event, cluster);
+      if (!target) return;
+      moments.off(name, spring);
+      resolve({ at: Date.now(), healed: Promise.resolve(strike({ event, target, random })) });
+    });
+  });
+}

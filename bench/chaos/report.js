@@ -1,0 +1,65 @@
+// What a run dealt, what that did, and the verdict.
+import { FAULTS } from './faults.js';
+import { TOOLS } from './plans.js';
+import { byEffect, groupBy } from './rules.js';
+
+const MAX_SHOWN = 5;
+
+export function report(evidence, violations) {
+  const { seed, tookMs, faults, submissions } = evidence;
+  const dealt = Object.keys(FAULTS).map((kind) => [kind, faults.filter((fault) => fault.kind === kind).length]);
+  return [
+    `Seed ${seed}: ${submissions.length} missions under ${faults.length} faults, in ${Math.round(tookMs / 1000)} s`,
+    table('Faults', dealt),
+    table('Work', Object.entries(workIn(evidence))),
+    table('What the faults caused', Object.entries(harmIn(evidence))),
+    ['Required', ...Object.entries(violations).flatMap(verdict)].join('\n'),
+  ].join('\n\n');
+}
+
+function table(title, rows) {
+  return [title, ...rows.map(([name, count]) => `${String(count).padStart(7)}  ${name}`)].join('\n');
+}
+
+function verdict([rule, found]) {
+  if (found.length === 0) return `   held  ${rule}`;
+  const more = found.length > MAX_SHOWN ? [`and ${found.length - MAX_SHOWN} more`] : [];
+  return [` BROKEN  ${rule}`, ...[...found.slice(0, MAX_SHOWN), ...more].map((line) => `           ${line}`)];
+}
+
+const count = (items, fits) => items.filter(fits).length;
+
+function workIn({ ledgers, calls, turns, decisions }) {
+  const entries = Object.values(ledgers).flat();
+  const ended = (status) => count(entries, (entry) => entry.kind === 'ended' && entry.status === status);
+  const accepted = decisions.filter((decision) => decision.accepted).map(({ request }) => request);
+  return {
+    children: count(entries, ({ kind, parent }) => kind === 'started' && parent),
+    'missions and children completed': ended('completed'),
+    failed: ended('failed'),
+    cancelled: ended('cancelled'),
+    'tool calls': calls.length,
+    'of them unsafe': count(calls, ({ tool }) => TOOLS[tool].effect === 'unsafe'),
+    'of them compensations': count(calls, ({ tool }) => TOOLS[tool].undoes),
+    'model calls': turns.length,
+    approvals: count(accepted, ({ decision, input }) => decision === 'approve' && !input),
+    edits: count(accepted, ({ input }) => input),
+    rejections: count(accepted, ({ decision }) => decision === 'reject'),
+    'spent budgets raised': count(accepted, ({ value }) => value?.budget),
+  };
+}
+
+function harmIn({ ledgers, calls, turns, decisions, repeats }) {
+  const stated = decisions.filter(({ accepted, request }) => accepted && request.value?.action === 'outcome');
+  const made = byEffect(calls);
+  const recorded = byEffect(Object.values(ledgers).flatMap((ledger) => ledger.filter(({ kind }) => kind === 'tool')));
+  const late = [...made].flatMap(([effect, tries]) => tries.filter(({ at }) => at > recorded.get(effect)?.[0].at));
+  return {
+    'tool calls repeated': calls.length - made.size,
+    'tool calls that arrived after their step was recorded': late.length,
+    'model calls repeated': turns.length - groupBy(turns, ({ id }) => id).size,
+    'API requests repeated': repeats,
+    'unknown outcomes that had happened': count(stated, ({ request }) => request.value.result),
+    'unknown outcomes that had not': count(stated, ({ request }) => request.value.error),
+  };
+}

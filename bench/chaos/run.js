@@ -1,0 +1,85 @@
+// One run: submits the missions in step with the faults, waits for them to end, and gathers the evidence.
+import { EventEmitter, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startCluster } from './cluster.js';
+import { arm, scheduleFaults } from './faults.js';
+import { readLedgers, readProgress } from './ledgers.js';
+import { startOutside } from './outside.js';
+import { hirePeople } from './people.js';
+import { planMission } from './plans.js';
+import { randomFrom } from './random.js';
+
+const SUBMISSION_GAP_MS = 150;
+const LOOK_MS = 1000;
+/** With more missions open than this, the next fault waits, so that a slow machine builds no backlog. */
+const MAX_OPEN = 80;
+/** If no ledger grows for this long, whatever is still open is stuck. It allows for two sweeps. */
+const PATIENCE_MS = 75_000;
+/** Missions beyond its share that a fault may be given to find its moment in. */
+const MAX_EXTRA = 100;
+
+export function runChaos(teardown, options) {
+  return new Promise((resolve, fail) => run(teardown, options, fail).then(resolve, fail));
+}
+
+async function run(teardown, options, fail) {
+  const { seed, missions, faults: count, kinds, say } = options;
+  const moments = new EventEmitter();
+  const outside = teardown.add(await startOutside(seed, moments));
+  const cluster = await startCluster(teardown, { ...options, outside, moments });
+  const over = new AbortController();
+  teardown.add({ stop: async () => over.abort() });
+  const { signal } = over;
+  setMaxListeners(0, signal);
+  const { told, submit } = await hirePeople(cluster, outside.log, { signal, fail });
+  const { submissions } = told;
+  const pause = (ms) => sleep(ms, undefined, { signal });
+  const faults = [];
+  const healing = [];
+
+  async function submitUpTo(number) {
+    while (submissions.length < number) {
+      submit(planMission(seed, submissions.length + 1));
+      await pause(SUBMISSION_GAP_MS);
+    }
+  }
+
+  /** Waits until no more than `most` missions are open. False if the ledgers stand still first. */
+  async function drainTo(most) {
+    for (let [entries, movedAt] = [0, Date.now()]; Date.now() - movedAt < PATIENCE_MS; await pause(LOOK_MS)) {
+      const now = await readProgress(cluster.env.DATABASE_URL).catch(() => undefined);
+      if (now && submissions.filter(({ missionId }) => !now.ended.has(missionId)).length <= most) return true;
+      if (now?.entries > entries) [entries, movedAt] = [now.entries, Date.now()];
+    }
+    return false;
+  }
+
+  async function deal(kind, share) {
+    const armed = arm(kind, { moments, cluster, random: randomFrom(seed, 'fault', faults.length) });
+    armed.then(({ healed }) => healing.push(healed.catch(fail)));
+    await submitUpTo(share);
+    for (let extra = 0; extra < MAX_EXTRA; extra++) {
+      const dealt = await Promise.race([armed, pause(LOOK_MS)]);
+      if (dealt) return faults.push({ kind, at: dealt.at });
+      await Promise.race([armed, Promise.all(healing).then(() => submitUpTo(submissions.length + 1))]);
+    }
+    throw new Error(`The moment for "${kind}" never came.`);
+  }
+
+  const startedAt = Date.now();
+  for (const kind of scheduleFaults(seed, count, kinds)) {
+    // The last share is kept back, to be submitted while the last faults heal.
+    await deal(kind, Math.ceil((missions * (faults.length + 1)) / (count + 1)));
+    say(`${faults.length} of ${count} faults, ${submissions.length} missions: ${kind}`);
+    if (!(await drainTo(MAX_OPEN))) break;
+  }
+  if (faults.length === count) await submitUpTo(missions);
+  await Promise.all(healing);
+  await drainTo(0);
+  // A worker that has just thawed may have something left to send, and a decision's reply may be on its way.
+  await pause(LOOK_MS);
+
+  const ledgers = await readLedgers(cluster.env.DATABASE_URL);
+  const { crashes } = cluster;
+  return structuredClone({ seed, tookMs: Date.now() - startedAt, faults, crashes, ...outside.log, ...told, ledgers });
+}
