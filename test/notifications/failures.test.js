@@ -21,7 +21,8 @@ describe.concurrent('a receiver that fails', () => {
     const webhooks = [
       hook('quick', { retry: { attempts: 3, backoff: '10ms' } }),
       hook('patient', { retry: { backoff: '1h' }, timeout: '80s' }),
-      hook('hasty', { retry: { attempts: 1 }, timeout: '2s' }),
+      // On a busy machine any try may take this long, so it hears of no wait that is only opened.
+      hook('hasty', { retry: { attempts: 1 }, timeout: '2s', types: ['wait.settled'] }),
       hook(undefined, { url: `${receiver.url.replace('//', '//me:marker-password@')}/coy/marker-path?key=marker-key` }),
     ];
     stack = await startStack({ agents, config: { webhooks } });
@@ -82,12 +83,13 @@ describe.concurrent('a receiver that fails', () => {
   });
 
   test('is not followed elsewhere, is not waited for past its timeout, and is not retried once it is gone', async () => {
-    const { tried, hooks } = await open('odd', {
+    const { mission, tried, hooks } = await open('odd', {
       patient: () => ({ status: 307, headers: { location: '/elsewhere' } }),
       hasty: () => NEVER,
       quick: () => ({ status: 410 }),
     });
     expect(await tried('patient')).toMatchObject({ status: 'pending', lastError: expect.stringContaining('redirect') });
+    await stack.answer(mission, 'yes');
     expect(await tried('hasty')).toMatchObject({ status: 'failed', lastError: 'No answer came in 2s.' });
     expect(await tried('quick')).toMatchObject({ status: 'failed', attempts: 1 });
     expect(hooks('elsewhere')).toEqual([]);
