@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { PACKAGE } from '../runtime/package.ts';
 import { checkCommand } from './commands/check.ts';
 import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
@@ -15,7 +15,7 @@ import { sampleCommands } from './commands/sample.ts';
 import { serverCommands } from './commands/servers.ts';
 import { waitsCommands } from './commands/waits.ts';
 
-const { version, description } = createRequire(import.meta.url)('godwit/package.json');
+const { version, description } = PACKAGE;
 export const program = new Command('godwit').description(description).version(version).exitOverride();
 
 for (const add of [

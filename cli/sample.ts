@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { ApiError, type Client } from '../client/index.ts';
+import { inPackage } from '../runtime/package.ts';
 
 export const SAMPLE_QUESTION = 'How many days of annual leave do employees get?';
 
-const FOLDER = join(dirname(createRequire(import.meta.url).resolve('godwit/package.json')), 'examples/sample-company');
+const FOLDER = inPackage('examples/sample-company');
 const SHEETS = {
   site: 'sites.csv',
   team: 'teams.csv',
