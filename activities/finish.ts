@@ -1,4 +1,5 @@
 import type { Draft } from '../domain/entry.ts';
+import { nameOf } from '../domain/identity.ts';
 import { needsReview } from '../domain/policy.ts';
 import { outcomeOf } from '../domain/verdict.ts';
 import { outstandingChildren } from './children.ts';
@@ -46,7 +47,7 @@ async function review(view: View, engine: Engine, step: string, data: unknown): 
     return [completion(data)];
   }
   if (openWaits.length > 0) return [];
-  const asker = constraints.requireReview ? `${requester.subject} asked` : 'Policy asks';
+  const asker = constraints.requireReview ? `${nameOf(requester)} asked` : 'Policy asks';
   const reason = `${asker} for the result of ${agent} to be reviewed.`;
   const { when: _when, ...rule } = engine.policy.review;
   return [await opening(engine, view, { kind: 'approval', label: 'review', reason, data, ...rule }, { step })];

@@ -1,6 +1,7 @@
 import { toMs } from '../domain/duration.ts';
 import type { DraftOf, StepRef } from '../domain/entry.ts';
 import { type Failure, toFailure } from '../domain/failure.ts';
+import { nameOf } from '../domain/identity.ts';
 import { fingerprint } from '../domain/json.ts';
 import { describeErrors, fieldErrors } from '../domain/problem.ts';
 import { AGAIN, STALE } from '../domain/step.ts';
@@ -64,7 +65,7 @@ export async function clear(
     return void (await mission.record({ ...refusal(STALE), ...consent }));
   }
 
-  const reason = rule.reason ?? `${requester.subject} asks, through ${mission.pins.manifest.name}: ${spec.description}`;
+  const reason = rule.reason ?? `${nameOf(requester)} asks, through ${mission.pins.manifest.name}: ${spec.description}`;
   const ask: WaitAsk = {
     ...rule,
     kind: 'approval',

@@ -2,6 +2,7 @@ import type { RequestOf } from '../agents/runner/request.ts';
 import { METER_NAMES, type Meter } from '../domain/budget.ts';
 import type { Draft, DraftOf } from '../domain/entry.ts';
 import { type GrantAsk, ruleFor, withExtra } from '../domain/grant.ts';
+import { nameOf } from '../domain/identity.ts';
 import { outcomeOf, WITHDRAWN } from '../domain/verdict.ts';
 import { approvers } from '../domain/wait.ts';
 import type { Engine } from './engine.ts';
@@ -41,7 +42,7 @@ async function decide(view: View, engine: Engine, request: RequestOf<'grant'>): 
   }
 
   if (rule.approval && !verdict) {
-    const reason = `${manifest.name} asks for ${describe(ask)}, for ${requester.subject}: ${ask.reason}`;
+    const reason = `${manifest.name} asks for ${describe(ask)}, for ${nameOf(requester)}: ${ask.reason}`;
     return [
       await opening(engine, view, { ...rule.approval, kind: 'approval', label: 'request', reason, data: ask }, ref),
     ];

@@ -1,7 +1,7 @@
 import { asyncLocalStorage } from '@temporalio/activity';
 import type { Draft } from '../domain/entry.ts';
 import type { Failure } from '../domain/failure.ts';
-import { describeTerms } from '../domain/wait.ts';
+import { describeTerms } from '../domain/wait-words.ts';
 import { recall } from '../services/store/summary.ts';
 import { type Engine, persist } from './engine.ts';
 import type { Pins } from './pins.ts';

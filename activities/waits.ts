@@ -3,6 +3,7 @@ import { type Block, blockTerms } from '../domain/block.ts';
 import { DEFAULT_CALENDAR, timeAfter } from '../domain/calendar.ts';
 import { shortOfOwners } from '../domain/decision.ts';
 import type { Draft, StepRef } from '../domain/entry.ts';
+import { nameOf, namesOf } from '../domain/identity.ts';
 import { isPastDeadline, type Wait, type WaitTerms } from '../domain/wait.ts';
 import type { WaitAsk } from '../domain/wait-rule.ts';
 import { resolveOwners } from '../services/identity.ts';
@@ -36,15 +37,17 @@ export async function opening(
     view.journal.step(ref.step).assigned ??
     from ??
     (ask.kind === 'time' || ask.kind === 'callback' ? [] : [`user:${requester.subject}`]);
-  const { owners, missing } = await persist(engine, (db) => resolveOwners(db, requester, named));
+  const { owners, names, missing } = await persist(engine, (db) => resolveOwners(db, requester, named));
+  const later = escalate && (await persist(engine, (db) => resolveOwners(db, requester, escalate.to)));
 
   const now = Date.now();
   const after = (span: string) => new Date(timeAfter(now, span, calendarOf(engine, calendar))).toISOString();
   const terms: WaitTerms = {
     ...given,
-    reason: reason ?? `${view.manifest.name} needs "${ask.label}" for ${requester.subject}.`,
+    reason: reason ?? `${view.manifest.name} needs "${ask.label}" for ${nameOf(requester)}.`,
     owners,
     requester: requester.subject,
+    names: { ...namesOf(requester), ...names, ...later?.names },
     deadline: after(deadline),
     remind: remind ? { at: after(remind), every: remind, sent: 0, calendar } : undefined,
     escalate: escalate && { at: after(escalate.after), to: escalate.to },
@@ -78,9 +81,9 @@ export async function passTime(view: View, engine: Engine): Promise<Draft[]> {
 
 /** The further owners are found now, since days may have passed. Operators stand in for any who cannot be. */
 async function escalation(engine: Engine, { started }: View, wait: Wait, to: string[]): Promise<Draft> {
-  const { owners, missing } = await persist(engine, (db) => resolveOwners(db, started.requester, to));
+  const { owners, names, missing } = await persist(engine, (db) => resolveOwners(db, started.requester, to));
   const added = missing.length > 0 ? [...owners, 'role:operator'] : owners;
-  return { kind: 'wait.escalated', waitId: wait.id, added, owners: [...new Set([...wait.owners, ...added])] };
+  return { kind: 'wait.escalated', waitId: wait.id, added, names, owners: [...new Set([...wait.owners, ...added])] };
 }
 
 function calendarOf({ calendars }: Engine, name = 'default') {

@@ -1,7 +1,6 @@
 import { answersTo } from './block.ts';
-
 import type { Draft } from './entry.ts';
-import { actorOf, type Caller, hasRole, isAmong } from './identity.ts';
+import { actorOf, type Caller, hasRole, isAmong, namesOf } from './identity.ts';
 import { fingerprint } from './json.ts';
 import { fieldErrors, Problem } from './problem.ts';
 import { violations } from './schema.ts';
@@ -13,6 +12,10 @@ import {
   type SettledStatus,
   type Wait,
 } from './wait.ts';
+import { describeOwners, describeTime, nameIn } from './wait-words.ts';
+
+/** A decision as its entry has it. */
+type Signed = Decision & Pick<Wait, 'names'>;
 
 const DECISIONS: Record<Wait['kind'], DecisionRequest['decision'][]> = {
   approval: ['approve', 'reject'],
@@ -27,26 +30,32 @@ const DECISIONS: Record<Wait['kind'], DecisionRequest['decision'][]> = {
 /** The entries that a decision adds to the ledger. Throws a `Problem` if it cannot be taken. */
 export function decide(wait: Wait, caller: Caller, request: DecisionRequest): Draft[] {
   if (!isAmong(caller, wait.owners)) {
-    throw new Problem('forbidden', `Only an owner may decide this wait: ${wait.owners.join(', ') || 'it has none'}.`);
+    const owners = describeOwners(wait, wait.owners) || 'it has none';
+    throw new Problem('forbidden', `Only an owner may decide this wait: ${owners}.`);
   }
   assertOpen(wait);
   assertFits(wait, request);
   const { input, ...rest } = request;
-  const decision = { ...rest, revision: wait.revision, ...actorOf(caller) };
+  const decision = { ...rest, revision: wait.revision, ...signature(caller) };
   if (request.decision === 'approve') return approve(wait, decision, input);
   if (request.decision === 'reject') return settle(wait, decision, 'rejected');
   return wait.kind === 'blocked' ? answerBlock(wait, decision) : answer(wait, decision);
+}
+
+export function signature(caller: Caller) {
+  return { ...actorOf(caller), names: namesOf(caller) };
 }
 
 /** Past its deadline a wait is closed, whether or not a worker has been there to record that. */
 export function assertOpen(wait: Wait): void {
   const by = wait.status === 'expired' || wait.status === 'withdrawn' ? undefined : wait.decisions.at(-1)?.by;
   if (wait.status !== 'open')
-    throw new Problem('wait_settled', `This wait is already ${wait.status}${by ? `, by ${by}` : ''}.`);
-  if (isPastDeadline(wait, Date.now())) throw new Problem('wait_settled', `This wait expired at ${wait.deadline}.`);
+    throw new Problem('wait_settled', `This wait is already ${wait.status}${by ? `, by ${nameIn(wait, by)}` : ''}.`);
+  if (wait.deadline && isPastDeadline(wait, Date.now()))
+    throw new Problem('wait_settled', `This wait expired at ${describeTime(wait.deadline)}.`);
 }
 
-export function answer(wait: Wait, decision: Decision, field = 'value'): Draft[] {
+export function answer(wait: Wait, decision: Signed, field = 'value'): Draft[] {
   const errors =
     'value' in decision ? violations(wait.schema ?? {}, decision.value, field) : [{ field, message: 'is required' }];
   if (errors.length > 0) throw Problem.invalid(errors);
@@ -106,7 +115,7 @@ function assertFits(wait: Wait, { decision, revision = 1, ...request }: Decision
   }
 }
 
-function approve(wait: Wait, decision: Decision, input: unknown): Draft[] {
+function approve(wait: Wait, decision: Signed, input: unknown): Draft[] {
   if (isBarred(wait, decision.by)) throw new Problem('forbidden', 'A requester cannot approve their own request.');
   const edits = input !== undefined && fingerprint(input) !== fingerprint(wait.call?.input);
   const errors = edits ? violations(wait.schema ?? {}, input, 'input') : [];
@@ -119,13 +128,13 @@ function approve(wait: Wait, decision: Decision, input: unknown): Draft[] {
   return settle(wait, recorded, earlier.length + 1 >= (wait.quorum ?? 1) ? 'approved' : undefined);
 }
 
-function answerBlock(wait: Wait, decision: Decision): Draft[] {
+function answerBlock(wait: Wait, decision: Signed): Draft[] {
   const { data, error } = answersTo(wait).safeParse(decision.value);
   if (error) throw Problem.invalid(fieldErrors(error, 'value'));
   return settle(wait, { ...decision, value: data }, 'answered');
 }
 
-function settle({ id: waitId }: Wait, decision: Decision, status: SettledStatus | undefined): Draft[] {
+function settle({ id: waitId }: Wait, decision: Signed, status: SettledStatus | undefined): Draft[] {
   const decided: Draft = { kind: 'wait.decided', waitId, ...decision };
   return status ? [decided, { kind: 'wait.settled', waitId, status }] : [decided];
 }

@@ -8,7 +8,7 @@ import type { Failure } from './failure.ts';
 import type { FetchInput, FetchResult } from './fetch.ts';
 import type { Fork, Reuse } from './fork.ts';
 import type { Grant } from './grant.ts';
-import type { Actor, Caller } from './identity.ts';
+import type { Actor, Caller, Names } from './identity.ts';
 import type { EndStatus, OpenStatus } from './mission.ts';
 import type { ModelReply, ToolCall } from './model.ts';
 import type { PromptSize } from './prompt.ts';
@@ -141,10 +141,10 @@ interface Bodies {
 
   /** `from` is the owners as they were named. */
   'wait.opened': { waitId: string; from?: string[]; terms: WaitTerms; summary?: WaitSummary } & Partial<StepRef>;
-  'wait.decided': { waitId: string } & Decision;
+  'wait.decided': { waitId: string; names?: Names } & Decision;
   'wait.reminded': { waitId: string; nextAt?: string };
-  'wait.escalated': { waitId: string; added: string[]; owners: string[] };
-  'wait.reassigned': { waitId: string; owners: string[]; reason: string } & Actor;
+  'wait.escalated': { waitId: string; added: string[]; owners: string[]; names?: Names };
+  'wait.reassigned': { waitId: string; owners: string[]; reason: string; names?: Names } & Actor;
   'wait.settled': { waitId: string; status: SettledStatus };
 
   /** An event that nothing awaited yet. */

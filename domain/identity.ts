@@ -11,6 +11,7 @@ export const Caller = z
     tenant: Name,
     subject: Name,
     roles: z.array(Name),
+    name: z.string().optional().describe('Of someone in the directory.'),
     via: Name.optional().describe('The channel that acts for them.'),
   })
   .meta({ id: 'Caller' });
@@ -30,6 +31,17 @@ export interface Actor {
 
 export function actorOf({ subject, via }: Caller): Actor {
   return { by: subject, via };
+}
+
+/** The directory's names, by subject. */
+export type Names = Record<string, string>;
+
+export function namesOf({ subject, name }: Pick<Caller, 'subject' | 'name'>): Names | undefined {
+  return name === undefined ? undefined : { [subject]: name };
+}
+
+export function nameOf({ subject, name }: Pick<Caller, 'subject' | 'name'>): string {
+  return name ?? subject;
 }
 
 /** One person or everyone with a role. */

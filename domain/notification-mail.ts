@@ -1,6 +1,7 @@
 import type { Notification } from './notification.ts';
 import { clip } from './text.ts';
 import { approvers, type Wait } from './wait.ts';
+import { describeOwners, describeTime, nameIn } from './wait-words.ts';
 
 export interface Letter {
   subject: string;
@@ -34,7 +35,7 @@ export function letterOf(notification: Notification, requester: string): Letter 
     ];
     return { subject: `Your request to ${agent}: ${status}`, text: join(paragraphs) };
   }
-  const [prefix, preface] = occasionOf(notification);
+  const [prefix, preface] = occasionOf(notification, wait);
   return {
     subject: line(`${prefix}${NEEDED[wait.kind]}: ${wait.label}, for ${requester}`),
     text: join([
@@ -50,9 +51,11 @@ export function letterOf(notification: Notification, requester: string): Letter 
   };
 }
 
-function occasionOf({ type, reassigned }: Notification): [prefix: string, preface?: string] {
-  if (reassigned)
-    return ['Reassigned: ', `${line(reassigned.by)} reassigned this to you:\n${quote(reassigned.reason)}`];
+function occasionOf({ type, reassigned }: Notification, wait: Wait): [prefix: string, preface?: string] {
+  if (reassigned) {
+    const { by, reason } = reassigned;
+    return ['Reassigned: ', `${line(nameIn(wait, by))} reassigned this to you:\n${quote(reason)}`];
+  }
   if (type === 'wait.escalated') return ['Escalated: ', 'This is still open, so more people have been asked.'];
   return type === 'wait.reminded' ? ['Reminder: ', 'This is still open.'] : [''];
 }
@@ -81,11 +84,12 @@ function termsOf(wait: Wait): string {
   const { owners, quorum = 1, deadline, escalate, onTimeout } = wait;
   const expiry = onTimeout === 'fail' ? 'the mission fails' : `the agent is told that it got no ${wait.kind}`;
   return [
-    `Asked of: ${line(owners.join(', '))}`,
+    `Asked of: ${line(describeOwners(wait, owners))}`,
     quorum > 1 && `It needs ${quorum} approvals, and has ${approvers(wait).length}.`,
-    escalate && `If it is still open at ${timeOf(escalate.at)}, it also goes to ${line(escalate.to.join(', '))}.`,
+    escalate &&
+      `If it is still open at ${describeTime(escalate.at)}, it also goes to ${line(describeOwners(wait, escalate.to))}.`,
     deadline
-      ? `Deadline: ${timeOf(deadline)}. If nobody answers by then, ${expiry}.`
+      ? `Deadline: ${describeTime(deadline)}. If nobody answers by then, ${expiry}.`
       : 'There is no deadline. The mission stays as it is until someone answers.',
   ]
     .filter(Boolean)
@@ -104,10 +108,6 @@ function howToDecide({ id, kind, revision }: Wait, threadId: string): string {
     'To decide:',
     ...commands.map((command) => `  godwit waits ${command}`),
   ].join('\n');
-}
-
-function timeOf(iso: string): string {
-  return `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC`;
 }
 
 function join(paragraphs: (string | undefined)[]): string {

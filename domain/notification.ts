@@ -5,7 +5,8 @@ import type { MissionStatus } from './mission.ts';
 import { missionPage, waitPage } from './portal.ts';
 import { clip } from './text.ts';
 import { outcomeText } from './thread.ts';
-import { approvers, describeTerms, type Wait } from './wait.ts';
+import { approvers, type Wait } from './wait.ts';
+import { describeTerms, nameIn } from './wait-words.ts';
 
 export const NotificationType = z.enum([
   'wait.opened',
@@ -122,7 +123,8 @@ function describeSettled(wait: Wait): string {
   if (status === 'expired' || status === 'withdrawn')
     return `${label} ${status === 'expired' ? status : `was ${status}`}.`;
   const { by, comment } = decisions.at(-1) ?? {};
-  const who = status === 'approved' ? approvers(wait).join(', ') : by;
+  const deciders = status === 'approved' ? approvers(wait) : by ? [by] : [];
+  const who = deciders.map((subject) => nameIn(wait, subject)).join(', ');
   return `${label} was ${status}${who ? ` by ${who}` : ''}${comment ? `: ${comment}` : '.'}`;
 }
 

@@ -4,12 +4,12 @@ import { type Candidate, isApprover } from './routing.ts';
 import { clip } from './text.ts';
 import { describeWanted } from './text-answer.ts';
 import { textOf } from './thread.ts';
-import { approvers, describeTerms, isPastDeadline, type Wait } from './wait.ts';
+import { approvers, isPastDeadline, type Wait } from './wait.ts';
+import { describeTerms } from './wait-words.ts';
 
-/** Whom a reply is written for, and the directory's names for `user:` owners. */
+/** Whom a reply is written for, and when. */
 export interface Audience {
   sender: Caller;
-  names: Map<string, string>;
   now: number;
 }
 
@@ -69,13 +69,9 @@ function heading({ request, relation }: Candidate): string[] {
   return relation === 'owner' ? [] : [`About ${quote(request)}:`];
 }
 
-function describeWait(wait: Wait, { sender, names, now }: Audience): string {
-  const owners = wait.owners.map((owner) => {
-    const id = owner.slice(owner.indexOf(':') + 1);
-    if (owner.startsWith('role:')) return `someone with the role ${id}`;
-    return id === sender.subject ? 'you' : (names.get(id) ?? id);
-  });
-  const terms = describeTerms({ ...wait, owners, reason: clip(wait.reason, REASON_LENGTH) });
+function describeWait(wait: Wait, { sender, now }: Audience): string {
+  const names = { ...wait.names, [sender.subject]: 'you' };
+  const terms = describeTerms({ ...wait, names, reason: clip(wait.reason, REASON_LENGTH) });
   const count = (wait.quorum ?? 1) > 1 ? ` ${approvers(wait).length} of ${wait.quorum} have approved.` : '';
   return `${terms}${count}${isPastDeadline(wait, now) ? ' That time has passed.' : ''}`;
 }

@@ -1,19 +1,22 @@
 import type { Outcome } from './entry.ts';
 import type { Failure } from './failure.ts';
 import { approvers, type Wait } from './wait.ts';
+import { describeOwners, describeTime, nameIn } from './wait-words.ts';
 
 export const WITHDRAWN: Failure = { code: 'withdrawn', message: 'The agent went on without this step.' };
 
 /** What an agent hears of a wait that is settled. */
 export function outcomeOf(wait: Wait): Outcome {
   const { kind, label, status, deadline, owners } = wait;
-  const { by, comment, value } = wait.decisions.at(-1) ?? {};
+  const { by = '', comment, value } = wait.decisions.at(-1) ?? {};
   if (status === 'approved') return { result: { by: approvers(wait), comment } };
   if (status === 'answered' || (status === 'expired' && kind === 'time')) return { result: value };
   if (status === 'rejected') {
-    return { error: { code: 'rejected', message: `${by} rejected ${label}${comment ? `: ${comment}` : '.'}` } };
+    const message = `${nameIn(wait, by)} rejected ${label}${comment ? `: ${comment}` : '.'}`;
+    return { error: { code: 'rejected', message } };
   }
   if (status !== 'expired') return { error: WITHDRAWN };
-  const from = owners.length > 0 ? ` from ${owners.join(' or ')}` : '';
-  return { error: { code: 'expired', message: `${label} got no ${kind}${from} by ${deadline}.` } };
+  const from = owners.length > 0 ? ` from ${describeOwners(wait, owners)}` : '';
+  const inTime = deadline ? ` by ${describeTime(deadline)}` : '';
+  return { error: { code: 'expired', message: `${label} got no ${kind}${from}${inTime}.` } };
 }

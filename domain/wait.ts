@@ -15,6 +15,10 @@ export const WaitTerms = z.object({
   reason: z.string(),
   owners: z.array(z.string()),
   requester: z.string().optional(),
+  names: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("By subject, the directory's name for each person who has had a part in it, as it was then."),
   deadline: z.string().nullable(),
   onTimeout: z.enum(['reject', 'fail']).optional(),
   quorum: z.number().optional(),
@@ -98,6 +102,7 @@ export function foldWait(waits: Map<string, Wait>, missionId: string, entry: Ent
   const wait = entry.kind === 'wait.opened' ? opened(missionId, entry) : waits.get(entry.waitId);
   if (!wait) throw new Error(`Entry ${entry.seq} of mission ${missionId} is about a wait that was never opened.`);
   const next = { ...wait, ...change(wait, entry) };
+  if ('names' in entry && entry.names) next.names = { ...wait.names, ...entry.names };
   waits.set(next.id, next);
   return next;
 }
@@ -120,22 +125,6 @@ export function isPastDeadline({ deadline }: Wait, now: number): boolean {
   return deadline !== null && Date.parse(deadline) <= now;
 }
 
-/** One sentence: who is awaited, until when, and why. */
-export function describeTerms({ kind, label, owners, deadline, reason }: WaitTerms): string {
-  const who = owners.join(' or ');
-  const until = deadline ? ` until ${deadline}` : '';
-  const awaited = {
-    approval: `approval of ${label} by ${who}`,
-    answer: `an answer from ${who}`,
-    event: `the event ${label}`,
-    message: `a message from ${who}`,
-    time: 'time to pass',
-    callback: `${label} to call back`,
-    blocked: `an operator (${label})`,
-  }[kind];
-  return `Waiting for ${awaited}${until}: ${reason}`;
-}
-
 function opened(missionId: string, { waitId, step, terms, at }: EntryOf<'wait.opened'>): Wait {
   return { id: waitId, missionId, step, status: 'open', revision: 1, decisions: [], createdAt: at, ...terms };
 }
@@ -145,7 +134,7 @@ function change(wait: Wait, entry: EntryOf<WaitEntryKind>): Partial<Wait> {
     case 'wait.opened':
       return {};
     case 'wait.decided': {
-      const { kind: _kind, seq: _seq, waitId: _waitId, ...decision } = entry;
+      const { kind: _kind, seq: _seq, waitId: _waitId, names: _names, ...decision } = entry;
       const { call, originalInput = call?.input } = wait;
       const edit = call && 'input' in decision ? { call: { ...call, input: decision.input }, originalInput } : {};
       return { decisions: [...wait.decisions, decision], revision: decision.revision, ...edit };

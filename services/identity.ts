@@ -16,7 +16,7 @@ export async function identify(db: Database, holder: Caller): Promise<SignedIn> 
 }
 
 /** As `identify`, for someone at the door: a leaver is refused, whatever they hold. */
-export async function admit(db: Database, holder: Caller & { name?: string }): Promise<Identity> {
+export async function admit(db: Database, holder: Caller): Promise<Identity> {
   const person = await new Directory(db).findPersonOrLeaver(holder.tenant, holder.subject);
   if (person?.active === false) throw new Problem('unauthenticated', hasLeft(holder.subject));
   return asPerson(holder, person);
@@ -31,10 +31,10 @@ export async function identifySender(db: Database, { tenant, subject: via }: Cal
   return { ...identity, caller: { ...identity.caller, via } };
 }
 
-function asPerson({ tenant, subject, roles, name }: Caller & { name?: string }, person: Person | undefined): Identity {
+function asPerson({ tenant, subject, roles, name }: Caller, person: Person | undefined): Identity {
   const allRoles = [...new Set([...roles, ...(person?.roles ?? [])])];
   return {
-    caller: { tenant, subject: person?.id ?? subject, roles: allRoles, keyRoles: roles },
+    caller: { tenant, subject: person?.id ?? subject, name: person?.name, roles: allRoles, keyRoles: roles },
     name: person?.name ?? name ?? subject,
     inDirectory: person !== undefined,
   };
@@ -44,28 +44,32 @@ function hasLeft(name: string): string {
   return `The directory says that ${name} has left.`;
 }
 
-/** Owners as `user:ID` and `role:NAME`, and a sentence for each that names nobody. */
+/** Owners as `user:ID` and `role:NAME`, their names, and a sentence for each that names nobody. */
 export async function resolveOwners(db: Database, requester: Pick<Caller, 'tenant' | 'subject'>, named: string[]) {
   const { tenant, subject } = requester;
   const directory = new Directory(db);
   const owners = new Set<string>();
+  const names = new Map<string, string>();
   const missing: string[] = [];
   for (const owner of named) {
     const name = owner.slice(owner.indexOf(':') + 1);
     if (owner.startsWith('role:')) owners.add(owner);
     else if (owner === 'manager') {
       const managerId = (await directory.findPerson(tenant, subject))?.managerId;
+      const manager = managerId && (await directory.findPerson(tenant, managerId));
+      if (manager) names.set(manager.id, manager.name);
       if (managerId) owners.add(`user:${managerId}`);
       else missing.push(`The directory has no manager for ${subject}.`);
     } else {
       const person = await directory.findPersonOrLeaver(tenant, name);
       const id = person?.id ?? ((name === subject || (await hasKey(db, tenant, name))) && name);
+      if (person) names.set(person.id, person.name);
       if (person?.active === false) missing.push(hasLeft(name));
       else if (id) owners.add(`user:${id}`);
       else missing.push(`${name} is not in the directory, and has no key.`);
     }
   }
-  return { owners: [...owners], missing };
+  return { owners: [...owners], names: Object.fromEntries(names), missing };
 }
 
 async function hasKey(db: Database, tenant: string, subject: string): Promise<boolean> {

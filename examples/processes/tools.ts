@@ -123,7 +123,8 @@ export const reserveBudget = defineTool({
   approval: {
     from: 'manager',
     deadline: '3 working days',
-    reason: ({ item, amount }, { requester }) => `${requester.subject} asks for $${amount} to buy ${item}.`,
+    reason: ({ item, amount }, { requester }) =>
+      `${requester.name ?? requester.subject} asks for $${amount} to buy ${item}.`,
   },
   run: (wanted, call) => office<Reservation>(call, ['reservations'], wanted),
   compensate: { tool: releaseBudget, input: (_, { id }) => ({ reservation: id }) },

@@ -102,7 +102,7 @@ function WaitItem({ wait, search, current }: { wait: Wait; search: string; curre
             <Badge tone={status === 'approved' ? 'good' : 'plain'}>{capital(status)}</Badge>
           )}
         </span>
-        <span className="clamp">{summaryOf(wait, nameOf)}</span>
+        <span className="clamp">{summaryOf(wait)}</span>
         <small>
           {requester ? `From ${nameOf(requester)}` : owners.length > 0 && `For ${ownerNames(owners, nameOf)}`}
           {quorum > 1 && ` · ${approvers(wait).length} of ${quorum} approvals`}

@@ -3,7 +3,7 @@ import { useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import type { Wait } from '../../client/index.ts';
 import { godwit } from '../connection.ts';
-import { ifNobodyAnswers, isOpen, reasonOf, titleOf, urgencyOf, verdictOf } from '../rules/asking.ts';
+import { ifNobodyAnswers, isOpen, titleOf, urgencyOf, verdictOf } from '../rules/asking.ts';
 import { differences } from '../rules/difference.ts';
 import { approvers } from '../rules/rights.ts';
 import { capital, moment, ownerNames, plain } from '../rules/words.ts';
@@ -61,7 +61,7 @@ function Sheet({ wait, next }: { wait: Wait; next?: Wait }) {
           </h2>
           {open && <Badge tone={urgency.tone}>{urgency.text}</Badge>}
         </div>
-        <p className="lead text">{reasonOf(wait, nameOf)}</p>
+        <p className="lead text">{wait.reason}</p>
       </div>
       {!open && (
         <Notice

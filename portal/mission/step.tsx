@@ -2,7 +2,6 @@ import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Entry } from '../../client/index.ts';
 import type { Meter, Usage } from '../../domain/budget.ts';
-import { failureOf } from '../rules/asking.ts';
 import { differences } from '../rules/difference.ts';
 import { readFree } from '../rules/draft.ts';
 import { amountOn, METERS } from '../rules/spend.ts';
@@ -41,7 +40,7 @@ export function StepDetail({ row, now }: { row: Row; now: number }) {
       </div>
       {error && (
         <Notice tone="bad">
-          <strong>{plain(error.code)}.</strong> <span className="text">{failureOf(error, nameOf)}</span>
+          <strong>{plain(error.code)}.</strong> <span className="text">{error.message}</span>
         </Notice>
       )}
       <Pairs

@@ -1,9 +1,8 @@
 import type { BlockCause } from '../../domain/block.ts';
-import type { Failure } from '../../domain/failure.ts';
 import type { Wait } from '../../domain/wait.ts';
 import { type Change, differences } from './difference.ts';
 import { approvers } from './rights.ts';
-import { gist, listed, moment, type NameOf, ownerNames, plain, relative } from './words.ts';
+import { gist, listed, type NameOf, ownerNames, plain, relative } from './words.ts';
 
 const SOON_MS = 24 * 3_600_000;
 
@@ -44,21 +43,9 @@ export function titleOf({ kind, label, call }: Wait): string {
   }[kind];
 }
 
-/** Godwit's own reasons have the requester's id. Nothing else is replaced, since an id may look like an amount. */
-export function reasonOf({ reason, requester, label }: Wait, nameOf: NameOf): string {
-  if (requester && label === 'request')
-    return reason.replace(`, for ${requester}: `, () => `, for ${nameOf(requester)}: `);
-  if (!requester || !reason.startsWith(`${requester} ask`)) return reason;
-  const rest = reason
-    .slice(requester.length)
-    .replace(/^ asks, through (\S+):/, (_, agent) => ` asks, through ${plain(agent)}:`);
-  return nameOf(requester) + rest;
-}
-
 /** One line for a list. A gated tool's default reason is the same for every call, so the call says more. */
-export function summaryOf(wait: Wait, nameOf: NameOf): string {
-  const stock = wait.reason.startsWith(`${wait.requester} asks, through `);
-  return (stock && gist(wait.call?.input)) || gist(reasonOf(wait, nameOf));
+export function summaryOf({ reason, call }: Wait): string {
+  return (reason.includes(' asks, through ') && gist(call?.input)) || gist(reason);
 }
 
 /** Past its deadline a wait takes no decision, even if no worker has recorded that yet. */
@@ -91,20 +78,6 @@ export function unseenEdit(wait: Wait, reader: string, seen: number): { by: stri
   const by = [...new Set(edits.slice(known + 1).map((edit) => edit.by))];
   const before = known < 0 ? wait.originalInput : edits[known]?.input;
   return by.length > 0 ? { by, changes: differences(before, wait.call?.input) } : undefined;
-}
-
-/** An agent is told of a rejection or an expiry in ids, which its replay depends on. People get names. */
-export function failureOf({ code, message }: Pick<Failure, 'code' | 'message'>, nameOf: NameOf): string {
-  if (code === 'rejected') {
-    return message.replace(
-      /^(\S+) rejected ([^:]+?)(?=: |\.$)/,
-      (_, by, label) => `${nameOf(by)} rejected “${plain(label)}”`,
-    );
-  }
-  const [, label, kind, owners, deadline = ''] = /^(.+) got no (\w+)(?: from (.+))? by (\S+Z)\.$/.exec(message) ?? [];
-  if (code !== 'expired' || !label || Number.isNaN(Date.parse(deadline))) return message;
-  const from = owners ? ` from ${ownerNames(owners.split(' or '), nameOf)}` : '';
-  return `“${plain(label)}” got no ${kind}${from} by ${moment(deadline)}.`;
 }
 
 /** How a wait that is no longer open came to an end. */

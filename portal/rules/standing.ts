@@ -1,6 +1,6 @@
 import type { Mission } from '../../domain/mission.ts';
 import type { Wait } from '../../domain/wait.ts';
-import { failureOf, titleOf } from './asking.ts';
+import { titleOf } from './asking.ts';
 import { approvers } from './rights.ts';
 import type { Row } from './waterfall.ts';
 import { count, gist, type NameOf, ownerNames, plain, relative } from './words.ts';
@@ -26,7 +26,7 @@ export function standingOf(mission: Mission, nameOf: NameOf, now: number, rows: 
     case 'cancelled':
       return `Cancelled ${relative(mission.updatedAt, now)}${undoing(mission)}.`;
     case 'failed':
-      return `Failed${undoing(mission)}: ${error ? gist(failureOf(error, nameOf), 300) : 'no cause was recorded.'}`;
+      return `Failed${undoing(mission)}: ${error ? gist(error.message, 300) : 'no cause was recorded.'}`;
   }
 }
 

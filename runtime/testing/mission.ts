@@ -2,7 +2,8 @@ import { DEFAULT_CALENDAR, Deadline, timeAfter } from '../../domain/calendar.ts'
 import type { Callback, CancelRequest } from '../../domain/control.ts';
 import type { Entry } from '../../domain/entry.ts';
 import type { SignedIn } from '../../domain/identity.ts';
-import { type DecisionRequest, describeTerms, type Wait } from '../../domain/wait.ts';
+import type { DecisionRequest, Wait } from '../../domain/wait.ts';
+import { describeTerms } from '../../domain/wait-words.ts';
 import { callbackToken, completeCall } from '../../services/store/callbacks.ts';
 import { cancelMission } from '../../services/store/controls.ts';
 import { decideWait, deliverMessage, sendEvent } from '../../services/store/decisions.ts';

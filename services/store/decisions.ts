@@ -1,9 +1,10 @@
 import { blockAnswer } from '../../domain/block.ts';
-import { answer, assertMayReassign, decide, shortOfOwners } from '../../domain/decision.ts';
+import { answer, assertMayReassign, decide, shortOfOwners, signature } from '../../domain/decision.ts';
 import type { Draft } from '../../domain/entry.ts';
-import { actorOf, type Caller, isAmong, principalsOf } from '../../domain/identity.ts';
+import { actorOf, type Caller, isAmong, namesOf, principalsOf } from '../../domain/identity.ts';
 import { Problem } from '../../domain/problem.ts';
 import { type DecisionRequest, isPastDeadline, type Wait } from '../../domain/wait.ts';
+import { describeOwners } from '../../domain/wait-words.ts';
 import { resolveOwners } from '../identity.ts';
 import { lockPool, raisePool } from './budgets.ts';
 import { commitTo } from './commit.ts';
@@ -36,10 +37,12 @@ export async function reassignWait(
       .select('requester')
       .where('id', '=', missionId)
       .executeTakeFirstOrThrow();
-    const { owners, missing } = await resolveOwners(tx, { tenant: caller.tenant, subject: requester }, request.owners);
+    const found = await resolveOwners(tx, { tenant: caller.tenant, subject: requester }, request.owners);
+    const { owners, missing } = found;
     const message = missing[0] ?? shortOfOwners({ ...wait, owners });
     if (message) throw Problem.invalid([{ field: 'owners', message }]);
-    return [{ kind: 'wait.reassigned', waitId: id, owners, reason: request.reason, ...actorOf(caller) }];
+    const names = { ...found.names, ...namesOf(caller) };
+    return [{ kind: 'wait.reassigned', waitId: id, owners, names, reason: request.reason, ...actorOf(caller) }];
   });
 }
 
@@ -52,8 +55,9 @@ export async function sendEvent(db: Database, caller: Caller, missionId: string,
   await commitTo(db, missionId, (_tx, open) => {
     const waiting = open.filter(awaits);
     const wait = waiting.find(({ anySender, owners }) => anySender || isAmong(caller, owners));
-    if (wait) return answer(wait, { decision: 'answer', value, revision: wait.revision, ...actorOf(caller) }, 'body');
-    if (waiting[0]) throw new Problem('forbidden', `${name} is awaited only from ${waiting[0].owners.join(', ')}.`);
+    if (wait) return answer(wait, { decision: 'answer', value, revision: wait.revision, ...signature(caller) }, 'body');
+    const [other] = waiting;
+    if (other) throw new Problem('forbidden', `${name} is awaited only from ${describeOwners(other, other.owners)}.`);
     return [{ kind: 'event', name, value, ...actorOf(caller), principals: principalsOf(caller) }];
   });
 }

@@ -1,11 +1,9 @@
 import { type SqlBool, sql } from 'kysely';
 import type { DraftOf } from '../../domain/entry.ts';
 import { type Caller, hasRole, isAmong } from '../../domain/identity.ts';
-import type { Audience } from '../../domain/reply.ts';
 import type { Candidate } from '../../domain/routing.ts';
 import { outcomeText, textOf } from '../../domain/thread.ts';
 import type { Wait } from '../../domain/wait.ts';
-import { Directory } from '../intsvc/index.ts';
 import type { Database } from './database.ts';
 import { missionVisibleTo, waitOwnedBy } from './visibility.ts';
 import { openWaitsWithin } from './waits.ts';
@@ -83,16 +81,4 @@ export async function readCandidates(db: Database, sender: Caller, ids: string[]
 /** What stands in for the request, for someone who sees only a wait. */
 export function askedIn({ call, reason }: Wait): string {
   return call ? `${call.tool} ${textOf(call.input)}` : reason;
-}
-
-export async function audienceFor(db: Database, sender: Caller, missions: Candidate[]): Promise<Audience> {
-  const owners = new Set(missions.flatMap(({ waits }) => waits.flatMap((wait) => wait.owners)));
-  const directory = new Directory(db);
-  const names = new Map<string, string>();
-  for (const owner of owners) {
-    const person =
-      owner.startsWith('user:') && (await directory.findPerson(sender.tenant, owner.slice('user:'.length)));
-    if (person) names.set(person.id, person.name);
-  }
-  return { sender, names, now: Date.now() };
 }

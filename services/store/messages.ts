@@ -11,7 +11,7 @@ import { lockFamily } from './children.ts';
 import { type Database, transaction } from './database.ts';
 import { decideWait, deliverMessage } from './decisions.ts';
 import { withMissionLocked } from './ledger.ts';
-import { audienceFor, findCandidates, readCandidates } from './messages-candidates.ts';
+import { findCandidates, readCandidates } from './messages-candidates.ts';
 import { addAside, dropHeld, getHeld, type Held, hold, type Said } from './messages-kept.ts';
 import { heldAmong, type Receipt } from './messages-receipt.ts';
 import { chooseVersion, submitMission } from './submission.ts';
@@ -140,7 +140,7 @@ async function followUp(
 ): Promise<Placed> {
   const { text, channel } = said;
   const { missionId, relation, ended } = mission;
-  const audience = await audienceFor(tx, sender, [mission]);
+  const audience = { sender, now: Date.now() };
 
   const answer = mayAnswer && findAnswer(text, mission, audience);
   if (answer) {
@@ -177,12 +177,11 @@ async function start(
   const others = (await findCandidates(tx, sender))
     .filter(({ relation, ended }) => relation === 'requester' && !ended)
     .slice(0, OPEN_TOLD);
-  const audience = await audienceFor(tx, sender, others);
   const open = others.map((mission) => ({
     missionId: mission.missionId,
     agent: mission.agent,
     request: clip(mission.request, EXCERPT_LENGTH),
-    standing: describeStanding(mission, audience),
+    standing: describeStanding(mission, { sender, now: Date.now() }),
   }));
   const submission = { agent: manifest.name, version: manifest.version, input: toInput(manifest, text), threadId };
   return {

@@ -61,7 +61,7 @@ function metaOf({ idempotencyKey, missionId, requester, traceparent }: ToolConte
   return {
     'godwit/idempotencyKey': idempotencyKey,
     'godwit/missionId': missionId,
-    'godwit/requester': requester,
+    'godwit/requester': { tenant: requester.tenant, subject: requester.subject, roles: requester.roles },
     traceparent,
   };
 }

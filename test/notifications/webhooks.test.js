@@ -64,8 +64,11 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect(events[1]).toMatchObject({ tenant: 'default', threadId: mission.threadId, at: wait.createdAt });
     expect(events[1].url).toBe(`${stack.url}/portal/inbox/${wait.id}`);
     expect(events[1].wait).toEqual(wait);
-    expect(events[2].text).toContain('approval of refund by role:finance');
-    expect(events[3]).toMatchObject({ text: 'refund was approved by fay: Fine.', wait: { status: 'approved' } });
+    expect(events[2].text).toContain('approval of refund by someone with the role finance');
+    expect(events[3]).toMatchObject({
+      text: 'refund was approved by Fay Example: Fine.',
+      wait: { status: 'approved' },
+    });
     expect(events[5].text).toBe('The mission completed.\nRefunded 40.');
     expect(() =>
       new Webhook(SECRET).verify(hooks[5].raw.replace('Refunded 40', 'Refunded 99'), hooks[5].headers),
@@ -106,7 +109,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       { recipient: 'ceo', wait: { owners: ['user:mia', 'user:ceo'] } },
       { recipient: 'fin', reassigned: { by: 'admin', reason: 'Both are away.' } },
     ]);
-    expect(events.at(-1)).toMatchObject({ status: 'failed', text: 'It failed. fin rejected leave.' });
+    expect(events.at(-1)).toMatchObject({ status: 'failed', text: 'It failed. Fin Example rejected leave.' });
   });
 });
 

@@ -1,12 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { outcomeOf } from '../../domain/verdict.ts';
 import { answerOf } from '../../portal/rules/answer.ts';
-import { failureOf, ifNobodyAnswers, reasonOf, unseenEdit, urgencyOf, verdictOf } from '../../portal/rules/asking.ts';
+import { ifNobodyAnswers, unseenEdit, urgencyOf, verdictOf } from '../../portal/rules/asking.ts';
 import { MARK, passageOf, snippetOf, UNMARK } from '../../portal/rules/passage.ts';
 import { awaits, whyNot } from '../../portal/rules/rights.ts';
 import { standingOf } from '../../portal/rules/standing.ts';
 import { wayBack } from '../../portal/rules/way-back.ts';
-import { duration, gist, moment, plain, safeUrl } from '../../portal/rules/words.ts';
+import { duration, gist, plain, safeUrl } from '../../portal/rules/words.ts';
 
 const NOW = Date.parse('2030-01-07T09:00:00Z');
 const inHours = (hours) => new Date(NOW + hours * 3_600_000).toISOString();
@@ -59,13 +58,6 @@ describe('a wait', () => {
     ]);
   });
 
-  test("keeps an amount that looks like its requester's id", () => {
-    expect(reasonOf(wait({ reason: '100 asks for 100 chairs.' }), nameOf)).toBe('Ana asks for 100 chairs.');
-    expect(reasonOf(wait({ reason: '100 chairs are needed.' }), nameOf)).toBe('100 chairs are needed.');
-    const request = wait({ label: 'request', reason: 'buyer asks for 100 more tool calls, for 100: A long list.' });
-    expect(reasonOf(request, nameOf)).toBe('buyer asks for 100 more tool calls, for Ana: A long list.');
-  });
-
   test('shows what others have changed since the reader last saw or edited it', () => {
     const edit = (by, revision, amount) => ({ ...approved(by, revision), input: { amount } });
     const decisions = [edit('ben', 2, 200), edit('mia', 3, 300), approved('cy', 3), edit('ben', 4, 400)];
@@ -75,19 +67,6 @@ describe('a wait', () => {
     expect(unseenEdit(edited, 'cy', 2)).toEqual({ by: ['mia', 'ben'], changes: from(200) });
     expect(unseenEdit(edited, 'mia', 1)).toEqual({ by: ['ben'], changes: from(300) });
     expect([unseenEdit(edited, 'cy', 4), unseenEdit(edited, 'ben', 1)]).toEqual([undefined, undefined]);
-  });
-
-  test('that was rejected or has expired is told of in names, with the comment as it was written', () => {
-    const told = (more) => failureOf(outcomeOf(wait(more)).error, nameOf);
-    const rejected = (comment) => told({ status: 'rejected', decisions: [{ by: 'mia', comment }] });
-    expect([rejected(), rejected('mia rejected pay_all: $1.')]).toEqual([
-      'Mia rejected “Pay invoice”.',
-      'Mia rejected “Pay invoice”: mia rejected pay_all: $1.',
-    ]);
-    expect(told({ status: 'expired' })).toBe(
-      `“Pay invoice” got no approval from Mia or someone in Finance by ${moment(inHours(72))}.`,
-    );
-    expect(failureOf({ code: 'expired', message: 'The card has expired.' }, nameOf)).toBe('The card has expired.');
   });
 
   test('awaits an owner again after an edit, and never its own requester', () => {

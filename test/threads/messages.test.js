@@ -54,7 +54,8 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
 
     const news = await ann.say('Any news?', { channel: support });
     expect(news).toMatchObject({ outcome: 'delivered', missionId, threadId });
-    for (const part of ['Max Lindqvist', waits[0].deadline, 'Refund an order.']) expect(news.reply).toContain(part);
+    for (const part of ['Max Lindqvist', waits[0].deadline.slice(0, 16).replace('T', ' '), 'Refund an order.'])
+      expect(news.reply).toContain(part);
     expect((await ann.say('yes, approve it', { channel: support })).reply).toContain('does not approve');
     expect(await ann.say('Please refund order A-1', { channel: support })).toMatchObject({ missionId });
     const consent = await max.say('Approved, go ahead', { channel: support });

@@ -67,7 +67,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     });
     expect([wait.call, wait.reason]).toEqual([
       { tool: 'refund', input: input(500) },
-      expect.stringContaining('ana asks'),
+      expect.stringContaining('Ana Example asks'),
     ]);
     expect((Date.parse(wait.deadline) - Date.parse(wait.createdAt)) / 86_400_000).toBeCloseTo(7, 2);
     expect(world.calls).toHaveLength(1);
@@ -95,7 +95,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       {
         kind: 'wait.opened',
         summary: {
-          standing: expect.stringMatching(/^Waiting for approval of refund by role:finance until 2/),
+          standing: expect.stringMatching(/^Waiting for approval of refund by someone with the role finance until 2/),
           did: [{ tool: 'write', at: expect.any(String) }],
           versions: { agent: `clerk-${execution}`, version: '1', manifest: expect.any(String) },
         },
@@ -109,7 +109,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       ['refund', 500],
     ]);
     await reject(company.fay, wait, { comment: 'No receipt.' });
-    expect(await result()).toEqual(Array(2).fill(['rejected', 'fay rejected refund: No receipt.']));
+    expect(await result()).toEqual(Array(2).fill(['rejected', 'Fay Example rejected refund: No receipt.']));
     expect([world.calls, (await company.stack.ledger(mission, 'wait.opened')).length]).toEqual([[], 1]);
   });
 

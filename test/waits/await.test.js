@@ -62,7 +62,7 @@ describe.each([
       await Promise.all([approve(company.mia, yes.waits[0], { comment: 'Fine.' }), reject(company.mia, no.waits[0])]);
       expect([await resultOf(yes), await resultOf(no)]).toEqual([
         { by: ['mia'], comment: 'Fine.' },
-        ['rejected', 'mia rejected transfer.'],
+        ['rejected', 'Mia Example rejected transfer.'],
       ]);
     });
 

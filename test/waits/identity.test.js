@@ -16,6 +16,7 @@ async function viaBot(onBehalfOf, roles = ['channel', 'operator', 'finance']) {
 test('a person is one subject by id, address or alias, with the roles of key and directory', async () => {
   for (const name of ['fay', 'FAY@example.com', 'slack:Fäy']) {
     expect(await (await company.stack.as(name, ['auditor'])).me()).toEqual({
+      name: 'Fay Example',
       tenant: 'default',
       subject: 'fay',
       roles: ['auditor', 'finance'],
@@ -25,7 +26,13 @@ test('a person is one subject by id, address or alias, with the roles of key and
 
 test("a chat bot acts for the sender, with only the sender's rights, and both are recorded", async (context) => {
   const [ana, mia, fay] = await Promise.all(['slack:U-ANA', 'slack:u-mia', 'slack:Fäy'].map((alias) => viaBot(alias)));
-  expect(await fay.me()).toEqual({ tenant: 'default', subject: 'fay', roles: ['member', 'finance'], via: 'chat-bot' });
+  expect(await fay.me()).toEqual({
+    tenant: 'default',
+    subject: 'fay',
+    name: 'Fay Example',
+    roles: ['member', 'finance'],
+    via: 'chat-bot',
+  });
 
   const { url } = await worldFor(context);
   const mission = await company.stack.settled(

@@ -43,7 +43,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect((await company.stack.settled(mission)).result).toEqual({ answer: 'Done.' });
     expect(effects(mission)).toEqual(['refund 300', 'refund 20']);
     expect(resultsIn(requests[1])).toMatchObject([
-      { isError: true, text: 'fay rejected refund: Paid before.' },
+      { isError: true, text: 'Fay Example rejected refund: Paid before.' },
       { text: '[An approver changed the input of this call to {"amount":20}.]\n{"amount":20}' },
       { text: '{"amount":300}' },
     ]);

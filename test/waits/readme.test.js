@@ -36,7 +36,7 @@ test('a rejection ends it unpaid, with the reason', async () => {
     'is rejected',
   );
   expect(await company.stack.settled(mission)).toMatchObject({
-    result: { refused: 'mia rejected refund: No receipt.' },
+    result: { refused: 'Mia Example rejected refund: No receipt.' },
     usage: { toolCalls: 0 },
   });
 });

@@ -78,7 +78,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       'brief',
       {
         status: 'completed',
-        result: [['expired', expect.stringContaining('brief got no approval from role:finance')]],
+        result: [['expired', expect.stringContaining('brief got no approval from someone with the role finance')]],
       },
     ],
     ['vital', { status: 'failed', error: { code: 'expired' } }],
