@@ -1,15 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { startModelServer } from 'godwit/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { held, order, survey } from '../../examples/guide/agents.ts';
 import { startStack } from '../support/stack.js';
-
-const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
+import { read, samplesIn } from './support.js';
 
 test.each(['agents', 'children', 'undoing'])('the code in docs/%s.md is that of the examples', (page) => {
-  const snippets = Array.from(read(`docs/${page}.md`).matchAll(/```ts\n(.*?)```/gs), ([, code]) => code);
+  const snippets = samplesIn(`docs/${page}.md`).filter(({ language }) => language === 'ts');
   expect(snippets).not.toEqual([]);
-  for (const snippet of snippets) expect(read('examples/guide/agents.ts')).toContain(snippet);
+  for (const { code } of snippets) expect(read('examples/guide/agents.ts')).toContain(code);
 });
 
 test("the guide's examples do what it says", async () => {

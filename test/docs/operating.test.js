@@ -1,10 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BLOCK_CAUSES } from '../../domain/block.ts';
 import { METRICS, WORKER_METRICS } from '../../domain/metric.ts';
 import { Config } from '../../runtime/config/schema.ts';
+import { read } from './support.js';
 
-const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const page = read('docs/operating.md');
 
 /** The names in the first column of the table with this heading. */

@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { read, samplesIn } from './support.js';
 
-const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const unindented = (code) => code.replace(/^ +/gm, '');
 
 const EXAMPLES = {
@@ -11,9 +10,9 @@ const EXAMPLES = {
 };
 
 test('the code in docs/frameworks.md is that of the examples', () => {
-  const snippets = [...read('docs/frameworks.md').matchAll(/```(\w*)\n(.*?)```/gs)];
-  expect(new Set(snippets.map(([, language]) => language))).toEqual(new Set(Object.keys(EXAMPLES)));
-  for (const [, language, code] of snippets) {
+  const snippets = samplesIn('docs/frameworks.md');
+  expect(new Set(snippets.map(({ language }) => language))).toEqual(new Set(Object.keys(EXAMPLES)));
+  for (const { language, code } of snippets) {
     const examples = EXAMPLES[language].map((path) => read(`examples/${path}`)).join('');
     expect(unindented(examples)).toContain(unindented(code));
   }

@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { posix } from 'node:path';
+import { slug } from 'github-slugger';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { parseConfig } from '../../runtime/config/load.ts';
+import { Config } from '../../runtime/config/schema.ts';
+import { inTree, linksIn, MANUAL, read, samplesIn } from './support.js';
+
+const PAGES = ['README.md', 'CONTRIBUTING.md', ...MANUAL];
+const prose = (page) => read(page).replace(/```.*?```/gs, '');
+
+function leadsSomewhere(page, to) {
+  const [path, anchor] = to.split('#');
+  const target = path ? posix.join(posix.dirname(page), path) : page;
+  if (!existsSync(inTree(target))) return false;
+  return !anchor || (prose(target).match(/(?<=^#+ ).*/gm) ?? []).some((heading) => slug(heading) === anchor);
+}
+
+test('every link leads to a file, and to a heading in it', () => {
+  const links = PAGES.flatMap((page) => linksIn(prose(page)).map(({ to }) => ({ page, to })));
+  expect(links.filter(({ page, to }) => !/^https:/.test(to) && !leadsSomewhere(page, to))).toEqual([]);
+});
+
+test('the README leads to every page', () => {
+  expect(MANUAL.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
+});
+
+test('every sample of the configuration is accepted, and each section has one', () => {
+  const sections = Object.keys(Config.shape);
+  const samples = PAGES.flatMap((page) =>
+    samplesIn(page).flatMap(({ language, code }) =>
+      language === 'yaml' ? { page, code, keys: Object.keys(parse(code)) } : [],
+    ),
+  ).filter(({ keys }) => sections.includes(keys[0]));
+
+  for (const { page, code } of samples) {
+    const variables = Array.from(code.matchAll(/\$\{(\w+)\}/g), ([, name]) => name);
+    const env = Object.fromEntries(
+      variables.map((name) => [name, name.endsWith('URL') ? 'http://127.0.0.1' : 'secret']),
+    );
+    parseConfig(parse(code), env, { file: page });
+  }
+  expect(new Set(samples.flatMap(({ keys }) => keys))).toEqual(new Set(sections));
+});
