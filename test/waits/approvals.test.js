@@ -185,7 +185,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     ]);
     await expect(approve(company.fay, wait, { input: { url: 7, body: 5 } })).rejects.toMatchObject({
       status: 422,
-      message: /^input.url/,
+      message: expect.stringMatching(/^input.url/),
     });
     expect(await statusOf(approve(company.fay, wait, { input: input('x'.repeat(5_000_000)) }))).toBe(413);
     await approve(company.fay, wait, { input: input('x'.repeat(3_000_000)) });
@@ -225,7 +225,10 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     await approve(company.ana, wait);
     const [second] = (await company.stack.settled(mission)).waits;
     const byMail = await company.stack.as('ANA@example.com');
-    await expect(approve(byMail, second)).rejects.toMatchObject({ status: 403, message: /own request/ });
+    await expect(approve(byMail, second)).rejects.toMatchObject({
+      status: 403,
+      message: expect.stringMatching(/own request/),
+    });
     await approve(company.mia, second);
     expect(await result()).toEqual([1, 2]);
   });
@@ -280,7 +283,10 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     const { waitId: id } = await company.stack.entry(mission, ({ kind }) => kind === 'wait.opened');
     free.open('won');
     expect(await company.stack.settled(mission)).toMatchObject({ result: 'won', waits: [] });
-    await expect(approve(company.fay, { id })).rejects.toMatchObject({ status: 409, message: /withdrawn/ });
+    await expect(approve(company.fay, { id })).rejects.toMatchObject({
+      status: 409,
+      message: expect.stringMatching(/withdrawn/),
+    });
     expect(world.calls).toHaveLength(1);
   });
 

@@ -69,7 +69,10 @@ describe.each([
     test('an answer is checked against its schema, and is no approval', async () => {
       const mission = await ask('answer');
       expect(mission.waits).toMatchObject([{ kind: 'answer', owners: ['user:ana'], schema: { required: ['price'] } }]);
-      await expect(answer(mission, { price: 'lots' })).rejects.toMatchObject({ status: 422, message: /^value.price/ });
+      await expect(answer(mission, { price: 'lots' })).rejects.toMatchObject({
+        status: 422,
+        message: expect.stringMatching(/^value.price/),
+      });
       expect(await statusOf(approve(company.ana, mission.waits[0]))).toBe(422);
       await answer(mission, { price: 12 });
       expect(await resultOf(mission)).toEqual({ price: 12, currency: 'EUR' });
@@ -82,7 +85,10 @@ describe.each([
         await send(value, key && key + mission.id);
       await answer(mission, null);
       expect((await company.stack.settled(mission)).waits).toMatchObject([{ kind: 'event', label: 'quote' }]);
-      await expect(send({ price: 'no' })).rejects.toMatchObject({ status: 422, message: /^body.price/ });
+      await expect(send({ price: 'no' })).rejects.toMatchObject({
+        status: 422,
+        message: expect.stringMatching(/^body.price/),
+      });
       expect(await statusOf(company.fay.missions.send(mission.id, 'quote', { price: 9 }))).toBe(404);
       await send({ price: 3 });
       expect(await resultOf(mission)).toEqual([1, 2, 3]);

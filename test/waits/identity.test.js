@@ -51,9 +51,12 @@ test("a chat bot acts for the sender, with only the sender's rights, and both ar
 test('only a channel may act for someone, and only for someone in the directory', async () => {
   await expect((await viaBot('fay', ['member', 'operator'])).me()).rejects.toMatchObject({
     status: 403,
-    message: /role channel/,
+    message: expect.stringMatching(/role channel/),
   });
-  await expect((await viaBot('slack:U-NOBODY')).me()).rejects.toMatchObject({ status: 403, message: /slack:U-NOBODY/ });
+  await expect((await viaBot('slack:U-NOBODY')).me()).rejects.toMatchObject({
+    status: 403,
+    message: expect.stringMatching(/slack:U-NOBODY/),
+  });
 });
 
 test('a role that the directory takes away during a wait is gone when the tool would run', async (context) => {

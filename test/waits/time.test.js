@@ -114,7 +114,10 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     await stack.worker.stop();
     const { length: before } = await stack.ledger(mission, 'wait.reminded');
     await until(terms.deadline, 10);
-    await expect(approve(fay, { id })).rejects.toMatchObject({ status: 409, message: /expired/ });
+    await expect(approve(fay, { id })).rejects.toMatchObject({
+      status: 409,
+      message: expect.stringMatching(/expired/),
+    });
 
     await stack.startWorker();
     expect([(await stack.ended(mission)).result[0][0], calls]).toEqual(['expired', []]);
