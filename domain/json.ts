@@ -1,9 +1,10 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
 /** What a value becomes after being stored and read back. Throws on cycles and BigInts; `undefined` stays itself. */
 export function throughJson<T>(value: T): T {
+  if (typeof value === 'string') return value;
   const text = JSON.stringify(value);
   return text === undefined ? (undefined as T) : JSON.parse(text);
 }
@@ -17,13 +18,20 @@ export function parseJson(text: string): unknown {
   }
 }
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** `JSON.parse`, but an integer too large for a number becomes text: a 64-bit id would be rounded into another. */
+export function parseKeepingDigits(text: string): unknown {
+  const value = JSON.parse(text);
+  const isLong = (token: string) => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+  const quoted = (token: string) => (isLong(token) ? `"${token}"` : token);
+  return /\d{16}/.test(text) ? JSON.parse(text.replace(STRING_OR_NUMBER, quoted)) : value;
+}
+
 /** A digest of a JSON value that ignores the order of keys. */
 export function fingerprint(value: unknown): string {
   const text = JSON.stringify(value, (_key, part) => (isRecord(part) ? sortKeys(part) : part));
-  return createHash('sha256')
-    .update(text ?? '')
-    .digest('hex')
-    .slice(0, 32);
+  return hash('sha256', text ?? '').slice(0, 32);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -1,5 +1,5 @@
 import { plainWords } from './cues.ts';
-import { isRecord } from './json.ts';
+import { isRecord, parseJson } from './json.ts';
 import { type JsonSchema, violations } from './schema.ts';
 
 /** A number or a choice is picked out of at most this many words. More is likely to be about something else. */
@@ -80,11 +80,8 @@ function soleNumber(text: string): number[] {
 }
 
 function asJson(text: string, { type }: JsonSchema): unknown[] {
-  try {
-    return type === 'object' || type === 'array' ? [JSON.parse(text)] : [];
-  } catch {
-    return [];
-  }
+  const value = type === 'object' || type === 'array' ? parseJson(text) : undefined;
+  return value === undefined ? [] : [value];
 }
 
 function optionsOf(schema: JsonSchema): unknown[] | undefined {

@@ -1,4 +1,4 @@
-import { isRecord } from '../../domain/json.ts';
+import { isRecord, parseKeepingDigits } from '../../domain/json.ts';
 import type { ToolCode, ToolContext } from '../../domain/tool.ts';
 import { addressWithQuery, fillAddress } from './address.ts';
 import { type Endpoint, type Redact, redactJson, withoutUserInfo } from './credentials.ts';
@@ -8,8 +8,6 @@ export interface HttpSettings extends Endpoint {
   method: string;
   maxResponseBytes: number;
 }
-
-const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** A tool that is one HTTP request. It never retries: the engine does, by what is thrown. */
 export function httpTool(settings: HttpSettings, redact: Redact): ToolCode {
@@ -59,14 +57,8 @@ async function resultOf(response: Response, maxBytes: number): Promise<unknown> 
   if (text === '') return null;
   if (!/json/i.test(response.headers.get('content-type') ?? 'json')) return text;
   try {
-    const value = JSON.parse(text);
-    return /\d{16}/.test(text) ? JSON.parse(text.replace(JSON_STRING_OR_NUMBER, quoteLongInteger)) : value;
+    return parseKeepingDigits(text);
   } catch {
     return text;
   }
-}
-
-/** A 64-bit id would otherwise be rounded into another record's. */
-function quoteLongInteger(token: string): string {
-  return /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '../../../domain/failure.ts';
+import { parseKeepingDigits } from '../../../domain/json.ts';
 import { Problem } from '../../../domain/problem.ts';
 import { decodeText } from '../../files/text.ts';
 import { parseYaml } from '../../files/yaml.ts';
@@ -14,7 +15,6 @@ export interface File {
 const JSON_START = /^(\s*\/\/.*[\r\n])*\s*(\{\s*["}/]|\[\s*([\]/]|\{\s*["}/]|\[))/;
 const YAML_START = /^(---|%YAML|-(\s|$)|\[?\s*\{|[^,;\t|:]+:(\s|$))/;
 const YAML_FIELD = /^[ \t]*(?:- +|[ \t[])\{? *["']?[\p{L}_][\p{L}\d _.-]*["']?:(\s|$)/mu;
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 export function isZip(bytes: Uint8Array): boolean {
   return [0x50, 0x4b, 3, 4].every((byte, index) => bytes[index] === byte);
@@ -40,10 +40,7 @@ function readJson(text: string): unknown {
   const isLines = lines.length > 1 && lines.every((line) => /^\s*(\{.*\}\s*)?$/.test(line));
   const json = isLines ? `[${lines.filter((line) => line.trim()).join(',\n')}]` : text;
   try {
-    const value = JSON.parse(json);
-    // A 64-bit id would otherwise be rounded into another person's.
-    const quote = (token: string) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token);
-    return /\d{16}/.test(json) ? JSON.parse(json.replace(STRING_OR_NUMBER, quote)) : value;
+    return parseKeepingDigits(json);
   } catch (error) {
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const place = position ? ` at line ${json.slice(0, Number(position)).split('\n').length}` : '';
