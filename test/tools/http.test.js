@@ -28,7 +28,7 @@ beforeAll(async () => {
     wire: tool(undefined),
     order: tool('read', { method: 'get', url: `${server.url}/orders/{order}/lines?shop=main` }),
     small: tool('idempotent', { maxResponseBytes: 1000 }),
-    slow: tool('unsafe', { timeout: '200ms' }),
+    slow: tool('unsafe', { timeout: '2s' }),
     down: tool('unsafe', { url: closed.url }),
     docs_search: tool('read'),
     keyed: tool('read', {
@@ -155,5 +155,5 @@ test('secrets that a server echoes are recorded nowhere, and harmless values are
 
 test('a configured tool replaces the built-in one of its name, and is unsafe unless it says otherwise', async () => {
   expect((await call('docs_search')).result).toEqual({ value: { ok: true } });
-  expect(await toolsOf(stack, 'caller')).toMatchObject({ wire: { effect: 'unsafe' }, slow: { timeout: '200ms' } });
+  expect(await toolsOf(stack, 'caller')).toMatchObject({ wire: { effect: 'unsafe' }, slow: { timeout: '2s' } });
 });
