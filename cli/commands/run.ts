@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Client } from '../../client/index.ts';
+import type { Client, Submission } from '../../client/index.ts';
 import type { Budget } from '../../domain/budget.ts';
 import { json, labels } from '../arguments.ts';
 import { connect } from '../connect.ts';
@@ -13,6 +13,7 @@ interface RunOptions extends OutputOptions {
   thread?: string;
   label?: Record<string, string>;
   budget?: Budget;
+  constraints?: Submission['constraints'];
   idempotencyKey?: string;
   detach?: boolean;
   follow?: boolean;
@@ -27,6 +28,7 @@ export function runCommand(program: Command): void {
     .option('--thread <id>', 'the thread to run it on')
     .option('--label <key:value>', 'a label; may be repeated', labels)
     .option('--budget <json>', 'lower limits, such as {"toolCalls":10}', json)
+    .option('--constraints <json>', 'such as {"timeLimit":"30s"}', json)
     .option('--idempotency-key <key>', 'running again with this key gives the same mission')
     .option('--detach', 'print the id and return at once')
     .option('--follow', 'stay while the mission waits or is blocked')
@@ -36,10 +38,10 @@ export function runCommand(program: Command): void {
       const text = words.join(' ');
       const given = /^\s*\{\s*["}]/.test(text) ? parseInput(text, self) : options.input;
       const client = await connect();
-      const { agentVersion: version, thread: threadId, label, budget, idempotencyKey } = options;
+      const { agentVersion: version, thread: threadId, label, budget, constraints, idempotencyKey } = options;
       const input = given === undefined && words.length > 0 ? await toInput(client, agent, version, text) : given;
       const submitted = await client.missions.submit(
-        { agent, input, version, threadId, labels: label, budget },
+        { agent, input, version, threadId, labels: label, budget, constraints },
         { idempotencyKey },
       );
       if (options.detach) return print(options, submitted, () => submitted.id);

@@ -58,10 +58,12 @@ describe.concurrent('run', () => {
 
   test('passes its options on, and a repeat with its key is the same mission', async () => {
     const args = ['run', 'echo', 'hi', '--thread', 'cli', '--label', 'a:b:c', '--idempotency-key', 'once'];
+    args.push('--constraints', '{"allowedTools":[]}');
     const id = (await stack.cli(...args, '--detach')).stdout.trim();
     expect(await json(...args)).toMatchObject({ id, threadId: 'cli', labels: { a: 'b:c' }, status: 'completed' });
     expect(await json('missions', '--thread', 'cli', '--label', 'a:b:c')).toMatchObject({ items: [{ id }] });
-    expect((await json('missions', 'ledger', id)).items).toEqual(await stack.ledger({ id }));
+    const { items } = await json('missions', 'ledger', id);
+    expect([items, items[0].constraints]).toEqual([await stack.ledger({ id }), { allowedTools: [] }]);
     expect((await stack.cli('missions', 'get', id)).stdout).toMatch(/for admin: completed.*hi\n$/s);
   });
 
