@@ -47,7 +47,7 @@ export function signature(caller: Caller) {
 }
 
 /** Past its deadline a wait is closed, whether or not a worker has been there to record that. */
-export function assertOpen(wait: Wait): void {
+function assertOpen(wait: Wait): void {
   const by = wait.status === 'expired' || wait.status === 'withdrawn' ? undefined : wait.decisions.at(-1)?.by;
   if (wait.status !== 'open')
     throw new Problem('wait_settled', `This wait is already ${wait.status}${by ? `, by ${nameIn(wait, by)}` : ''}.`);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Problem } from './problem.ts';
 import { Name } from './text.ts';
 
-export const BUILT_IN_ROLES = ['admin', 'operator', 'member', 'channel'];
+const BUILT_IN_ROLES = ['admin', 'operator', 'member', 'channel'];
 export const DEFAULT_TENANT = 'default';
 
 /** Someone acting in a tenant: the sender of a request, or the requester of a mission. */

@@ -1,5 +1,6 @@
 import { readCues } from './cues.ts';
 import { type Caller, isAmong } from './identity.ts';
+import { isRecord, parseJson } from './json.ts';
 import { type Candidate, isApprover } from './routing.ts';
 import { clip } from './text.ts';
 import { describeWanted } from './text-answer.ts';
@@ -62,11 +63,11 @@ export function askWhich(labels: string[], held: number): string {
 }
 
 export function labelOf({ agent, request }: Pick<Candidate, 'agent' | 'request'>): string {
-  return `${quote(request)} (${agent})`;
+  return `${quote(inWords(request))} (${agent})`;
 }
 
 function heading({ request, relation }: Candidate): string[] {
-  return relation === 'owner' ? [] : [`About ${quote(request)}:`];
+  return relation === 'owner' ? [] : [`About ${quote(inWords(request))}:`];
 }
 
 function describeWait(wait: Wait, { sender, now }: Audience): string {
@@ -83,6 +84,14 @@ function adviseOn(wait: Wait, { sender, now }: Audience): string | undefined {
     `A message cannot decide this. Use "godwit waits ${verb} ${wait.id}", or POST /v1/waits/${wait.id}/decision.`;
   if (wait.kind === 'blocked') return decide('answer');
   return isApprover(wait, sender) && !approvers(wait).includes(sender.subject) ? decide('approve') : undefined;
+}
+
+/** An input of several fields is a request in JSON. */
+function inWords(request: string): string {
+  const input = parseJson(request);
+  if (!isRecord(input)) return request;
+  const fields = Object.entries(input).map(([name, value]) => `${name}: ${textOf(value)}`);
+  return fields.join(', ') || request;
 }
 
 function quote(text: string): string {

@@ -28,7 +28,7 @@ export const leaveCorrection = defineAgent({
 
     while (theCase.status === 'open') {
       // The wait's reason is what "any news?" is told. After a day it looks anyway, in case a callback was lost.
-      const standing = `Case ${caseId} is with ${theCase.review?.approver}, due ${theCase.review?.dueAt}.`;
+      const standing = `Case ${caseId} is with ${theCase.review?.approverName}, due on ${theCase.review?.dueAt.slice(0, 10)}.`;
       await ctx
         .invokeAsync(watchCase, { caseId, revision: theCase.revision }, { reason: standing, deadline: '1d' })
         .catch((error) => {

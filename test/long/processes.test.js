@@ -99,11 +99,11 @@ describe('leave correction', () => {
     const office = await officeFor(context, { now: () => new Date(now) });
     const mission = await start(day);
     await mission.answer('I had flu.');
-    expect(mission.waits).toMatchObject([{ kind: 'callback', reason: expect.stringContaining('kestrel-tunde') }]);
+    expect(mission.waits).toMatchObject([{ kind: 'callback', reason: expect.stringContaining('Tunde Akinyemi') }]);
 
     now = '2030-01-10T09:00:00Z';
     await mission.fastForward('1d');
-    expect(mission.waits[0].reason).toBe('Case C-1 is with kestrel-samir, due 2030-01-13T09:00:00.000Z.');
+    expect(mission.waits[0].reason).toBe('Case C-1 is with Samir Belkacem, due on 2030-01-13.');
     const decide = (by) => office.call('/cases/C-1/decision', { by, approved: true });
     expect([(await decide('kestrel-tunde')).status, (await decide('kestrel-samir')).status]).toEqual([403, 200]);
     await mission.callBack({ result: {} });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { decide } from '../../domain/decision.ts';
+import { labelOf } from '../../domain/reply.ts';
 import { outcomeOf } from '../../domain/verdict.ts';
 import { foldWait } from '../../domain/wait.ts';
 import { describeTerms } from '../../domain/wait-words.ts';
@@ -37,4 +38,10 @@ test('someone who decides through a role is named from the ledger alone, and the
   expect(wait.names).toEqual({ 100: 'Ana Example', 200: 'Fay Example' });
   expect(wait.decisions).toEqual([{ decision: 'reject', comment: '200 is too much.', by: '200', revision: 1 }]);
   expect(() => decide(wait, fay, { decision: 'approve' })).toThrow('This wait is already rejected, by Fay Example.');
+});
+
+test('a request of several fields is read back without its JSON', () => {
+  const label = (request) => labelOf({ agent: 'purchase', request });
+  expect(label('{"item":"two desks","amount":500}')).toBe('"item: two desks, amount: 500" (purchase)');
+  expect(label('{"item": two')).toBe('"{"item": two" (purchase)');
 });

@@ -32,8 +32,8 @@ export const caseRoutes: Routes = {
     const id = `C-${cases.length + 1}`;
     const opened: Case = { id, kind: asked.kind, employee, status: 'open', revision: 0, notes: [] };
     if (asked.kind === 'leave') {
-      const [approver, dueAt] = [manager ?? hrOfficerOf(books, employee), later(books.now)];
-      opened.review = { date: asked.date, shouldBe: asked.shouldBe, approver, dueAt };
+      const turn = turnOf(books, manager ?? hrOfficerOf(books, employee), books.now);
+      opened.review = { date: asked.date, shouldBe: asked.shouldBe, ...turn };
       addNote(books, opened, asked.reason);
     }
     cases.push(opened);
@@ -59,10 +59,9 @@ export const caseRoutes: Routes = {
     const { by, approved } = Decision.parse(body);
     const its = openCase(books, id);
     if (its.review?.approver !== by) throw new Refusal(403, `${by} is not the approver of case ${id}.`);
-    const { employees } = books.records;
-    const { name } = find(employees, 'employee', by);
+    const name = its.review.approverName;
     if (!approved) return close(books, its, 'declined', `${name} declined it.`);
-    find(employees, 'employee', its.employee).days[its.review.date] = its.review.shouldBe;
+    find(books.records.employees, 'employee', its.employee).days[its.review.date] = its.review.shouldBe;
     return close(books, its, 'completed', `${name} approved it, and the record is corrected.`);
   },
 };
@@ -74,8 +73,8 @@ export function enforceDeadlines(books: Books): void {
     while (review && its.status === 'open' && new Date(review.dueAt) <= books.now) {
       if (review.escalated) close(books, its, 'declined', 'Nobody decided in time.');
       else {
-        const [approver, dueAt] = [hrOfficerOf(books, its.employee), later(new Date(review.dueAt))];
-        Object.assign(review, { approver, dueAt, escalated: true });
+        const turn = turnOf(books, hrOfficerOf(books, its.employee), new Date(review.dueAt));
+        Object.assign(review, turn, { escalated: true });
         addNote(books, its, 'Overdue, so passed to HR.');
       }
     }
@@ -104,6 +103,7 @@ function hrOfficerOf({ records }: Books, employee: string): string {
   return find(records.sites, 'site', find(records.employees, 'employee', employee).site).hrOfficer;
 }
 
-function later(from: Date): string {
-  return new Date(from.getTime() + REVIEW_MS).toISOString();
+function turnOf({ records }: Books, approver: string, from: Date) {
+  const approverName = find(records.employees, 'employee', approver).name;
+  return { approver, approverName, dueAt: new Date(from.getTime() + REVIEW_MS).toISOString() };
 }

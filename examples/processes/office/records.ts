@@ -29,7 +29,7 @@ export interface Case {
   revision: number;
   notes: { id: number; at: string; text: string; struck?: true }[];
   /** Only on a leave case, whose approval and deadline are the office's own. */
-  review?: { date: string; shouldBe: DayKind; approver: string; dueAt: string; escalated?: true };
+  review?: { date: string; shouldBe: DayKind; approver: string; approverName: string; dueAt: string; escalated?: true };
 }
 
 export interface Transfer {
