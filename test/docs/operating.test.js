@@ -27,5 +27,5 @@ test('every alert is on metrics that are served', () => {
 
 test("every variable of Godwit's own that a server reads is in the manual's table", () => {
   const names = read('runtime/config/environment.ts').match(/GODWIT_\w+/g);
-  expect(names.filter((name) => !read('docs/cli.md').includes(`\`${name}\``))).toEqual([]);
+  expect(names.filter((name) => !read('docs/configuration.md').includes(`\`${name}\``))).toEqual([]);
 });
