@@ -5,11 +5,11 @@ import { unlaunched } from './children.ts';
 import { TIMED_OUT, within } from './deadline.ts';
 import type { Engine } from './engine.ts';
 import { execute } from './execute.ts';
-import { schedule, toReply } from './reply.ts';
+import { outlook } from './reply.ts';
 import type { Shift } from './shift.ts';
 
 /** How often a long call is interrupted to look for decisions and deadlines. */
-const LOOK_UP_MS = 250;
+const LOOK_UP_MS = 200;
 
 /** Does in one activity what the workflow does for a stepwise mission, until only waits and long backoffs remain. */
 export async function drive(engine: Engine, cache: MissionCache, shift: Shift): Promise<Reply> {
@@ -28,10 +28,7 @@ export async function drive(engine: Engine, cache: MissionCache, shift: Shift): 
     }
     const { mission } = shift;
     await advance(engine, mission, inFlight.size === 0);
-    const { soon, reply } = await mission.inspect((view) => {
-      const due = schedule(view);
-      return { soon: due.soon, reply: toReply(view, { ...due, soon: [] }) };
-    });
+    const { soon, reply } = await mission.inspect(outlook);
     // Only the workflow can start a child's.
     const stopping =
       leaving() ||
@@ -58,7 +55,8 @@ export async function drive(engine: Engine, cache: MissionCache, shift: Shift): 
           });
       }
     }
-    if ((await within(pauseMs, finished.promise)) === TIMED_OUT) await mission.catchUp();
+    const quiet = (await within(pauseMs, finished.promise)) === TIMED_OUT;
+    if (quiet && !engine.lookout.sawAt(mission.pins.id, reply.head)) await mission.catchUp();
   }
 }
 

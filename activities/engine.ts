@@ -8,8 +8,8 @@ import type { Policy } from '../domain/policy.ts';
 import type { ToolCode, ToolSpec } from '../domain/tool.ts';
 import type { ModelSpec } from '../domain/turn.ts';
 import type { Log } from '../services/log.ts';
-import type { Aborts } from '../services/store/aborts.ts';
 import { type Database, isOutage } from '../services/store/database.ts';
+import type { Lookout } from '../services/store/lookout.ts';
 import type { Counters } from '../services/telemetry/counters.ts';
 import type { Slots } from './slots.ts';
 
@@ -41,7 +41,7 @@ export interface Engine {
   settings: EngineSettings;
   /** Where outside systems reach the API. */
   publicUrl: string | undefined;
-  aborts: Aborts;
+  lookout: Lookout;
   counters?: Counters;
   slots?: Slots;
   /** Whether Temporal has the search attributes. */

@@ -27,7 +27,7 @@ export async function execute(
     if (!attempt || attempt.at > Date.now()) return;
     const elsewhere = engine.calls.get(key) ?? (attempt.history.claim?.exclusiveMs ? sleep(CLAIM_POLL_MS) : undefined);
     if (!elsewhere) {
-      const call = engine.aborts
+      const call = engine.lookout
         .during(mission.pins.id, (aborted) => make(engine, mission, attempt, aborted))
         .finally(() => engine.calls.delete(key));
       engine.calls.set(key, call);
@@ -38,12 +38,8 @@ export async function execute(
   }
 }
 
-function make(
-  engine: Engine,
-  mission: LiveMission,
-  { call, ...attempt }: Attempt,
-  aborted: AbortSignal,
-): Promise<unknown> {
+function make(engine: Engine, mission: LiveMission, attempt: Attempt, aborted: AbortSignal): Promise<unknown> {
+  const { call } = attempt;
   if (call.kind === 'tool') return callTool(engine, mission, { ...attempt, call }, aborted);
   if (call.kind === 'fetch') return callFetch(engine, mission, { ...attempt, call }, aborted);
   return callModel(engine, mission, { ...attempt, call }, aborted);

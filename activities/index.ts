@@ -4,7 +4,7 @@ import { MissionCache } from './cache.ts';
 import { drive } from './drive.ts';
 import type { Engine } from './engine.ts';
 import { execute } from './execute.ts';
-import { schedule, toReply } from './reply.ts';
+import { outlook, withSteps } from './reply.ts';
 import { runShift, tryAgain } from './shift.ts';
 
 export interface Activities {
@@ -25,21 +25,18 @@ export function createActivities(engine: Engine): Activities {
     runShift(engine, cache, input, step, async ({ mission, leaving }) => {
       await execute(engine, mission, step, leaving);
       await advance(engine, mission, false);
-      const { soon, reply } = await mission.inspect((view) => {
-        const due = schedule(view);
-        return { soon: due.soon, reply: toReply(view, due) };
-      });
+      const { soon, reply } = await mission.inspect(outlook);
       const again = soon.find(({ call }) => call.ref.step === step);
       if (again)
         throw tryAgain(again.history.failure ? 'step_failed' : 'step_pending', Math.max(again.at - Date.now(), 1));
-      return reply;
+      return withSteps(mission.pins.id, { soon, reply });
     });
 
   return {
     advance: (input) =>
       runShift(engine, cache, input, 'advance', async ({ mission }) => {
         await advance(engine, mission, input.alone ?? false);
-        return mission.inspect(toReply);
+        return withSteps(mission.pins.id, await mission.inspect(outlook));
       }),
     invoke: executeStep,
     turn: executeStep,

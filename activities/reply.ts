@@ -11,26 +11,42 @@ const MAX_PARALLEL_CALLS = 32;
 /** A backoff up to this long is sat out by the step's activity. A longer one becomes the workflow's timer. */
 const SHORT_BACKOFF_MS = 10_000;
 
-export interface Schedule {
+/** What comes next for a mission. The reply names no step, since a blackbox activity makes the calls itself. */
+export interface Outlook {
   /** Due now, or after a short backoff. */
   soon: Attempt[];
-  /** When something else falls due. */
-  wakeAt: number | undefined;
-  wakeFor: string | undefined;
+  reply: Reply;
 }
 
-export function schedule(view: View): Schedule {
+export function outlook(view: View): Outlook {
+  const { head, journal } = view;
+  if (journal.ended) return { soon: [], reply: { head, steps: [], ended: journal.ended.status } };
+  if (journal.abandoned) {
+    const draining = (outstandingChildren(view).length === 0 && !journal.paused) || undefined;
+    return { soon: [], reply: { head, steps: [], draining } };
+  }
   const horizon = Date.now() + SHORT_BACKOFF_MS;
   const all = attempts(view);
   const timers = [
     ...all.flatMap(({ at, call }) => (at > horizon ? { at, what: `Retry of ${call.ref.step}` } : [])),
-    ...view.journal.openWaits.map((wait) => ({ at: nextDue(wait), what: describeDue(wait) })),
+    ...journal.openWaits.map((wait) => ({ at: nextDue(wait), what: describeDue(wait) })),
   ];
   const [first] = timers.filter(({ at }) => at < Infinity).sort((a, b) => a.at - b.at);
   return {
     soon: all.filter(({ at }) => at <= horizon).slice(0, MAX_PARALLEL_CALLS),
-    wakeAt: first?.at,
-    wakeFor: first?.what,
+    reply: { head, steps: [], wakeAt: first?.at, wakeFor: first?.what },
+  };
+}
+
+/** The reply that has the workflow start an activity for each call. */
+export function withSteps(missionId: string, { soon, reply }: Outlook): Reply {
+  return {
+    ...reply,
+    steps: soon.map(({ call }) => ({
+      id: call.ref.step,
+      activity: call.kind === 'tool' ? 'invoke' : 'turn',
+      spanId: spanIdOf(missionId, call.ref.step),
+    })),
   };
 }
 
@@ -38,20 +54,4 @@ function describeDue(wait: Wait): string {
   const isNext = (time: string | null | undefined) => time && Date.parse(time) === nextDue(wait);
   if (!isNext(wait.deadline)) return `${isNext(wait.escalate?.at) ? 'Escalation' : 'Reminder'} of ${wait.label}`;
   return `${wait.kind === 'time' ? 'End' : 'Deadline'} of ${wait.label}`;
-}
-
-export function toReply(view: View, { soon, ...timer } = schedule(view)): Reply {
-  const { head, journal } = view;
-  if (journal.ended) return { head, steps: [], ended: journal.ended.status };
-  if (journal.abandoned)
-    return { head, steps: [], draining: (outstandingChildren(view).length === 0 && !journal.paused) || undefined };
-  return {
-    head,
-    steps: soon.map(({ call }) => ({
-      id: call.ref.step,
-      activity: call.kind === 'tool' ? 'invoke' : 'turn',
-      spanId: spanIdOf(view.id, call.ref.step),
-    })),
-    ...timer,
-  };
 }

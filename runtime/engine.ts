@@ -2,8 +2,8 @@ import { type Engine, persist } from '../activities/engine.ts';
 import { declaredAgent } from '../agents/declared.ts';
 import type { Log } from '../services/log.ts';
 import { redactor, secretsIn } from '../services/secrets.ts';
-import { Aborts } from '../services/store/aborts.ts';
 import type { Database } from '../services/store/database.ts';
+import { Lookout } from '../services/store/lookout.ts';
 import { builtIns } from './built-ins.ts';
 import { type Environment, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
@@ -47,7 +47,7 @@ export async function createEngine(config: Config, definitions: unknown[], parts
     get publicUrl() {
       return publicUrl(env);
     },
-    aborts: teardown.add(new Aborts(db, log)),
+    lookout: teardown.add(new Lookout(db, log)),
     stopped: stopped.signal,
     calls: new Map(),
   };

@@ -3,7 +3,7 @@ import { attempts } from '../../activities/agenda.ts';
 import { MissionCache } from '../../activities/cache.ts';
 import type { Engine } from '../../activities/engine.ts';
 import { execute } from '../../activities/execute.ts';
-import { toReply } from '../../activities/reply.ts';
+import { outlook } from '../../activities/reply.ts';
 import { type Clock, withSenses } from './clock.ts';
 import { ReplayedMission } from './replay.ts';
 
@@ -72,7 +72,7 @@ export class Driver {
     for (;;) {
       await mission.catchUp();
       await advance(this.engine, mission, true);
-      const { reply, pending } = await mission.inspect((view) => ({ reply: toReply(view), pending: attempts(view) }));
+      const { reply, pending } = await mission.inspect((view) => ({ ...outlook(view), pending: attempts(view) }));
       if (reply.ended) this.#missions.delete(id);
       const due = pending.filter(({ at }) => at <= Date.now());
       const retryAt = Math.min(...pending.map(({ at }) => at));

@@ -55,7 +55,7 @@ export async function startMission(agent: Agent | string, input: unknown, option
     committed() {},
   });
   // Its polling would keep the process alive, and no call is in flight when a test cancels.
-  await engine.aborts.stop();
+  await engine.lookout.stop();
   const calls: MadeCall[] = [];
   engine.deployment = replaceTools(registry, tools, calls);
   const people = new People(db);
