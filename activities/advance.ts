@@ -83,7 +83,8 @@ function blockOnFault({ fault, run, journal }: View, { settings: { maxLocalSteps
 }
 
 function settleCalls(view: View): Draft[] {
-  return agenda(view).flatMap(({ call, history, ...item }): Draft[] => {
+  return agenda(view).flatMap((item): Draft[] => {
+    const { call, history } = item;
     const edited = history.edit && { editedInput: history.edit.input };
     const async = call.kind === 'tool' ? call.async : undefined;
     if (item.next === 'settle')

@@ -33,6 +33,8 @@ export interface RunningWorker extends Running {
 
 /** `definitions` are the agents and tools to serve beside the built-in ones. */
 export function startWorker(env: Environment, config: Config, definitions: unknown[]): Promise<RunningWorker> {
+  // On a large machine V8 would let garbage reach three times what is live before it collects any.
+  setFlagsFromString('--heap-growing-percent=40');
   return Teardown.onFailure(async (teardown) => {
     const [address, limits] = [probeAddress(env), { concurrency: concurrency(env, config), drainMs: drainMs(env) }];
     const vitals: Vitals = { phase: 'starting', slots: limits.concurrency, activities: () => 0, dependencies: {} };

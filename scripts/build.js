@@ -29,7 +29,9 @@ async function bundle(draft) {
   const report = [];
   const logger = new DefaultLogger('WARN', ({ message }) => report.push(message));
   try {
-    const { code } = await bundleWorkflowCode({ workflowsPath: join(DIST, 'workflows/mission.js'), logger });
+    const workflowsPath = join(DIST, 'workflows/mission.js');
+    // Its modules hold no state, so all workflows can share one copy, where each would load its own.
+    const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules: [workflowsPath], logger });
     fs.writeFileSync(join(draft, BUNDLE), withEmptySourceMap(code));
   } catch (error) {
     throw new Error([...report, `The workflow could not be bundled: ${error.message}`].join('\n'));

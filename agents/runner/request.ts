@@ -51,7 +51,7 @@ export function promise<Result>(id: string, cancel: () => void): Promised<Result
   const handle = asHandle(promised, id, cancel);
 
   function settle({ seq, result, error }: EntryOf<OutcomeKind>) {
-    const own = throughJson({ result, error });
+    const own = { result: throughJson(result), error: throughJson(error) };
     Object.assign(handle, { state: 'settled', sequence: seq, outcome: error ? 'failed' : 'succeeded' }, own);
     if (error) reject(new StepError(id, error));
     else resolve(own.result as Result);

@@ -34,6 +34,7 @@ export class Run {
   readonly #occurrences = new Map<string, number>();
   readonly #cancelled = new Set<string>();
   #seen: number;
+  #listed: Request[] | undefined;
 
   constructor(from: Start) {
     this.checkpoint = from.kind === 'started' ? 0 : from.number;
@@ -42,8 +43,9 @@ export class Run {
   }
 
   /** In the order asked. */
-  get pending(): Request[] {
-    return Array.from(this.#pending.values(), ({ request }) => request);
+  get pending(): readonly Request[] {
+    this.#listed ??= [...this.#pending.values()].map(({ request }) => request);
+    return this.#listed;
   }
 
   pendingOf<Kind extends Request['kind']>(kind: Kind): RequestOf<Kind>[] {
@@ -90,6 +92,7 @@ export class Run {
   settle(entry: EntryOf<OutcomeKind>): void {
     const pending = this.#pending.get(entry.step);
     this.#pending.delete(entry.step);
+    this.#listed = undefined;
     this.#seen = entry.seq;
     if (!this.ending) pending?.settle(entry);
   }
@@ -113,6 +116,7 @@ export class Run {
     if (!this.ending) {
       const ref = { step, name, fingerprint: digest };
       this.#pending.set(step, { ...promised, request: { ...ask, ref, askedAt: this.#seen } });
+      this.#listed = undefined;
       this.onChange();
     }
     return promised.handle;

@@ -106,11 +106,13 @@ function rowChange(drafts: Draft[]) {
 
 /** What the drafts add to a row's usage, by column. */
 export function charges(drafts: Draft[]): [column: string, amount: number][] {
-  return METERS.flatMap((meter) =>
-    Object.entries(chargeOf(drafts, meter))
-      .filter(([, amount]) => amount !== 0)
-      .map(([total, amount]): [string, number] => [meterColumn(total as Total, meter), amount]),
-  );
+  const changes: [string, number][] = [];
+  for (const meter of METERS) {
+    const { usage, estimated } = chargeOf(drafts, meter);
+    if (usage !== 0) changes.push([meterColumn('usage', meter), usage]);
+    if (estimated !== 0) changes.push([meterColumn('estimated', meter), estimated]);
+  }
+  return changes;
 }
 
 export function chargeOf(drafts: Draft[], meter: Meter): Record<Total, number> {

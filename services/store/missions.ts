@@ -78,7 +78,7 @@ type Row = Awaited<ReturnType<ReturnType<typeof visibleMissions>['execute']>>[nu
 async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
   const waits = await openWaitsWithin(
     db,
-    rows.filter((row) => !row.ended).map((row) => row.id),
+    rows.filter((row) => !row.ended && row.standing.head > 1).map((row) => row.id),
   );
   return rows.map(({ id, standing: { head: _head, pinned: _pinned, ...standing }, version, ...row }) => {
     const { agent, threadId, requester, labels, input, parent, fork }: DraftOf<'started'> = JSON.parse(row.started);

@@ -71,6 +71,7 @@ export const missions = [
   `create index missions_by_quote on missions using gin (quotes) where quotes <> '{}'`,
 
   // `body` is JSON as text: jsonb reorders keys, and refuses U+0000 and lone surrogates.
+  // Up to 4 KB stays in the row, where by default 2 KB would be compressed and moved to a table of its own.
   // `remains` takes its place when the mission ends. `marked` lists a fact among the checkpoints.
   `create table entries (
     mission_id text not null references missions on delete cascade,
@@ -83,7 +84,7 @@ export const missions = [
     remains text,
     marked boolean not null,
     primary key (mission_id, seq)
-  )`,
+  ) with (toast_tuple_target = 4080)`,
   'create unique index entries_once on entries (mission_id, key) where key is not null',
   'create index entries_by_wait on entries (wait_id) where wait_id is not null',
 
@@ -124,6 +125,7 @@ export const missions = [
     due_at timestamptz not null default now()
   )`,
   'create index outbox_due on outbox (topic, tenant, due_at)',
+  'create index outbox_by_mission on outbox (mission_id)',
 
   // Streamed text, until its turn's entry supersedes it. Unlogged, since nothing is lost with it.
   `create unlogged table chunks (
