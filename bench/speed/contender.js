@@ -21,13 +21,15 @@ export async function work(kind) {
 /** `runMission` resolves, once the mission has ended, with the number of characters that its steps returned. */
 export function serveRounds(runMission) {
   process.on('disconnect', () => process.exit());
-  process.on('message', async ({ missions, atOnce, ...shape }) => {
-    let left = missions;
+  process.on('message', async ({ seconds, atOnce, ...shape }) => {
+    const until = Date.now() + seconds * 1000;
+    let missions = 0;
     async function runOne() {
       const chars = await runMission(shape);
       if (chars !== shape.steps * RESULT.length) throw new Error(`A mission returned ${chars} characters.`);
+      missions++;
     }
-    const ms = await timed(() => keepBusy(atOnce, () => left-- > 0, runOne));
+    const ms = await timed(() => keepBusy(atOnce, () => Date.now() < until, runOne));
     process.send({ stepsPerSecond: (missions * shape.steps * 1000) / ms });
   });
   process.send('ready');

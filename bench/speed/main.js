@@ -1,5 +1,6 @@
 // Usage: npm run bench [-- WORD...]
 // Runs the measures whose names have all the words, each on servers of its own.
+import { cpus } from 'node:os';
 import { Teardown } from '../../dist/runtime/teardown.js';
 import { growth } from './growth.js';
 import { latency } from './latency.js';
@@ -15,12 +16,13 @@ if (chosen.length === 0) {
   process.exit(2);
 }
 
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node.js ${process.version}`);
+// npm passes the signal on, so it comes twice.
+const interrupted = new Promise((resolve) => process.on('SIGINT', () => resolve()));
+
 for (const [name, measure] of chosen) {
-  await Teardown.onFailure(async (teardown) => {
-    const interrupt = () => teardown.stop().finally(() => process.exit(130));
-    process.once('SIGINT', interrupt);
-    console.log(`${name.padEnd(24)} ${await measure(teardown)}`);
-    await teardown.stop();
-    process.off('SIGINT', interrupt);
-  });
+  const teardown = new Teardown();
+  const figures = await Promise.race([measure(teardown), interrupted]).finally(() => teardown.stop());
+  if (!figures) process.exit(130);
+  console.log(`${name.padEnd(24)} ${figures}`);
 }

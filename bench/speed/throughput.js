@@ -8,7 +8,8 @@ import { median } from './figures.js';
 import { startServers } from './servers.js';
 
 const ROUNDS = 5;
-const AT_ONCE = 20;
+/** A round keeps this many missions going for this long, and is timed until the last has ended. */
+const LOAD = { atOnce: 20, seconds: 5 };
 const PEERS = fileURLToPath(new URL('../peers', import.meta.url));
 
 const PROGRAMS = {
@@ -21,14 +22,14 @@ const PROGRAMS = {
 const RIVALS = { stepwise: ['Temporal'], blackbox: ['DBOS', 'LangGraph'] };
 
 const CASES = [
-  { execution: 'stepwise', kind: 'idempotent', steps: 8, missions: 40 },
-  { execution: 'stepwise', kind: 'idempotent', steps: 100, missions: 20 },
-  { execution: 'stepwise', kind: 'unsafe', steps: 8, missions: 40 },
-  { execution: 'stepwise', kind: 'model', steps: 8, missions: 40 },
-  { execution: 'blackbox', kind: 'idempotent', steps: 8, missions: 100 },
-  { execution: 'blackbox', kind: 'idempotent', steps: 100, missions: 40 },
-  { execution: 'blackbox', kind: 'unsafe', steps: 100, missions: 20 },
-  { execution: 'blackbox', kind: 'model', steps: 100, missions: 20 },
+  { execution: 'stepwise', kind: 'idempotent', steps: 8 },
+  { execution: 'stepwise', kind: 'idempotent', steps: 100 },
+  { execution: 'stepwise', kind: 'unsafe', steps: 8 },
+  { execution: 'stepwise', kind: 'model', steps: 8 },
+  { execution: 'blackbox', kind: 'idempotent', steps: 8 },
+  { execution: 'blackbox', kind: 'idempotent', steps: 100 },
+  { execution: 'blackbox', kind: 'unsafe', steps: 100 },
+  { execution: 'blackbox', kind: 'model', steps: 100 },
 ];
 
 export const throughput = Object.fromEntries(
@@ -46,11 +47,16 @@ async function compare(teardown, shape) {
     contenders.push({ name, rates: [], play: await startContender(teardown, name, await environmentFor(name)) });
   }
   for (let round = 0; round <= ROUNDS; round++) {
-    for (const { rates, play } of contenders) rates.push(await play({ ...shape, atOnce: AT_ONCE }));
+    for (const { rates, play } of contenders) rates.push(await play({ ...shape, ...LOAD }));
   }
-  const [[, ours], ...theirs] = contenders.map(({ name, rates }) => [name, median(rates.slice(1))]);
-  const against = theirs.map(([name, rate]) => `${(ours / rate).toFixed(2)} times ${name}'s ${rate.toFixed(0)}`);
-  return `${ours.toFixed(0)} steps a second: ${against.join(', ')}`;
+  const [ours, ...theirs] = contenders.map(({ name, rates }) => summarize(name, rates.slice(1)));
+  const against = theirs.map(({ name, rate, text }) => `${(ours.rate / rate).toFixed(2)} times ${name}'s ${text}`);
+  return `${ours.text} steps a second: ${against.join(', ')}`;
+}
+
+function summarize(name, rates) {
+  const [rate, least, most] = [median(rates), Math.min(...rates), Math.max(...rates)];
+  return { name, rate, text: `${rate.toFixed(0)} (${least.toFixed(0)} to ${most.toFixed(0)})` };
 }
 
 async function startContender(teardown, name, env) {
