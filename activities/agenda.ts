@@ -12,6 +12,8 @@ export type Call<Kind extends CallKind = CallKind> = RequestOf<Kind>;
 interface Pending<Kind extends CallKind = CallKind> {
   call: Call<Kind>;
   history: StepHistory;
+  /** Of the view that this comes from. */
+  readAt: number;
 }
 
 /** May be made from `at` on, unless someone else has an exclusive claim. */
@@ -30,16 +32,16 @@ const CLAIM_GRACE_MS = 2000;
 
 /** What must happen next to each call that the agent has asked for. A function of the ledger and the clock alone. */
 export function agenda(view: View, now = Date.now()): Item[] {
-  const { run, journal } = view;
+  const { run, journal, readAt } = view;
   const { held } = journal;
   const calls = (run?.pending ?? [])
     .filter((request) => request.kind === 'tool' || request.kind === 'turn' || request.kind === 'fetch')
-    .map((call) => ({ call, history: journal.step(call.ref.step) }));
+    .map((call) => ({ call, history: journal.step(call.ref.step), readAt }));
   const starved = beyondBudget(view, calls);
 
   const items = calls.map((pending): Item => {
     const cause = causeOf(pending.history, now) ?? (starved.has(pending) ? 'budget_spent' : undefined);
-    return { ...pending, ...nextFor(view, pending, cause, held.has(pending.call.ref.step)) };
+    return Object.assign(nextFor(view, pending, cause, held.has(pending.call.ref.step)), pending);
   });
   return withOneBudgetBlock(view, items);
 }
@@ -112,6 +114,7 @@ function beyondBudget({ budget, usage, pooled, journal }: View, calls: Pending[]
 /** An operator is asked about the budget once, and only when all that it does allow has been done. */
 function withOneBudgetBlock({ journal }: View, items: Item[]): Item[] {
   const asks = (item: Item) => item.next === 'block' && item.block.cause === 'budget_spent';
+  if (!items.some(asks)) return items;
   const premature =
     items.some(({ next }) => next === 'attempt' || next === 'settle') ||
     // A call that awaits approval holds its place, and gives it up if it is rejected.

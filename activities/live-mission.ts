@@ -21,6 +21,8 @@ export interface View extends Pins, Standing {
   /** Absent while the journal is halted, and where the agent's code is at fault. */
   run: Run | undefined;
   fault: Block | undefined;
+  /** When the database was asked. Whatever had been committed by then is in this view. */
+  readAt: number;
 }
 
 /** An entry to append, and for a spawn the child that begins in the same commit. */
@@ -96,11 +98,12 @@ export class LiveMission {
     );
     const starts = moves.flatMap((move) => move.starts ?? []);
     const commit = pooled && drafts.some(({ kind }) => kind === 'budget') ? appendRaise : append;
+    const readAt = Date.now();
     const slice = await persist(this.#engine, (db) => commit(db, id, drafts, { expectedHead, pooled, starts }));
     if (started.parent && drafts.some(({ kind }) => kind === 'status' || kind === 'ended')) this.#engine.committed();
     if (slice) report(this.#engine, this.pins, slice.entries);
     const copy = this.#copy;
-    if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) this.#absorb(copy, slice);
+    if (slice && copy && slice.standing.head === copy.standing.head + drafts.length) this.#absorb(copy, slice, readAt);
     else await this.#catchUp();
     return slice !== undefined;
   }
@@ -112,6 +115,7 @@ export class LiveMission {
   async #catchUp(): Promise<Copy> {
     const { id } = this.pins;
     const head = this.#copy?.standing.head ?? 0;
+    const readAt = Date.now();
     const slice = await persist(this.#engine, (db) => readTail(db, id, head));
     if (!slice) throw new MissionGone(id);
     const migrated = slice.standing.pinned !== this.pins.hash;
@@ -123,9 +127,9 @@ export class LiveMission {
       this.#copy = undefined;
       return this.#catchUp();
     }
-    this.#copy ??= { standing: slice.standing, journal: new Journal(id), undelivered: [] };
+    this.#copy ??= { standing: slice.standing, readAt, journal: new Journal(id), undelivered: [] };
     const lost = slice.standing.head < this.longest;
-    const copy = this.#absorb(this.#copy, slice);
+    const copy = this.#absorb(this.#copy, slice, readAt);
     if (!lost) return copy;
 
     this.#rewound = true;
@@ -138,12 +142,13 @@ export class LiveMission {
     return this.#catchUp();
   }
 
-  #absorb(copy: Copy, { entries, standing }: Slice): Copy {
+  #absorb(copy: Copy, { entries, standing }: Slice, readAt: number): Copy {
     for (const entry of entries) {
       copy.journal.apply(entry);
       copy.undelivered.push(entry);
     }
     copy.standing = standing;
+    copy.readAt = readAt;
     copy.replayed = undefined;
     this.longest = Math.max(this.longest, standing.head);
     return copy;
@@ -168,9 +173,9 @@ export class LiveMission {
     return copy.replayed;
   }
 
-  #view({ standing, journal }: Copy, run?: Run, fault?: Block): View {
+  #view({ standing, journal, readAt }: Copy, run?: Run, fault?: Block): View {
     // Several times faster than spreading both.
-    return Object.assign({ journal, run, fault }, this.pins, standing);
+    return Object.assign({ journal, run, fault, readAt }, this.pins, standing);
   }
 
   /** One at a time, since the agent must see entries in order. After an error the copy is not to be trusted. */
@@ -188,6 +193,7 @@ export class MissionGone extends Error {}
 
 interface Copy {
   standing: Standing;
+  readAt: number;
   journal: Journal;
   undelivered: Entry[];
   runner?: Runner;

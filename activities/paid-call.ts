@@ -13,6 +13,7 @@ import { recordFailure, type Setback } from './attempt.ts';
 import { claimTokens, NOT_YET } from './budget.ts';
 import type { Engine } from './engine.ts';
 import type { LiveMission } from './live-mission.ts';
+import { isOvertaken, isStale } from './staleness.ts';
 
 type Priced = Pick<ModelReply, 'tokens'> & { finish?: string };
 
@@ -53,6 +54,7 @@ export async function pay<Reply extends Priced>(
   const offer = await claimTokens(engine, mission, attempt, need);
   if (offer === NOT_YET) return sleep(RESERVATION_POLL_MS, NOT_YET);
   if ('error' in offer) return fail({ ...offer, blocks: 'budget_spent' });
+  if (isStale(attempt) && (await isOvertaken(mission, attempt, true))) return NOT_YET;
   const { reserved } = offer;
 
   const number = attempt.history.attempt + 1;

@@ -15,6 +15,7 @@ import { TIMED_OUT, within } from './deadline.ts';
 import { type Engine, persist } from './engine.ts';
 import { clear } from './gate.ts';
 import { type LiveMission, MissionGone } from './live-mission.ts';
+import { isOvertaken, isStale } from './staleness.ts';
 
 const MAX_RESULT_CHARS = 32_000_000;
 
@@ -69,8 +70,12 @@ export async function callTool(
     requester,
     attempt: attempt.history.attempt + 1,
     ...(token && { callbackUrl: `${engine.publicUrl}/v1/callbacks/${token}` }),
-    signal: abort.signal,
+    // Made when asked for, since a signal is dear and few tools use theirs.
+    get signal() {
+      return abort.signal;
+    },
   };
+  if (isStale(attempt) && (await isOvertaken(mission, attempt, Boolean(offer)))) return NOT_YET;
   const running = underSpan(span, () => run(code, cleared.input, context));
   const limitMs = spec.effect === 'read' ? Math.min(timeoutMs, leftMs) : timeoutMs;
   const heard = await within(limitMs, running, undoes ? undefined : aborted);
