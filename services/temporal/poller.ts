@@ -5,6 +5,12 @@ import type { TemporalSettings } from './settings.ts';
 
 const BUNDLE = inPackage('dist/workflows/bundle.js');
 
+/**
+ * The SDK ends a workflow task after 5 s by the clock, and Node aborts when that interrupts a promise. So a worker that
+ * was frozen in such a task would crash as it thawed. The workflow runs no user's code, and needs no such limit.
+ */
+const NO_TASK_LIMIT = { isolateExecutionTimeout: '24 days' };
+
 let installed = false;
 
 export function connectNatively({ connection }: TemporalSettings, log: Log): Promise<NativeConnection> {
@@ -35,6 +41,7 @@ export function createPoller(
     stickyQueueScheduleToStartTimeout: '2 s',
     maxHeartbeatThrottleInterval: Math.min(1000, workflow.heartbeatTimeoutMs / 5),
     shutdownGraceTime: drainMs,
+    ...NO_TASK_LIMIT,
   });
 }
 
