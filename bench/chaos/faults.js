@@ -11,10 +11,14 @@ const SPOILED_MS = [500, 2000];
 const inCall = ['call', ({ pid }, { workers }) => workers.find((worker) => worker.pid === pid && worker.isUp)];
 const atCommit = ['commit', ({ part }, { workers }) => workers.includes(part) && part.isUp && part];
 const atApiCommit = ['commit', ({ part }, { api }) => part === api && part.isUp && part];
-const underCall = (store) => ['call', (_call, cluster) => cluster[store].isUp && cluster[store]];
-const onCall = (effect) => ['call', ({ tool }) => TOOLS[tool].effect === effect && !TOOLS[tool].undoes];
+const underCall = (store) => ['call', (_call, scene) => scene[store].isUp && scene[store]];
 const onAccepted = (ending) => ['accepted', ({ path }) => path.endsWith(ending)];
 const onTurn = ['turn', () => true];
+/** Of a mission that will go on, and so has to deal with what follows. */
+const onCall = (effect) => [
+  'call',
+  ({ tool, id }, { planOf }) => TOOLS[tool].effect === effect && !TOOLS[tool].undoes && !planOf(id).cancel,
+];
 
 const end =
   (signal) =>
@@ -61,11 +65,11 @@ export function scheduleFaults(seed, count, kinds) {
 }
 
 /** Deals the fault at its next moment, before that moment's reply is sent. `healed` settles when its target is back. */
-export function arm(kind, { moments, cluster, random }) {
+export function arm(kind, { moments, scene, random }) {
   const [[name, aim], strike] = FAULTS[kind];
   return new Promise((resolve) => {
     moments.on(name, function spring(event) {
-      const target = aim(event, cluster);
+      const target = aim(event, scene);
       if (!target) return;
       moments.off(name, spring);
       resolve({ at: Date.now(), healed: Promise.resolve(strike({ event, target, random })) });

@@ -14,7 +14,7 @@ export async function startOutside(seed, moments) {
   const world = await startWorld(async ({ name: tool, key, body }, receipt) => {
     log.calls.push({ tool, key, receipt, at: Date.now(), ...body });
     let reply = { receipt };
-    moments.emit('call', { tool, pid: body.worker, drop: () => (reply = HANG_UP) });
+    moments.emit('call', { tool, id: body.input.id, pid: body.worker, drop: () => (reply = HANG_UP) });
     await work(body.input.id);
     return reply;
   });

@@ -14,6 +14,7 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
   const [requester, approver] = [await hire('requester', 'member'), await hire('approver', 'finance')];
   const told = { submissions: [], decisions: [], errors: [], repeats: 0 };
   const plans = new Map();
+  const planOf = (id) => plans.get(rootOf(id));
   const budgets = new Map();
 
   /** Repeats a request under one key until there is a definite answer. A refusal is given as `refused`. */
@@ -52,7 +53,7 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
 
   function approve(wait) {
     const { input } = wait.call;
-    const steps = familyOf(plans.get(rootOf(input.id))).flatMap(({ rounds }) => rounds.flat());
+    const steps = familyOf(planOf(input.id)).flatMap(({ rounds }) => rounds.flat());
     const requests = {
       approve: { decision: 'approve' },
       edit: { decision: 'approve', input: { ...input, amount: input.amount - 50 } },
@@ -70,8 +71,8 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
 
   /** One raise at a time for a family, since each builds on the last. */
   async function raiseBudget(wait) {
-    const root = rootOf((await insist(() => admin.missions.get(wait.missionId))).labels.plan);
-    const { budget: first } = plans.get(root);
+    const { labels } = await insist(() => admin.missions.get(wait.missionId));
+    const { id: root, budget: first } = planOf(labels.plan);
     if (!first) return;
     async function raise(budget) {
       const [[meter, limit]] = Object.entries(budget);
@@ -96,5 +97,5 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
   }
 
   watchInbox().catch(fail);
-  return { told, submit: (plan) => void submit(plan).catch(fail) };
+  return { told, planOf, submit: (plan) => void submit(plan).catch(fail) };
 }

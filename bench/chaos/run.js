@@ -31,7 +31,7 @@ async function run(teardown, options, fail) {
   teardown.add({ stop: async () => over.abort() });
   const { signal } = over;
   setMaxListeners(0, signal);
-  const { told, submit } = await hirePeople(cluster, outside.log, { signal, fail });
+  const { told, submit, planOf } = await hirePeople(cluster, outside.log, { signal, fail });
   const { submissions } = told;
   const pause = (ms) => sleep(ms, undefined, { signal });
   const faults = [];
@@ -55,7 +55,8 @@ async function run(teardown, options, fail) {
   }
 
   async function deal(kind, share) {
-    const armed = arm(kind, { moments, cluster, random: randomFrom(seed, 'fault', faults.length) });
+    const random = randomFrom(seed, 'fault', faults.length);
+    const armed = arm(kind, { moments, scene: { ...cluster, planOf }, random });
     armed.then(({ healed }) => healing.push(healed.catch(fail)));
     await submitUpTo(share);
     for (let extra = 0; extra < MAX_EXTRA; extra++) {
