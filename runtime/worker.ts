@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { TIMED_OUT, within } from '../activities/deadline.ts';
 import { persist } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
