@@ -39,15 +39,15 @@ export async function admit(
   if ('code' in authority) return { error: authority };
 
   const code = engine.deployment.tool(mission.pins.manifest, name);
-  const admitted = { ...authority, code, requester };
+  const admitted = (input: unknown) => ({ code, requester, input, ...authority });
   const input = throughJson(asked);
   if (!code?.input) {
     const errors = violations(authority.spec.input, input, 'input');
-    return errors.length > 0 ? invalid(errors) : { ...admitted, input };
+    return errors.length > 0 ? invalid(errors) : admitted(input);
   }
   try {
     const parsed = await code.input.safeParseAsync(input);
-    return parsed.success ? { ...admitted, input: parsed.data } : invalid(fieldErrors(parsed.error, 'input'));
+    return parsed.success ? admitted(parsed.data) : invalid(fieldErrors(parsed.error, 'input'));
   } catch (thrown) {
     return { error: toFailure(thrown, 'invalid_input') };
   }

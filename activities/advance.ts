@@ -1,3 +1,4 @@
+import type { Request } from '../agents/runner/request.ts';
 import { type Draft, isCheckpoint, isOutcome } from '../domain/entry.ts';
 import type { OpenStatus } from '../domain/mission.ts';
 import { withdrawal } from '../domain/wait.ts';
@@ -28,13 +29,18 @@ const RULES: Rule[] = [
   reuseSteps,
   recordLocalSteps,
   settleCalls,
-  startChildren,
-  serveGrants,
-  serveJoins,
-  serveAwaits,
+  serving('spawned', startChildren),
+  serving('grant', serveGrants),
+  serving('joined', serveJoins),
+  serving('awaited', serveAwaits),
   finishRun,
   showStatus,
 ];
+
+/** For a rule that has nothing to say unless the agent awaits a step of this kind. */
+function serving(kind: Request['kind'], rule: Rule): Rule {
+  return (view, ...rest) => (view.run?.pending.some((request) => request.kind === kind) ? rule(view, ...rest) : []);
+}
 
 /** Keeps one statement's parameters well within PostgreSQL's limit. */
 const MAX_BATCH = 500;
@@ -64,7 +70,7 @@ function withdrawWaits({ journal }: View): Draft[] {
 }
 
 /** Calls in flight and children are heard out first, so that the ledger shows what they did. */
-async function abandon(view: View, engine: Engine, alone: boolean): Promise<Draft[]> {
+function abandon(view: View, engine: Engine, alone: boolean): Draft[] | Promise<Draft[]> {
   const { abandoned, paused } = view.journal;
   return abandoned && alone && outstandingChildren(view).length === 0 && !paused
     ? conclude(view, engine, abandoned)

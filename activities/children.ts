@@ -27,8 +27,8 @@ const BATCH = 50;
 /** Each child's row and first entry are committed with the step that starts it. */
 export async function startChildren(view: View, engine: Engine): Promise<Move[]> {
   const { run } = view;
-  const requests = run?.pendingOf('spawned').slice(0, BATCH) ?? [];
-  if (!run || requests.length === 0) return [];
+  if (!run) return [];
+  const requests = run.pendingOf('spawned').slice(0, BATCH);
   const requester = await currentRequester(engine, view, true);
 
   return requests.map((request): Move => {

@@ -38,9 +38,13 @@ export async function execute(
   }
 }
 
-function make(engine: Engine, mission: LiveMission, attempt: Attempt, aborted: AbortSignal): Promise<unknown> {
-  const { call } = attempt;
-  if (call.kind === 'tool') return callTool(engine, mission, { ...attempt, call }, aborted);
-  if (call.kind === 'fetch') return callFetch(engine, mission, { ...attempt, call }, aborted);
-  return callModel(engine, mission, { ...attempt, call }, aborted);
+function make(
+  engine: Engine,
+  mission: LiveMission,
+  { call, ...rest }: Attempt,
+  aborted: AbortSignal,
+): Promise<unknown> {
+  if (call.kind === 'tool') return callTool(engine, mission, { call, ...rest }, aborted);
+  if (call.kind === 'fetch') return callFetch(engine, mission, { call, ...rest }, aborted);
+  return callModel(engine, mission, { call, ...rest }, aborted);
 }

@@ -59,9 +59,9 @@ export async function clear(
   }
   // An edit may have turned the call into one that other people must approve.
   if (!rule || (verdict && fingerprint(rule.from) === fingerprint(askedOf))) {
-    const consent = { ...edited, approvedBy: kept?.approvedBy ?? (verdict && approvers(verdict)) };
+    const consent = { approvedBy: kept?.approvedBy ?? (verdict && approvers(verdict)), ...edited };
     // A call that may have had its effect is seen through.
-    if (Date.now() <= validUntil || claim || doubt) return { ...admitted, consent };
+    if (Date.now() <= validUntil || claim || doubt) return { consent, ...admitted };
     return void (await mission.record({ ...refusal(STALE), ...consent }));
   }
 

@@ -13,8 +13,8 @@ type Heard = Outcome & { at: string };
 /** Gives the agent what its children and async calls came to, in the order that they did, or waits for a callback. */
 export async function serveJoins(view: View, engine: Engine): Promise<Draft[]> {
   const { id, run, journal } = view;
-  const joins = run?.pendingOf('joined') ?? [];
-  if (!run || joins.length === 0) return [];
+  if (!run) return [];
+  const joins = run.pendingOf('joined');
   const settle = ({ ref, input: { of } }: Join, { result, error }: Outcome): Draft => ({
     kind: 'joined',
     ...ref,

@@ -24,7 +24,7 @@ export async function prepare(engine: Engine, { id, manifest, hash }: Pins, draf
 function withActivity(draft: Draft): Draft {
   const info = 'startedAt' in draft && !draft.origin ? asyncLocalStorage.getStore()?.info : undefined;
   const runId = info?.workflowExecution?.runId;
-  return info && runId ? { ...draft, activity: { runId, activityId: info.activityId } } : draft;
+  return info && runId ? { activity: { runId, activityId: info.activityId }, ...draft } : draft;
 }
 
 /** Libraries put whatever they were given into their errors, keys included. */

@@ -16,5 +16,5 @@ export async function currentRequester(engine: Engine, { id, started }: Pins, ex
     ({ roles } = await persist(engine, (db) => identify(db, { ...requester, roles: keyRoles })));
     recent.set(id, roles);
   }
-  return { ...requester, roles: [...roles] };
+  return Object.assign({}, requester, { roles: [...roles] });
 }

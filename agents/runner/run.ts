@@ -115,7 +115,7 @@ export class Run {
     const promised = promise<Result>(step, () => this.#pending.has(step) && this.#cancelled.add(step));
     if (!this.ending) {
       const ref = { step, name, fingerprint: digest };
-      this.#pending.set(step, { ...promised, request: { ...ask, ref, askedAt: this.#seen } });
+      this.#pending.set(step, { request: { ref, askedAt: this.#seen, ...ask }, ...promised });
       this.#listed = undefined;
       this.onChange();
     }

@@ -3,5 +3,5 @@ import type { SpanRef } from '../../domain/traceparent.ts';
 
 /** Makes the span the parent of any that `work` starts. Without an OpenTelemetry SDK, it only calls `work`. */
 export function underSpan<Result>(span: SpanRef, work: () => Result): Result {
-  return context.with(trace.setSpanContext(context.active(), { ...span, traceFlags: TraceFlags.SAMPLED }), work);
+  return context.with(trace.setSpanContext(context.active(), { traceFlags: TraceFlags.SAMPLED, ...span }), work);
 }
