@@ -14,10 +14,11 @@ export const growth = {
 
 async function compareLengths(teardown, execution) {
   const { run, sql } = await deploy(teardown);
+  const stored = async () => (await sql("select pg_total_relation_size('entries') as bytes"))[0].bytes;
   async function costOfStep(steps) {
-    const { id, createdAt, updatedAt } = await run(execution, { kind: 'idempotent', steps });
-    const [{ bytes }] = await sql('select sum(pg_column_size(body)) as bytes from entries where mission_id = $1', [id]);
-    return { ms: (Date.parse(updatedAt) - Date.parse(createdAt)) / steps, bytes: bytes / steps };
+    const before = await stored();
+    const { createdAt, updatedAt } = await run(execution, { kind: 'idempotent', steps });
+    return { ms: (Date.parse(updatedAt) - Date.parse(createdAt)) / steps, bytes: ((await stored()) - before) / steps };
   }
   await costOfStep(SHORT);
   const rounds = [];
