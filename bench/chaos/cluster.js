@@ -18,7 +18,7 @@ import { REPLY_TOKENS, RETRY } from './plans.js';
 const lastingPort = () => withPorts((pick) => pick(randomInt(10_000, 30_000)));
 
 /** Announces each `commit` of a Godwit process, and each request that the API has `accepted`, on `moments`. */
-export async function startCluster(teardown, { folder, build, workers: count, outside, moments }) {
+export async function startCluster(teardown, { folder, build, workers: count, outside, moments, signal }) {
   const env = { GODWIT_ADMIN_KEY: randomUUID(), WORLD_URL: outside.worldUrl };
   const crashes = [];
   const closing = (line) => teardown.add({ ...line, stop: line.close });
@@ -29,7 +29,7 @@ export async function startCluster(teardown, { folder, build, workers: count, ou
       const server = await start({ dataDir: folder, port, engine: 'postgres', say() {} });
       remember(server);
       return { pid: recordedProcess(join(folder, `${name}.pid`)), stop: server.stop };
-    });
+    }, signal);
     await teardown.add(part).start();
     return part;
   }
@@ -38,16 +38,16 @@ export async function startCluster(teardown, { folder, build, workers: count, ou
     const url = new URL(env.DATABASE_URL);
     const line = closing(await startDatabaseLine(url.port, (drop) => moments.emit('commit', { part, drop })));
     const DATABASE_URL = Object.assign(url, { port: line.port }).href;
-    const part = new Part(async (closed) => {
+    const part = new Part(async () => {
       const main = join(build, 'cli/main.js');
-      const server = await spawnServer(command, { ...env, DATABASE_URL, PORT }, folder, main, closed);
+      const server = await spawnServer(command, { ...env, DATABASE_URL, PORT }, folder, main, signal);
       server.exited.then((code) => {
         appendFileSync(join(folder, `${command}.log`), server.stderr());
-        if (part.isUp && !closed.aborted) crashes.push({ command, code });
+        if (part.isUp) crashes.push({ command, code });
         part.isUp = false;
       });
       return { pid: server.pid, stop: server.kill };
-    });
+    }, signal);
     await teardown.add(part).start();
     return part;
   }

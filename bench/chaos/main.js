@@ -1,4 +1,5 @@
 // Usage: npm run chaos [-- --help]
+import { setMaxListeners } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,6 +12,8 @@ import { runChaos } from './run.js';
 const options = readOptions();
 const folder = await mkdtemp(join(tmpdir(), 'godwit-chaos-'));
 const teardown = new Teardown();
+const over = new AbortController();
+setMaxListeners(0, over.signal);
 
 const interrupted = new Promise((resolve) => {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
@@ -18,7 +21,7 @@ const interrupted = new Promise((resolve) => {
 });
 
 async function judge() {
-  const evidence = await runChaos(teardown, { ...options, folder, say: console.error });
+  const evidence = await runChaos(teardown, { ...options, folder, signal: over.signal, say: console.error });
   const violations = check(evidence);
   console.log(report(evidence, violations));
   await writeFile(join(folder, 'evidence.json'), JSON.stringify({ violations, ...evidence }));
@@ -29,7 +32,8 @@ const code = await Promise.race([judge(), interrupted]).catch((error) => {
   console.error('The run broke off.', error);
   return 1;
 });
+over.abort();
 await teardown.stop();
-if (code === 1) console.error(`\nThe evidence, the logs and both stores are kept in ${folder}`);
+if (code === 1) console.error(`\nThe logs, both stores and any evidence are kept in ${folder}`);
 else await rm(folder, { recursive: true, force: true, maxRetries: 5 });
 process.exit(code);

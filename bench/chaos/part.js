@@ -1,7 +1,6 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** A process that can be struck, and that then comes back. `start(closed)` resolves with its `pid` and `stop`. */
+/** A process that can be struck, and that then comes back. `start` resolves with its `pid` and its `stop`. */
 export class Part {
   /** It is running, and no fault is at work on it. */
   isUp = false;
@@ -9,16 +8,17 @@ export class Part {
   #start;
   #stop;
   #starting;
-  #closing = new AbortController();
+  #over;
 
-  constructor(start) {
+  /** Once `over` has fired, it stays down. */
+  constructor(start, over) {
     this.#start = start;
-    setMaxListeners(0, this.#closing.signal);
+    this.#over = over;
   }
 
   async start() {
-    this.#closing.signal.throwIfAborted();
-    this.#starting = this.#start(this.#closing.signal);
+    this.#over.throwIfAborted();
+    this.#starting = this.#start();
     ({ pid: this.pid, stop: this.#stop } = await this.#starting);
     this.isUp = true;
   }
@@ -38,9 +38,7 @@ export class Part {
   }
 
   async stop() {
-    this.#closing.abort();
     const running = await this.#starting?.catch(() => {});
-    this.isUp = false;
     await running?.stop();
   }
 
@@ -50,6 +48,6 @@ export class Part {
   }
 
   #sleep(ms) {
-    return sleep(ms, undefined, { signal: this.#closing.signal });
+    return sleep(ms, undefined, { signal: this.#over });
   }
 }

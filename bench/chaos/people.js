@@ -16,6 +16,7 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
   const plans = new Map();
   const planOf = (id) => plans.get(rootOf(id));
   const budgets = new Map();
+  const errands = [];
 
   /** Repeats a request under one key until there is a definite answer. A refusal is given as `refused`. */
   async function insist(request) {
@@ -91,11 +92,16 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
       const { items } = await insist(() => admin.waits.list({ status: 'open', limit: 1000 }));
       for (const wait of items.filter(({ id }) => !seen.has(id))) {
         seen.add(wait.id);
-        duties[wait.label]?.(wait).catch(fail);
+        errands.push(duties[wait.label]?.(wait).catch(fail));
       }
     }
   }
 
   watchInbox().catch(fail);
-  return { told, planOf, submit: (plan) => void submit(plan).catch(fail) };
+  return {
+    told,
+    planOf,
+    submit: (plan) => errands.push(submit(plan).catch(fail)),
+    answered: () => Promise.all(errands),
+  };
 }

@@ -5,9 +5,11 @@ import { byEffect, groupBy } from './rules.js';
 
 const MAX_SHOWN = 5;
 
+const count = (items, fits) => items.filter(fits).length;
+
 export function report(evidence, violations) {
   const { seed, tookMs, faults, submissions } = evidence;
-  const dealt = Object.keys(FAULTS).map((kind) => [kind, faults.filter((fault) => fault.kind === kind).length]);
+  const dealt = Object.keys(FAULTS).map((kind) => [kind, count(faults, (fault) => fault.kind === kind)]);
   return [
     `Seed ${seed}: ${submissions.length} missions under ${faults.length} faults, in ${Math.round(tookMs / 1000)} s`,
     table('Faults', dealt),
@@ -26,8 +28,6 @@ function verdict([rule, found]) {
   const more = found.length > MAX_SHOWN ? [`and ${found.length - MAX_SHOWN} more`] : [];
   return [` BROKEN  ${rule}`, ...[...found.slice(0, MAX_SHOWN), ...more].map((line) => `           ${line}`)];
 }
-
-const count = (items, fits) => items.filter(fits).length;
 
 function workIn({ ledgers, calls, turns, decisions }) {
   const entries = Object.values(ledgers).flat();

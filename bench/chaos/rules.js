@@ -35,7 +35,10 @@ export const byEffect = (calls) => groupBy(calls, effectOf);
 
 export function groupBy(items, keyOf) {
   const groups = new Map();
-  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))).push(item);
+  for (const item of items) {
+    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
+    groups.get(keyOf(item)).push(item);
+  }
   return groups;
 }
 

@@ -1,5 +1,5 @@
 // One run: submits the missions in step with the faults, waits for them to end, and gathers the evidence.
-import { EventEmitter, setMaxListeners } from 'node:events';
+import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startCluster } from './cluster.js';
 import { arm, scheduleFaults } from './faults.js';
@@ -18,20 +18,17 @@ const PATIENCE_MS = 75_000;
 /** Missions beyond its share that a fault may be given to find its moment in. */
 const MAX_EXTRA = 100;
 
+/** Fire `options.signal` before stopping `teardown`, so that nothing more is started. */
 export function runChaos(teardown, options) {
   return new Promise((resolve, fail) => run(teardown, options, fail).then(resolve, fail));
 }
 
 async function run(teardown, options, fail) {
-  const { seed, missions, faults: count, kinds, say } = options;
+  const { seed, missions, faults: count, kinds, say, signal } = options;
   const moments = new EventEmitter();
   const outside = teardown.add(await startOutside(seed, moments));
   const cluster = await startCluster(teardown, { ...options, outside, moments });
-  const over = new AbortController();
-  teardown.add({ stop: async () => over.abort() });
-  const { signal } = over;
-  setMaxListeners(0, signal);
-  const { told, submit, planOf } = await hirePeople(cluster, outside.log, { signal, fail });
+  const { told, submit, planOf, answered } = await hirePeople(cluster, outside.log, { signal, fail });
   const { submissions } = told;
   const pause = (ms) => sleep(ms, undefined, { signal });
   const faults = [];
@@ -54,15 +51,16 @@ async function run(teardown, options, fail) {
     return false;
   }
 
+  /** Arms a fault, and submits missions up to its share, or beyond that until its moment comes. */
   async function deal(kind, share) {
     const random = randomFrom(seed, 'fault', faults.length);
     const armed = arm(kind, { moments, scene: { ...cluster, planOf }, random });
     armed.then(({ healed }) => healing.push(healed.catch(fail)));
     await submitUpTo(share);
     for (let extra = 0; extra < MAX_EXTRA; extra++) {
-      const dealt = await Promise.race([armed, pause(LOOK_MS)]);
+      const dealt = await Promise.race([armed, Promise.all(healing).then(() => pause(LOOK_MS))]);
       if (dealt) return faults.push({ kind, at: dealt.at });
-      await Promise.race([armed, Promise.all(healing).then(() => submitUpTo(submissions.length + 1))]);
+      await submitUpTo(submissions.length + 1);
     }
     throw new Error(`The moment for "${kind}" never came.`);
   }
@@ -77,7 +75,8 @@ async function run(teardown, options, fail) {
   if (faults.length === count) await submitUpTo(missions);
   await Promise.all(healing);
   await drainTo(0);
-  // A worker that has just thawed may have something left to send, and a decision's reply may be on its way.
+  await Promise.race([answered(), pause(PATIENCE_MS)]);
+  // A worker that has just thawed may have something left to send.
   await pause(LOOK_MS);
 
   const ledgers = await readLedgers(cluster.env.DATABASE_URL);
