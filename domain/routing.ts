@@ -1,6 +1,7 @@
 import { type Cues, plainWords, readCues } from './cues.ts';
 import { isBarred } from './decision.ts';
 import { type Caller, isAmong } from './identity.ts';
+import { closest, conflicts, isAbout, isSame, repeats, shared, sharingIds } from './likeness.ts';
 import type { MissionStatus } from './mission.ts';
 import { readAnswer, takesAnyText } from './text-answer.ts';
 import type { MessageRequest } from './thread.ts';
@@ -34,7 +35,6 @@ export type Route =
 
 /** The same words this soon after their mission completed were sent twice, not asked twice. */
 const RESEND_MS = 60_000;
-const SHORT_QUESTION = 5;
 const ORDINALS = ['first', 'second', 'third', 'fourth', 'fifth', 'sixth', 'seventh', 'eighth', 'ninth'];
 
 /** Where a message goes. In doubt it is a follow-up, since starting the same work again is the worse mistake. */
@@ -139,68 +139,6 @@ function asksStatus(cues: Cues, mission: Candidate): boolean {
   if (cues.status !== 'maybe') return cues.status === 'yes';
   const foreign = cues.topic.length - shared(cues, mission);
   return cues.refersBack || (cues.definite && foreign <= 1 && (cues.personal || isAbout(cues, mission)));
-}
-
-/** Whether the text is mostly the mission's request again. A general question on the same topic is not. */
-function repeats(cues: Cues, { request }: Candidate): boolean {
-  const asked = readCues(request);
-  const common = cues.topic.filter((word) => asked.topic.includes(word)).length;
-  if (common === 0) return false;
-  const [ofText, ofRequest] = [common / cues.topic.length, common / asked.topic.length];
-  // In a short question, one different word makes another question.
-  if (cues.question && cues.topic.length <= SHORT_QUESTION) return ofText >= 0.75 && (asked.question || cues.definite);
-  return (
-    ofText > 0.5 ||
-    (ofText === 0.5 && (cues.personal || ofRequest >= 0.5)) ||
-    (common >= 2 && Math.max(ofText, ofRequest) >= 0.4)
-  );
-}
-
-/** Both name something, and not the same thing. */
-function conflicts(cues: Cues, mission: Candidate): boolean {
-  return cues.ids.length > 0 && known(mission).ids.length > 0 && sharingIds(cues, [mission]).length === 0;
-}
-
-function sharingIds({ ids, figures }: Cues, missions: Candidate[]): Candidate[] {
-  return missions.filter((mission) => {
-    const its = known(mission);
-    // A short number is more likely an amount or a count than the order of that number.
-    const named = [...ids, ...figures.filter((figure) => figure.length > 2)];
-    return its.ids.some((id) => named.includes(id)) || ids.some((id) => id.length > 2 && its.figures.includes(id));
-  });
-}
-
-function isAbout(cues: Cues, mission: Candidate): boolean {
-  return shared(cues, mission) > 0 || sharingIds(cues, [mission]).length > 0;
-}
-
-function shared({ topic }: Cues, mission: Candidate): number {
-  const its = known(mission).topic;
-  return topic.filter((word) => its.includes(word)).length;
-}
-
-function closest(cues: Cues, missions: Candidate[]): Candidate[] {
-  const scores = missions.map((mission) => shared(cues, mission));
-  return missions.filter((_, index) => scores[index] === Math.max(...scores));
-}
-
-const readings = new WeakMap<Candidate, Cues>();
-
-/** The words of its request, and of what it waits for. */
-function known(mission: Candidate): Cues {
-  const awaited = mission.waits.map(
-    ({ label, reason, call }) => `${label} ${reason} ${JSON.stringify(call?.input ?? '')}`,
-  );
-  // Without its punctuation, `"order":"17"` reads as an order number.
-  const text = [mission.request.slice(0, 1500), ...awaited].join('\n').replace(/":"?/g, ' ');
-  const cues = readings.get(mission) ?? readCues(text);
-  readings.set(mission, cues);
-  return cues;
-}
-
-function isSame(text: string, request: string): boolean {
-  const comparable = (words: string) => plainWords(words).join(' ') || words;
-  return comparable(text) === comparable(request);
 }
 
 function isOwn({ relation }: Candidate): boolean {

@@ -8,7 +8,8 @@ import { documentTools } from '../services/docsvc/tools.ts';
 import { Directory } from '../services/intsvc/index.ts';
 import { directoryTools } from '../services/intsvc/tools.ts';
 import type { Database } from '../services/store/database.ts';
-import type { BoundTool, BuiltIns } from './registry.ts';
+import type { BuiltIns } from './registry.ts';
+import type { BoundTool } from './toolbox.ts';
 
 /** `throughOutages` wraps each query, since an outage of Godwit's own database must not use up a tool's attempts. */
 export function builtIns(db: Database, throughOutages: (query: () => Promise<unknown>) => Promise<unknown>): BuiltIns {

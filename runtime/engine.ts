@@ -9,8 +9,9 @@ import { type Environment, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { Models } from './models.ts';
 import { outsideTools } from './outside-tools.ts';
-import { type BoundTool, Registry } from './registry.ts';
+import { Registry } from './registry.ts';
 import type { Teardown } from './teardown.ts';
+import type { BoundTool } from './toolbox.ts';
 
 export interface EngineParts extends Pick<Engine, 'draining' | 'committed'> {
   env: Environment;

@@ -15,8 +15,8 @@ import type { Sessions } from '../services/tools/mcp-sessions.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import type { McpServer } from './config/tools.ts';
-import type { BoundTool } from './registry.ts';
 import type { Teardown } from './teardown.ts';
+import type { BoundTool } from './toolbox.ts';
 
 /** What the tools need of the worker that serves them. */
 interface Host {

@@ -2,7 +2,7 @@ import type { Deployment } from '../activities/engine.ts';
 import { type Agent, type Child, isAgent } from '../agents/agent.ts';
 import { declaredAgent } from '../agents/declared.ts';
 import { nameOf } from '../agents/runner/primitives.ts';
-import { isTool, type Tool } from '../agents/tool.ts';
+import { isTool } from '../agents/tool.ts';
 import type { ChildRef, ChildSpec } from '../domain/child.ts';
 import { messageOf } from '../domain/failure.ts';
 import { type Manifest, unenforceable } from '../domain/manifest.ts';
@@ -14,15 +14,7 @@ import type { ToolCode, ToolSpec } from '../domain/tool.ts';
 import { type ModelSpec, noModel, READ_RESULT } from '../domain/turn.ts';
 import { hashOf, type Published } from '../services/store/manifests.ts';
 import type { Models } from './models.ts';
-
-export interface BoundTool {
-  spec: ToolSpec;
-  code: ToolCode;
-  /** The MCP server that offers it. An agent that names the server gets all of its tools. */
-  server?: string;
-  /** Its compensation, where that was given as a definition. */
-  undoer?: Tool;
-}
+import { type BoundTool, refuseTwins, Toolbox } from './toolbox.ts';
 
 export interface BuiltIns {
   agents: Agent[];
@@ -33,8 +25,7 @@ export interface BuiltIns {
 export class Registry implements Deployment {
   readonly published: (Published & { hash: string })[];
   readonly #agents: Agent[];
-  readonly #tools: Map<string, BoundTool>;
-
+  readonly #tools: Toolbox;
   readonly #models: Models;
   readonly #redact: Redaction[];
 
@@ -49,13 +40,8 @@ export class Registry implements Deployment {
     this.#redact = redact;
     const exported = [...new Set(definitions)];
     const agents = withChildren(exported.filter(isAgent)).filter((agent) => !builtIn.agents.includes(agent));
-    const tools = [...exported.filter(isTool).flatMap((tool) => bind(tool) ?? []), ...configured];
     refuseTwins(agents.map(({ name, version }) => `version ${version} of the agent ${name}`));
-    refuseTwins(tools.map(({ spec }) => `the tool ${spec.name}`));
-
-    this.#tools = new Map([...builtIn.tools, ...tools].map((tool) => [tool.spec.name, tool]));
-    const shadow = configured.find(({ server }) => server && this.#tools.has(server))?.server;
-    if (shadow) throw new Problem('invalid', `${shadow} is the name of both a tool and an MCP server.`);
+    this.#tools = new Toolbox(builtIn.tools, exported.filter(isTool), configured);
     this.#agents = [...builtIn.agents.filter(({ name }) => !agents.some((agent) => agent.name === name)), ...agents];
     this.published = this.#agents.map((agent) => {
       const manifest = this.#manifest(agent);
@@ -87,38 +73,12 @@ export class Registry implements Deployment {
     return this.#find(manifest, name)?.spec;
   }
 
-  /** An agent's own definition comes first, then one that a definition names as its compensation. */
   #find(manifest: Manifest, name: string): BoundTool | undefined {
-    const own = manifest.declared ? [] : (this.agent(manifest)?.tools ?? []);
-    const found = own.find((tool) => nameOf(tool) === name);
-    if (found) return this.#resolve(found);
-    const undoers = [...own, ...this.#tools.keys()].flatMap((tool) => this.#resolve(tool)?.undoer ?? []);
-    return this.#resolve(undoers.find((tool) => tool.name === name) ?? name);
-  }
-
-  #resolve(tool: Tool | string): BoundTool | undefined {
-    return (typeof tool === 'string' ? undefined : bind(tool)) ?? this.#tools.get(nameOf(tool));
-  }
-
-  /** The name of an MCP server stands for the names of its tools. */
-  #expand(tool: Tool | string): (Tool | string)[] {
-    const offered = [...this.#tools.values()].filter(({ server }) => server === tool);
-    return offered.length > 0 ? offered.map(({ spec }) => spec.name) : [tool];
+    return this.#tools.find(name, manifest.declared ? [] : (this.agent(manifest)?.tools ?? []));
   }
 
   #manifest(agent: Agent): Manifest {
-    const named = [...new Set(agent.tools.flatMap((tool) => this.#expand(tool)))];
-    refuseTwins(named.map((tool) => `the tool ${nameOf(tool)} of the agent ${agent.name}`));
-    const tools = named.map((tool) => {
-      const { spec, undoer } = this.#require(`The agent ${agent.name}`, tool);
-      const undo = spec.compensate?.tool;
-      if (undo)
-        this.#require(
-          `The compensation of ${spec.name}`,
-          undoer ?? named.find((each) => nameOf(each) === undo) ?? undo,
-        );
-      return spec;
-    });
+    const tools = this.#tools.specsOf(agent);
     const agents = agent.agents.map((child) => this.#child(agent, child));
     refuseTwins([...tools, ...agents].map(({ name }) => `${name} among the tools and agents of ${agent.name}`));
     const { settings, declared = false, program } = agent;
@@ -137,13 +97,6 @@ export class Registry implements Deployment {
       models: this.#models.specs,
       ...(this.#redact.length > 0 && { redact: this.#redact }),
     });
-  }
-
-  #require(who: string, tool: Tool | string): BoundTool {
-    const bound = this.#resolve(tool);
-    if (bound) return bound;
-    const known = [...this.#tools.keys()].join(', ');
-    throw new Problem('invalid', `${who} names the tool ${nameOf(tool)}, but the tools are: ${known}.`);
   }
 
   #child(parent: Agent, child: Child): ChildSpec {
@@ -179,11 +132,6 @@ function checked(manifest: Manifest): Manifest {
   return manifest;
 }
 
-function bind({ spec, input, gate, run, compensate }: Tool): BoundTool | undefined {
-  const undoer = isTool(compensate?.tool) ? compensate.tool : undefined;
-  return run && { spec, undoer, code: { input, gate, run, undo: compensate?.input } };
-}
-
 /** An agent that another names by its definition need not be exported too. */
 function withChildren(exported: Agent[]): Agent[] {
   const all = new Set(exported);
@@ -197,9 +145,4 @@ function inputSchema({ name, input }: Agent) {
   } catch (error) {
     throw new Problem('invalid', `The input of the agent ${name} has no JSON Schema: ${messageOf(error)}`);
   }
-}
-
-function refuseTwins(names: string[]): void {
-  const twin = names.find((name, index) => names.indexOf(name) !== index);
-  if (twin) throw new Problem('invalid', `There are two definitions of ${twin}.`);
 }

@@ -1,7 +1,8 @@
 import type { Deployment } from '../../activities/engine.ts';
 import { type ToolCode, ToolSpec } from '../../domain/tool.ts';
 import type { Config } from '../config/schema.ts';
-import type { BoundTool, Registry } from '../registry.ts';
+import type { Registry } from '../registry.ts';
+import type { BoundTool } from '../toolbox.ts';
 import type { MadeCall } from './mission.ts';
 import type { Replacement } from './run-agent.ts';
 

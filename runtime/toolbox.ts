@@ -1,0 +1,75 @@
+import type { Agent } from '../agents/agent.ts';
+import { nameOf } from '../agents/runner/primitives.ts';
+import { isTool, type Tool } from '../agents/tool.ts';
+import { Problem } from '../domain/problem.ts';
+import type { ToolCode, ToolSpec } from '../domain/tool.ts';
+
+export interface BoundTool {
+  spec: ToolSpec;
+  code: ToolCode;
+  /** The MCP server that offers it. An agent that names the server gets all of its tools. */
+  server?: string;
+  /** Its compensation, where that was given as a definition. */
+  undoer?: Tool;
+}
+
+/** A worker's tools, and what the names and definitions in an agent's `tools` stand for. */
+export class Toolbox {
+  readonly #tools: Map<string, BoundTool>;
+
+  constructor(builtIn: BoundTool[], exported: Tool[], configured: BoundTool[]) {
+    const tools = [...exported.flatMap((tool) => bind(tool) ?? []), ...configured];
+    refuseTwins(tools.map(({ spec }) => `the tool ${spec.name}`));
+    this.#tools = new Map([...builtIn, ...tools].map((tool) => [tool.spec.name, tool]));
+    const shadow = configured.find(({ server }) => server && this.#tools.has(server))?.server;
+    if (shadow) throw new Problem('invalid', `${shadow} is the name of both a tool and an MCP server.`);
+  }
+
+  /** An agent's own definition comes first, then one that a definition names as its compensation. */
+  find(name: string, own: Agent['tools']): BoundTool | undefined {
+    const found = own.find((tool) => nameOf(tool) === name);
+    if (found) return this.#resolve(found);
+    const undoers = [...own, ...this.#tools.keys()].flatMap((tool) => this.#resolve(tool)?.undoer ?? []);
+    return this.#resolve(undoers.find((tool) => tool.name === name) ?? name);
+  }
+
+  /** Throws if one of the agent's tools, or a compensation of one, is missing. */
+  specsOf(agent: Agent): ToolSpec[] {
+    const named = [...new Set(agent.tools.flatMap((tool) => this.#expand(tool)))];
+    refuseTwins(named.map((tool) => `the tool ${nameOf(tool)} of the agent ${agent.name}`));
+    return named.map((tool) => {
+      const { spec, undoer } = this.#require(`The agent ${agent.name}`, tool);
+      const name = spec.compensate?.tool;
+      const undo = name && (undoer ?? named.find((each) => nameOf(each) === name) ?? name);
+      if (undo) this.#require(`The compensation of ${spec.name}`, undo);
+      return spec;
+    });
+  }
+
+  #resolve(tool: Tool | string): BoundTool | undefined {
+    return (typeof tool === 'string' ? undefined : bind(tool)) ?? this.#tools.get(nameOf(tool));
+  }
+
+  #require(who: string, tool: Tool | string): BoundTool {
+    const bound = this.#resolve(tool);
+    if (bound) return bound;
+    const known = [...this.#tools.keys()].join(', ');
+    throw new Problem('invalid', `${who} names the tool ${nameOf(tool)}, but the tools are: ${known}.`);
+  }
+
+  /** The name of an MCP server stands for the names of its tools. */
+  #expand(tool: Tool | string): (Tool | string)[] {
+    const offered = [...this.#tools.values()].filter(({ server }) => server === tool);
+    return offered.length > 0 ? offered.map(({ spec }) => spec.name) : [tool];
+  }
+}
+
+function bind({ spec, input, gate, run, compensate }: Tool): BoundTool | undefined {
+  const undoer = isTool(compensate?.tool) ? compensate.tool : undefined;
+  return run && { spec, undoer, code: { input, gate, run, undo: compensate?.input } };
+}
+
+export function refuseTwins(names: string[]): void {
+  const twin = names.find((name, index) => names.indexOf(name) !== index);
+  if (twin) throw new Problem('invalid', `There are two definitions of ${twin}.`);
+}
