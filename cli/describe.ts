@@ -1,13 +1,8 @@
-import type { Entry, Mission, Wait } from '../client/index.ts';
+import type { Entry, Mission } from '../client/index.ts';
+import { describeWait } from './describe-wait.ts';
 
 const PREVIEW_LENGTH = 90;
 const BUGS = ['agent_error', 'step_error'];
-
-const NEXT: Partial<Record<Wait['kind'], string>> = {
-  approval: 'approve ID   (or: reject)',
-  answer: 'answer ID VALUE',
-  blocked: `answer ID '{"action":"..."}'`,
-};
 
 /** One line for each entry that a person following a mission cares about. */
 export function describeEntry(entry: Entry): string | undefined {
@@ -67,28 +62,6 @@ export function describeOutcome({ id, status, result, error, waits, compensation
   const undone = compensation?.undone.map(({ step }) => `  Undone      ${step}`) ?? [];
   const left = compensation?.notUndone.map(({ step, message }) => `  Not undone  ${step}: ${message}`) ?? [];
   return [`Mission ${id} is ${status}.`, ...details, ...undone, ...left].join('\n');
-}
-
-export function describeWait(wait: Wait): string {
-  const { id, label, reason, owners, status, call, data, schema, deadline, revision, quorum = 1, decisions } = wait;
-  const open = status === 'open';
-  const details = {
-    Call: call && `${call.tool} ${JSON.stringify(call.input)}`,
-    Data: data !== undefined && JSON.stringify(data),
-    Schema: open && !call && wait.kind !== 'blocked' && schema && JSON.stringify(schema),
-    Revision: revision > 1 && revision,
-    Quorum: quorum > 1 && quorum,
-    Decided: decisions
-      .map((each) => `${each.decision} by ${each.by}${revision > 1 ? ` (revision ${each.revision})` : ''}`)
-      .join(', '),
-    Deadline: open && deadline,
-    Next: open && NEXT[wait.kind] && `godwit waits ${NEXT[wait.kind]?.replace('ID', id)}`,
-  };
-  const lines = Object.entries(details).flatMap(([name, value]) => (value ? `  ${name.padEnd(9)} ${value}` : []));
-  return [
-    `Wait ${id} (${label}) is ${status}${owners.length > 0 ? `, for ${owners.join(', ')}` : ''}: ${reason}`,
-    ...lines,
-  ].join('\n');
 }
 
 /** What `inquiry` gives. Any agent's result that has an `answer` is shown in the same way. */

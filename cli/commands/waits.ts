@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { DecisionRequest, WaitFilter } from '../../domain/wait.ts';
 import { json, jsonOrText } from '../arguments.ts';
 import { connect } from '../connect.ts';
-import { describeWait } from '../describe.ts';
+import { describeWait } from '../describe-wait.ts';
 import { command, type ListOptions, listing, type OutputOptions, print, printPage } from '../output.ts';
 
 type DecisionOptions = OutputOptions & Omit<DecisionRequest, 'decision'>;

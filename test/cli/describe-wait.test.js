@@ -1,0 +1,21 @@
+import { expect, test } from 'vitest';
+import { describeWait } from '../../cli/describe-wait.ts';
+import { blockTerms } from '../../domain/block.ts';
+
+const shown = (terms) => describeWait({ id: 'w', status: 'open', revision: 1, decisions: [], ...terms }).split('\n');
+
+test('a call of unknown outcome is shown with the key to look up, and each answer that it takes', () => {
+  const call = { tool: 'pay', input: 5, idempotencyKey: 'm:0:pay:1' };
+  expect(shown(blockTerms({ cause: 'outcome_unknown', reason: 'It was cut off.', call }))).toEqual([
+    'Wait w (outcome_unknown) is open, for role:operator: It was cut off.',
+    '  Call      pay 5',
+    '  Key       m:0:pay:1',
+    `  Next      godwit waits answer w '{"action":"retry"}'`,
+    `  or        godwit waits answer w '{"action":"giveUp"}'`,
+    `  or        godwit waits answer w '{"action":"outcome","result":VALUE}'`,
+  ]);
+});
+
+test('the command for an edited call names its revision', () => {
+  expect(shown({ kind: 'approval', owners: [], revision: 2 }).at(-1)).toContain('waits approve w --revision 2');
+});
