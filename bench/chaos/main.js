@@ -34,6 +34,6 @@ const code = await Promise.race([judge(), interrupted]).catch((error) => {
 });
 over.abort();
 await teardown.stop();
-if (code === 1) console.error(`\nThe logs, both stores and any evidence are kept in ${folder}`);
+if (code === 1 || options.keep) console.error(`\nThe logs, both stores and any evidence are kept in ${folder}`);
 else await rm(folder, { recursive: true, force: true, maxRetries: 5 });
 process.exit(code);

@@ -16,6 +16,7 @@ export function readOptions() {
     .option('--only <text>', 'deal only the kinds of fault whose names have this text', kindsWith)
     .option('--workers <count>', 'how many worker processes', whole(1), 3)
     .option('--build <folder>', 'the build that the API and the workers run (default: dist)', buildIn)
+    .option('--keep', 'keep the evidence, the logs and both stores even if nothing is broken')
     .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
     .parse()
     .opts();
