@@ -117,14 +117,16 @@ test.concurrent('a worker killed in mid-delivery loses none', async (context) =>
   const receiver = await startReceiver(() => (receiver.all.length === 1 ? NEVER : undefined));
   context.onTestFinished(receiver.close);
   const modules = [fileURLToPath(new URL('agents.ts', import.meta.url))];
-  const config = { modules, webhooks: [{ url: receiver.url, secret: SECRET, timeout: '3s' }] };
+  const webhook = { url: receiver.url, secret: SECRET };
+  const config = { modules, webhooks: [{ ...webhook, timeout: '3s' }] };
   const stack = await stackFor(context, { agents, config, worker: false });
   const worker = await stack.spawn('worker');
   const mission = await stack.run('echo-blackbox', 'Hello.');
   await receiver.got(() => true);
   await worker.kill();
 
-  await stack.startWorker();
+  // The short timeout was for a short lease. Here it could cut off a try on a busy machine, which would be repeated.
+  await stack.startWorker({ config: { modules, webhooks: [{ ...webhook, timeout: '80s' }] } });
   const deliveries = await deliveriesOf(stack, mission);
   expect(deliveries.map(({ status }) => status)).toEqual(['delivered', 'delivered']);
   const [cutOff, ...rest] = receiver.all.map(({ event }) => event);
