@@ -237,7 +237,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect(await ask('spender', { more: 2 })).toMatchObject({ result: [2, 4, 6], budget: { toolCalls: 3 } });
     expect((await ask('spender', { more: 10 })).result).toBe('forbidden');
     const [asked, doomed] = await Promise.all([ask('spender', { more: 9 }), ask('spender', { more: 9 })]);
-    expect(asked.waits[0].reason).toMatch(/9 more tool calls, for ana: A long list/);
+    expect(asked.waits[0].reason).toMatch(/9 more tool calls, for Ana Example: A long list/);
     await Promise.all([approve(company.fay, asked.waits[0]), reject(company.fay, doomed.waits[0])]);
     expect(await company.stack.settled(asked)).toMatchObject({ result: [2, 4, 6], budget: { toolCalls: 10 } });
     expect(await company.stack.settled(doomed)).toMatchObject({ result: 'rejected', budget: { toolCalls: 1 } });
