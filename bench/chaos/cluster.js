@@ -43,8 +43,8 @@ export async function startCluster(teardown, { folder, build, workers: count, ou
       const server = await spawnServer(command, { ...env, DATABASE_URL, PORT }, folder, main, signal);
       server.exited.then((code) => {
         appendFileSync(join(folder, `${command}.log`), server.stderr());
-        if (part.isUp) crashes.push({ command, code });
-        part.isUp = false;
+        if (part.pid) crashes.push({ command, code, pid: part.pid, at: Date.now() });
+        part.forget();
       });
       return { pid: server.pid, stop: server.kill };
     }, signal);

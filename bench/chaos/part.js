@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export class Part {
   /** It is running, and no fault is at work on it. */
   isUp = false;
+  /** While it is meant to be alive. */
   pid;
   #start;
   #stop;
@@ -25,6 +26,7 @@ export class Part {
 
   async restart(signal, downMs) {
     this.#strike(signal);
+    this.forget();
     await this.#stop();
     await this.#sleep(downMs);
     await this.start();
@@ -33,8 +35,14 @@ export class Part {
   async freeze(forMs) {
     this.#strike('SIGSTOP');
     await this.#sleep(forMs);
+    if (!this.pid) return;
     process.kill(this.pid, 'SIGCONT');
     this.isUp = true;
+  }
+
+  forget() {
+    this.isUp = false;
+    this.pid = undefined;
   }
 
   async stop() {
