@@ -6,7 +6,7 @@ import { storable } from '../../domain/text.ts';
 import type { Database } from './database.ts';
 import { type Slice, toEntry } from './ledger.ts';
 import { topicsOf } from './outbox.ts';
-import { meterColumn, STANDING_SQL, type Total } from './standing.ts';
+import { meterColumn, type Total } from './standing.ts';
 
 export type ExpectedHead = number | { atLeast: number };
 
@@ -25,7 +25,7 @@ export interface Inserted extends Slice {
 }
 
 const STATEMENT = `
-  select updated_at as at, ${STANDING_SQL} as standing, ancestors, leaders, parent_step as "parentStep"
+  select updated_at as at, standing_of(missions) as standing, ancestors, leaders, parent_step as "parentStep"
   from append_entries($1, $2, $3) as missions`;
 
 type Row = { at: Date | null; standing: Standing } & Omit<Inserted, keyof Slice>;

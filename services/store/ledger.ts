@@ -1,5 +1,4 @@
-import { sql } from 'kysely';
-
+import { CompiledQuery, sql } from 'kysely';
 import type { Entry, EntryKind, EntryOf } from '../../domain/entry.ts';
 import type { Standing } from '../../domain/mission.ts';
 import { Problem } from '../../domain/problem.ts';
@@ -38,10 +37,8 @@ export function toEntry({ seq, kind, at, body }: EntryRow): Entry {
 
 /** Everything after `after` that a replay needs: nothing before the last checkpoint. Undefined if there is no mission. */
 export async function readTail(db: Database, missionId: string, after: number): Promise<Slice | undefined> {
-  const { rows } = await sql<{ standing: Standing } & (EntryRow | { seq: null })>`
-    select ${STANDING} as standing, seq, kind, at, body
-    from missions left join entries on mission_id = id and seq > ${after} and seq >= checkpoint_seq
-    where id = ${missionId} order by seq`.execute(db);
+  const query = CompiledQuery.raw('select standing, seq, kind, at, body from read_tail($1, $2)', [missionId, after]);
+  const { rows } = await db.executeQuery<{ standing: Standing } & (EntryRow | { seq: null })>(query);
   const [first] = rows;
   return first && { standing: first.standing, entries: rows.flatMap((row) => (row.seq === null ? [] : toEntry(row))) };
 }

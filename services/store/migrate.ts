@@ -9,7 +9,7 @@ import { threads } from './migrations/005-threads.ts';
 import { deliveries } from './migrations/006-deliveries.ts';
 import { tombstones } from './migrations/007-tombstones.ts';
 import { telemetry } from './migrations/008-telemetry.ts';
-import { append } from './migrations/009-append.ts';
+import { functions } from './migrations/009-functions.ts';
 
 /** Each is a list of statements. Once released, one is never edited: add another. */
 export const MIGRATIONS: Record<string, string[]> = {
@@ -21,7 +21,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '006-deliveries': deliveries,
   '007-tombstones': tombstones,
   '008-telemetry': telemetry,
-  '009-append': append,
+  '009-functions': functions,
 };
 
 /** Any number, so long as every release uses the same. */

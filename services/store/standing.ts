@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { METERS, type Meter } from '../../domain/budget.ts';
+import type { Meter } from '../../domain/budget.ts';
 import type { Standing } from '../../domain/mission.ts';
 
 export type Total = 'usage' | 'estimated';
@@ -15,12 +15,5 @@ export function meterColumn(total: Total, meter: Meter): string {
   return `${total}_${meter.replace(/[A-Z]/g, '_$&').toLowerCase()}`;
 }
 
-const meters = (total: Total) =>
-  `json_build_object(${METERS.map((meter) => `'${meter}', missions.${meterColumn(total, meter)}`).join(', ')})`;
-
 /** A row of `missions` as a `Standing`. */
-export const STANDING_SQL = `json_build_object(
-  'head', missions.head, 'pinned', missions.manifest, 'status', missions.status, 'budget', missions.budget::json,
-  'usage', ${meters('usage')}, 'estimated', ${meters('estimated')}
-)`;
-export const STANDING = sql.raw<Standing>(STANDING_SQL);
+export const STANDING = sql<Standing>`standing_of(missions)`;

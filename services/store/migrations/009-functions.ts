@@ -1,7 +1,36 @@
-export const append = [
-  // A function, because planning these statements costs more than running them, and a function's plans are kept even
-  // behind a pooling proxy. `services/store/insert.ts` describes the arguments. It returns a row for each append: the
-  // mission as it then stands, or nulls.
+// What runs at every step. Planning it costs more than running it, and a function's plans are kept even behind a
+// pooling proxy.
+export const functions = [
+  `create function standing_of(mission missions) returns json language plpgsql stable as $$
+  begin
+    return json_build_object(
+      'head', mission.head, 'pinned', mission.manifest, 'status', mission.status, 'budget', mission.budget::json,
+      'usage', json_build_object(
+        'modelCalls', mission.usage_model_calls, 'toolCalls', mission.usage_tool_calls,
+        'inputTokens', mission.usage_input_tokens, 'outputTokens', mission.usage_output_tokens,
+        'costUsd', mission.usage_cost_usd
+      ),
+      'estimated', json_build_object(
+        'modelCalls', mission.estimated_model_calls, 'toolCalls', mission.estimated_tool_calls,
+        'inputTokens', mission.estimated_input_tokens, 'outputTokens', mission.estimated_output_tokens,
+        'costUsd', mission.estimated_cost_usd
+      )
+    );
+  end $$`,
+
+  // With no new entry it returns one row, of the standing alone.
+  `create function read_tail(wanted text, after integer)
+  returns table (standing json, seq integer, kind text, at timestamptz, body text)
+  language plpgsql stable set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
+  #variable_conflict use_column
+  begin
+    return query select standing_of(missions), seq, kind, at, body
+      from missions left join entries on mission_id = id and seq > after and seq >= checkpoint_seq
+      where id = wanted order by seq;
+  end $$`,
+
+  // `services/store/insert.ts` describes the arguments. It returns a row for each append: the mission as it then
+  // stands, or nulls.
   `create function append_entries(appends json, bodies text, patient boolean) returns setof missions
   language plpgsql set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
   declare
