@@ -49,21 +49,22 @@ export async function mission(input: WorkflowInput): Promise<void> {
     mustRead = changed = true;
   });
 
+  // One `then`, since the SDK takes a stack trace for every promise.
   function launch(id: string, activity: Promise<Reply>, shown: string | undefined) {
     inFlight.add(id);
-    activity
-      .then((reply) => {
+    activity.then(
+      (reply) => {
+        inFlight.delete(id);
+        changed = true;
         if (reply.head < newest.head && !reply.rewound) return;
         newest = reply;
         presenter.show(shown, reply);
-      })
-      .catch((error) => {
+      },
+      (error) => {
         broken = error;
-      })
-      .finally(() => {
-        inFlight.delete(id);
         changed = true;
-      });
+      },
+    );
   }
 
   for (;;) {

@@ -75,7 +75,6 @@ export function missionRoutes(app: Api, services: Services): void {
         if (standing && isMoving(standing.status)) {
           hungUp ??= holdOpen(services, reply);
           await heads.until(id, ({ status }) => !isMoving(status), until - Date.now(), hungUp);
-          continue;
         }
         const reader = hungUp?.aborted ? await authenticate(services, reply.request) : caller;
         const mission = await showMission(services, reader, id);
