@@ -171,6 +171,7 @@ test('a key stays with someone whose address changes, and no new wait is given t
   await people('e4,Kim,kim.new@example.com,,Left');
   expect(await resolveOwners(db, { tenant: 'default', subject: 'ann' }, ['user:e4'])).toEqual({
     owners: [],
+    names: { e4: 'Kim' },
     missing: ['The directory says that e4 has left.'],
   });
 });
