@@ -27,7 +27,7 @@ async function stallAfter(context, text, [agent, input], models = {}) {
   const toTemporal = await startProxy(...stack.env.TEMPORAL_ADDRESS.split(':'));
   const toDatabase = await startProxy(database.hostname, database.port, (client) =>
     client.on('data', (data) => {
-      if (/append_entries|left join entries/.test(data)) heard.emit('ledger');
+      if (/append_entries|read_tail/.test(data)) heard.emit('ledger');
       if (held || !data.includes(text)) return;
       held = client;
       held.cork();
