@@ -23,6 +23,8 @@ export class Presenter {
 
   constructor(input: WorkflowInput) {
     this.#input = input;
+    // A blackbox agent may run for hours before this run's first reply.
+    this.#describe([]);
   }
 
   get shown(): string | undefined {
@@ -30,17 +32,12 @@ export class Presenter {
   }
 
   show(digest: string | undefined, { steps, display = this.#received.get(digest ?? '') }: Reply): void {
-    const { missionId } = this.#input;
     if (display) {
       this.#received.set(display.digest, display);
       this.#upsert(display.attributes ?? {});
       this.#display = display;
     }
-    const calls = steps.map(({ id, spanId }) => {
-      const link = langfuseLink(this.#input, missionId, spanId);
-      return `- Calling ${link ? `[\`${id}\`](${link})` : `\`${id}\``}`;
-    });
-    setCurrentDetails([this.#display?.details ?? '', ...calls, '', traceDetails(this.#input, missionId)].join('\n'));
+    this.#describe(steps);
   }
 
   /** So that a search by status or owner finds the mission's latest run only. */
@@ -52,6 +49,15 @@ export class Presenter {
   summary(what: string, spanId?: string): string {
     const linked = [what, langfuseLink(this.#input, this.#input.missionId, spanId) ?? []].flat().join(' ');
     return linked.length > MAX_SUMMARY ? what : linked;
+  }
+
+  #describe(steps: Reply['steps']): void {
+    const { missionId } = this.#input;
+    const calls = steps.map(({ id, spanId }) => {
+      const link = langfuseLink(this.#input, missionId, spanId);
+      return `- Calling ${link ? `[\`${id}\`](${link})` : `\`${id}\``}`;
+    });
+    setCurrentDetails([this.#display?.details ?? '', ...calls, '', traceDetails(this.#input, missionId)].join('\n'));
   }
 
   #upsert(attributes: Attributes): void {
