@@ -76,6 +76,7 @@ function visibleMissions(db: Database, caller: Caller) {
 type Row = Awaited<ReturnType<ReturnType<typeof visibleMissions>['execute']>>[number];
 
 async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
+  // A mission with only its first entry has no wait, so a submission is spared the query.
   const waits = await openWaitsWithin(
     db,
     rows.filter((row) => !row.ended && row.standing.head > 1).map((row) => row.id),
