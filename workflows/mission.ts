@@ -21,6 +21,10 @@ import {
 } from '../domain/workflow.ts';
 import { Presenter } from './display.ts';
 
+// The SDK takes a stack trace for every promise, which would be a fifth of this thread's work.
+// Temporal UI's call stack is therefore empty: the loop has only one place to wait.
+Error.stackTraceLimit = 0;
+
 const wake = defineSignal<[WakeSignal]>(WAKE_SIGNAL);
 
 /** Stands among the step ids for the one `advance` or `drive` that may be in flight. */
@@ -49,7 +53,6 @@ export async function mission(input: WorkflowInput): Promise<void> {
     mustRead = changed = true;
   });
 
-  // One `then`, since the SDK takes a stack trace for every promise.
   function launch(id: string, activity: Promise<Reply>, shown: string | undefined) {
     inFlight.add(id);
     activity.then(

@@ -34,9 +34,10 @@ export function createPoller(
     workflowBundle: { codePath: BUNDLE },
     maxConcurrentActivityTaskExecutions: concurrency,
     maxCachedWorkflows: 500,
-    // Each open poll of a frozen worker swallows one task until that times out.
+    // Each open poll of a frozen worker swallows one task until that times out. Activities mostly come with no poll, but
+    // a workflow task that finds none costs the server more.
     maxConcurrentActivityTaskPolls: 2,
-    maxConcurrentWorkflowTaskPolls: 4,
+    maxConcurrentWorkflowTaskPolls: 10,
     // These two decide how soon another worker takes over. The default throttle lets a brief stall time a step out.
     stickyQueueScheduleToStartTimeout: '2 s',
     maxHeartbeatThrottleInterval: Math.min(1000, workflow.heartbeatTimeoutMs / 5),
