@@ -1,8 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import { slug } from 'github-slugger';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { draw, PAGE, PICTURE } from '../../bench/speed/chart.js';
 import { parseConfig } from '../../runtime/config/load.ts';
 import { Config } from '../../runtime/config/schema.ts';
 import { inTree, linksIn, MANUAL, read, samplesIn } from './support.js';
@@ -24,6 +25,10 @@ test('every link leads to a file, and to a heading in it', () => {
 
 test('the README leads to every page', () => {
   expect(MANUAL.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
+});
+
+test('the chart of speeds shows the table beside it, as `node bench/speed/chart.js` draws it', () => {
+  expect(readFileSync(PICTURE, 'utf8')).toBe(draw(readFileSync(PAGE, 'utf8')));
 });
 
 test('every sample of the configuration is accepted, and each section has one', () => {
