@@ -77,22 +77,28 @@ test.concurrent('an old worker leaves a mission that needs a new tool to a new w
   const [model, world] = await Promise.all([startSharedModel(), worldFor(context)]);
   context.onTestFinished(() => model.close());
   const config = { models: { default: model.settings() } };
-  const stack = await stackFor(context, { config });
-
-  // It polls another queue, so the old worker is sure to be offered the mission first.
+  const stack = await stackFor(context, { config, worker: false });
   const newer = {
     agents: [worldTool('write', 'idempotent')],
     config: { ...config, agents: { clerk: { instructions: 'Write.', tools: ['write'] } } },
   };
-  await stack.startWorker({ ...newer, env: { TEMPORAL_TASK_QUEUE: `${stack.env.TEMPORAL_TASK_QUEUE}-other` } });
+  // It polls another queue, so the old worker is sure to be offered the mission first.
+  const aside = { ...newer, env: { TEMPORAL_TASK_QUEUE: `${stack.env.TEMPORAL_TASK_QUEUE}-other` } };
+
+  // It publishes the agent, and is away until the workflow has begun, which its relay might start on that other queue.
+  await (await stack.startWorker(aside)).stop();
   const { goal } = model.script([calling('write', { url: world.url, body: 1 }), 'Written.']);
   const mission = await stack.submit('clerk', { goal });
-  const lastFailure = async () =>
-    (await stack.temporal.workflow.getHandle(mission.id).describe()).raw.pendingActivities[0]?.lastFailure?.message;
+  const describe = () => stack.temporal.workflow.getHandle(mission.id).describe();
+  await context.expect.poll(describe, { timeout: 60_000 }).toMatchObject({ taskQueue: stack.env.TEMPORAL_TASK_QUEUE });
+  await stack.startWorker(aside);
+
+  const old = await stack.startWorker();
+  const lastFailure = async () => (await describe()).raw.pendingActivities[0]?.lastFailure?.message;
   await context.expect.poll(lastFailure, { timeout: 60_000, interval: 200 }).toBe('other_release');
 
   await stack.startWorker(newer);
-  await stack.worker.stop();
+  await old.stop();
   context.expect(await stack.settled(mission)).toMatchObject({ status: 'completed', result: { answer: 'Written.' } });
   context.expect(await stack.ledger(mission, 'failure')).toEqual([]);
 });
