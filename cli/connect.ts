@@ -11,5 +11,13 @@ export async function connect(env = process.env): Promise<Client> {
   // The data folder's key goes to no other server.
   const key = env.GODWIT_KEY || (url === dev.url ? dev.key : undefined);
   if (!key) throw new Error(`Set GODWIT_KEY to a key for ${url}.`);
+  await mendFetch();
   return createClient({ url, key });
+}
+
+/** Before undici 7, `fetch` never settles if its first connection closes at once, as a port-forward to nothing does. */
+async function mendFetch(): Promise<void> {
+  if (Number.parseInt(process.versions.undici ?? '', 10) >= 7) return;
+  const { Agent, setGlobalDispatcher } = await import('undici');
+  setGlobalDispatcher(new Agent());
 }

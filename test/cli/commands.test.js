@@ -141,6 +141,15 @@ describe.concurrent('a mistake is named, with nothing on standard output', () =>
     expect(migrated.stderr).not.toContain('secret');
   });
 
+  test('when a server closes the connection at once', async ({ onTestFinished }) => {
+    const line = await startProxy('127.0.0.1', new URL(stack.url).port, (client) => client.destroy());
+    onTestFinished(line.close);
+    const url = `http://127.0.0.1:${line.port}`;
+    expect(await runCli(['missions'], { GODWIT_URL: url, GODWIT_KEY: 'k' }, stack.folder)).toEqual(
+      failure(1, `No reply from Godwit at ${url}`),
+    );
+  });
+
   test("when the data folder's key would go to another server, or its state is damaged", async () => {
     mkdirSync(join(stack.folder, 'data'));
     write('data/dev.json', JSON.stringify({ url: stack.url, key: stack.key }));
