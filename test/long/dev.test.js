@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient } from 'godwit/client';
@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { ROOT } from '../../scripts/sources.js';
 import { descendantsOf, eventually, pgliteFolder, runInGroup, stillRunning } from '../local/stack.js';
 import { cleanEnv, spawnServer } from '../support/process.js';
-import { exec, installerEnv } from '../support/programs.js';
+import { exec, INSTALL_TIMEOUT_MS, installerEnv, removeInstall } from '../support/programs.js';
 
 const SAMPLE_ANSWER = /26 days of annual leave/;
 
@@ -19,7 +19,7 @@ describe.skipIf(!existsSync(join(ROOT, '.git')))('on a fresh clone', () => {
     clone = mkdtempSync(join(tmpdir(), 'godwit-clone-'));
     await exec('git', ['clone', '--quiet', ROOT, clone]);
   });
-  afterAll(() => rmSync(clone, { recursive: true, force: true, maxRetries: 5 }));
+  afterAll(() => removeInstall(clone), INSTALL_TIMEOUT_MS);
 
   const inClone = async (program, ...args) => (await exec(program, args, { cwd: clone, env })).stdout;
   const godwit = (...args) => inClone('dist/cli/main.js', ...args);

@@ -8,9 +8,8 @@ import { ROOT, readJson } from '../../scripts/sources.js';
 import { descendantsOf, eventually, runInGroup, stillRunning } from '../local/stack.js';
 import { deployChart, deployCompose, rollOut } from '../ship/rollout.js';
 import { cleanEnv, runCli } from '../support/process.js';
-import { exec, findNode, installerEnv, needs } from '../support/programs.js';
+import { exec, findNode, INSTALL_TIMEOUT_MS, installerEnv, needs, removeInstall } from '../support/programs.js';
 
-const INSTALL_TIMEOUT_MS = 600_000;
 const { dependencies, devDependencies, version } = readJson('package.json');
 const ARCHIVE = `godwit-${version}.tgz`;
 
@@ -29,7 +28,7 @@ beforeAll(async () => {
   await runCli(['init', project, '--godwit', `file:../${ARCHIVE}`]);
   await run(project, 'npm', 'install', '--omit=dev');
 }, INSTALL_TIMEOUT_MS);
-afterAll(() => fs.rmSync(parent, { recursive: true, force: true, maxRetries: 5 }));
+afterAll(() => removeInstall(parent), INSTALL_TIMEOUT_MS);
 
 /** A user's shell, with that Node.js first on its PATH. */
 function shellWith(node) {

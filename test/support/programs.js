@@ -1,9 +1,14 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { findOnPath, isProgram, pathFolders } from '../../runtime/local/programs.ts';
 
 export const exec = promisify(execFile);
+
+/** An install is some 60,000 files, which a busy disk takes minutes to write, and to remove. */
+export const INSTALL_TIMEOUT_MS = 600_000;
+export const removeInstall = (folder) => rm(folder, { recursive: true, force: true, maxRetries: 5 });
 
 /** Skips the test unless these are on PATH, which CI does not allow. */
 export function needs(context, ...names) {
