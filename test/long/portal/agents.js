@@ -51,3 +51,19 @@ export const counter = defineAgent({
     return ctx.reduce(counted, (_, n) => n, 0);
   },
 });
+
+/** The current version sleeps, and the next one does not. */
+export const reminders = ['1', '2'].map((version) =>
+  defineAgent({
+    name: 'reminder',
+    version,
+    current: version === '1',
+    description: 'Says when it is time.',
+    input: z.object({}),
+    init: () => null,
+    async step(ctx) {
+      if (version === '1') await ctx.sleep('1d');
+      return { result: `Reminded by version ${version}` };
+    },
+  }),
+);

@@ -6,7 +6,7 @@ import { startApi } from '../../../runtime/api.ts';
 import { parseConfig } from '../../../runtime/config/load.ts';
 import { startSharedModel } from '../../support/model.js';
 import { startStack } from '../../support/stack.js';
-import { counter, refunder, tracker } from './agents.js';
+import { counter, refunder, reminders, tracker } from './agents.js';
 import { createWindows } from './windows.js';
 
 export const TICKET = 'a-ticket-of-godwit-dev';
@@ -25,7 +25,7 @@ export async function startCompany() {
     models: { scripted: { ...model.settings(), price: { input: 3, output: 15 } } },
     agents: { support },
   };
-  const agents = [leaveCorrection, purchase, siteTransfer, counter, refunder, tracker];
+  const agents = [leaveCorrection, purchase, siteTransfer, counter, refunder, ...reminders, tracker];
   const stack = await startStack({ agents, config });
   const env = { ...stack.env, GODWIT_PUBLIC_URL: undefined };
   const dev = await startApi(env, parseConfig(config, env), { dev: { ticket: TICKET } });

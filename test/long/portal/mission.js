@@ -112,6 +112,20 @@ export function missionTests(company) {
     expect(await company.people.admin.missions.tombstone(fork)).toMatchObject({ by: 'admin' });
   });
 
+  test('a mission is migrated to the chosen version, and begins its step again', async (context) => {
+    const mission = await company.ask('mei', 'reminder', {});
+    const page = await company.visit(context, 'admin', `/missions/${mission.id}`);
+    await control(page, 'Migrate');
+    await page.getByRole('combobox', { name: 'Version' }).selectOption('2');
+    await page.getByLabel('Undo the step in progress').check();
+    await page.getByRole('textbox', { name: 'Reason' }).fill('A day is too long.');
+    await press(page, 'Migrate mission');
+    await sees(page, 'Reminded by version 2');
+    expect(await company.stack.ledger(mission, 'migration')).toMatchObject([
+      { from: '1', version: '2', by: 'admin', reason: 'A day is too long.' },
+    ]);
+  });
+
   test('the list keeps its filters in the address, and takes in a new mission by itself', async (context) => {
     const page = await company.visit(context, 'admin', '/missions');
     await page.getByLabel('Agent').selectOption('Counter');
