@@ -44,6 +44,8 @@ export interface Handle<Result> extends Promise<Result> {
 export interface MissionInfo {
   id: string;
   threadId: string;
+  /** The business key that it was submitted with. A child has none. */
+  key?: string;
   parentId?: string;
   requester: Caller;
   labels: Record<string, string>;

@@ -20,6 +20,7 @@ import { documentRoutes } from './routes/documents.ts';
 import { eventRoutes } from './routes/events.ts';
 import { feedbackRoutes } from './routes/feedback.ts';
 import { healthRoutes } from './routes/health.ts';
+import { keyedEventRoutes } from './routes/keyed-events.ts';
 import { keyRoutes } from './routes/keys.ts';
 import { ledgerRoutes } from './routes/ledger.ts';
 import { messageRoutes } from './routes/messages.ts';
@@ -44,6 +45,7 @@ const V1 = [
   ledgerRoutes,
   eventRoutes,
   waitRoutes,
+  keyedEventRoutes,
   messageRoutes,
   deliveryRoutes,
   agentRoutes,

@@ -1,4 +1,5 @@
 import type { AuthSettings } from '../domain/identity/auth.ts';
+import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
 import type { Documents } from '../services/docsvc/index.ts';
 import type { Provider } from '../services/identity/oidc.ts';
@@ -22,6 +23,7 @@ export interface Services {
   documents: Documents;
   directory: Directory;
   channels: Channels;
+  events: EventSettings;
   temporal: TemporalSettings;
   workflows: Workflows;
   /** `GODWIT_PUBLIC_URL`, or else where the server listens. */

@@ -6,6 +6,7 @@ import { devCommand } from './commands/dev.ts';
 import { directoryCommands } from './commands/directory.ts';
 import { docsCommands } from './commands/docs.ts';
 import { doctorCommand } from './commands/doctor.ts';
+import { eventsCommands } from './commands/events.ts';
 import { initCommand } from './commands/init.ts';
 import { keysCommands } from './commands/keys.ts';
 import { messagesCommands } from './commands/messages.ts';
@@ -25,6 +26,7 @@ for (const add of [
   runCommand,
   missionsCommands,
   waitsCommands,
+  eventsCommands,
   messagesCommands,
   deliveriesCommands,
   holdsCommands,

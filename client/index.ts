@@ -6,6 +6,7 @@ import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
 import { holdsClient } from './holds.ts';
 import { type ClientOptions, Http, type PageOptions } from './http.ts';
+import { keyedEventsClient } from './keyed-events.ts';
 import { keysClient } from './keys.ts';
 import { messagesClient } from './messages.ts';
 import { missionsClient } from './missions.ts';
@@ -16,6 +17,7 @@ import { waitsClient } from './waits.ts';
 export type { Page } from '../domain/base/page.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
 export type { Entry } from '../domain/ledger/entry.ts';
+export type { KeyedEvent, SentEvent } from '../domain/mission/business-key.ts';
 export type { Mission, MissionStatus, Submission } from '../domain/mission/mission.ts';
 export type { Hold, Tombstone } from '../domain/mission/retention.ts';
 export type { Delivery } from '../domain/notifications/delivery.ts';
@@ -33,6 +35,7 @@ export function createClient(options: ClientOptions) {
     missions: missionsClient(http),
     holds: holdsClient(http),
     waits: waitsClient(http),
+    events: keyedEventsClient(http),
     messages: messagesClient(http),
     deliveries: deliveriesClient(http),
     documents: documentsClient(http),

@@ -8,7 +8,14 @@ import type {
   MigrateRequest,
 } from '../domain/mission/control.ts';
 import type { ListedFact } from '../domain/mission/fact.ts';
-import type { CallInFlight, ControlledMission, Mission, MissionFilter, Submission } from '../domain/mission/mission.ts';
+import type {
+  CallInFlight,
+  ControlledMission,
+  Mission,
+  MissionFilter,
+  Submission,
+  SubmittedMission,
+} from '../domain/mission/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/mission/observation.ts';
 import type { EraseRequest, Tombstone } from '../domain/mission/retention.ts';
 import type { Feedback, FeedbackRequest } from '../domain/telemetry/score.ts';
@@ -28,8 +35,9 @@ export function missionsClient(http: Http) {
       });
 
   return {
+    /** If the agent has an open mission with the submission's `key`, that is returned, with `existing: true`. */
     submit: (submission: Submission, options?: Once) =>
-      http.json<Mission>('POST', '/v1/missions', { body: submission, headers: once(options) }),
+      http.json<SubmittedMission>('POST', '/v1/missions', { body: submission, headers: once(options) }),
 
     /** `wait` holds the reply for up to that many seconds, while the mission is queued or running. */
     async get(id: string, { wait = 0, signal }: { wait?: number; signal?: AbortSignal } = {}): Promise<Mission> {

@@ -45,6 +45,7 @@ export async function startApi(
     documents,
     directory: new Directory(db),
     channels: config.channels,
+    events: config.events,
     configuredUrl: givenUrl,
     adminKey: key,
     signingKeys,

@@ -134,7 +134,7 @@ function isAboutStep(entry: Entry): entry is Entry & StepRef {
 
 function settingOf({ missionId: id, started, manifest }: RunnerOptions): Setting {
   const { threadId, requester, labels, budget, constraints, parent, thread = { earlier: [], open: [] } } = started;
-  const given = { threadId, requester, labels, budget, constraints, thread };
+  const given = { threadId, key: started.key, requester, labels, budget, constraints, thread };
   return { mission: throughJson({ id, ...given, parentId: parent?.id, createdAt: started.at }), manifest };
 }
 

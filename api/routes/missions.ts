@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { PageQuery, pageOf } from '../../domain/base/page.ts';
-import { isMoving, Mission, MissionFilter, Submission } from '../../domain/mission/mission.ts';
+import { isMoving, Mission, MissionFilter, Submission, SubmittedMission } from '../../domain/mission/mission.ts';
 import { readTraceparent } from '../../domain/telemetry/traceparent.ts';
 import { submitMission } from '../../services/missions/submit.ts';
 import { getMissionRow, listMissions } from '../../services/store/queries/missions.ts';
@@ -22,13 +22,18 @@ export function missionRoutes(app: Api, services: Services): void {
     operation('submitMission', 'Submit a mission', {
       headers: IdempotencyHeaders,
       body: Submission,
-      response: { 202: Mission },
+      response: { 202: SubmittedMission },
     }),
     async (request, reply) => {
       const span = readTraceparent(request.headers.traceparent);
-      const id = await commit(services, request, (tx) => submitMission(tx, request.caller, request.body, { span }));
+      const stored = await commit(services, request, async (tx) => {
+        const accepted = await submitMission(tx, request.caller, request.body, { span });
+        // A new mission is stored as its bare id, which is what the previous release writes and reads.
+        return accepted.existing ? accepted : accepted.id;
+      });
+      const { id, existing } = typeof stored === 'string' ? { id: stored, existing: undefined } : stored;
       reply.code(202).header('location', `/v1/missions/${id}`);
-      return showMission(services, request.caller, id);
+      return { existing, ...(await showMission(services, request.caller, id)) };
     },
   );
 

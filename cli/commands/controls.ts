@@ -12,6 +12,7 @@ interface Options extends OutputOptions {
   restart?: boolean;
   seq?: number;
   input?: unknown;
+  key?: boolean;
 }
 
 /** How long a command waits for the mission to settle before it shows the outcome. */
@@ -55,8 +56,9 @@ export function controlCommands(missions: Command): void {
     .option('--seq <position>', 'the last entry to reuse; default: all, or all before the step that failed', json)
     .option('--input <json>', 'another input, as JSON or @FILE', json)
     .option('--to <version>', "default: the original's")
-    .action((id: string, { seq, input, to: version, reason, ...options }: Options) =>
-      show(options, (client) => client.fork(id, { seq, input, version, reason })),
+    .option('--no-key', 'do not take the business key of a mission that has ended')
+    .action((id: string, { seq, input, to: version, reason, key, ...options }: Options) =>
+      show(options, (client) => client.fork(id, { seq, input, version, reason, keepKey: key ? undefined : false })),
     );
 }
 

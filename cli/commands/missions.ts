@@ -22,13 +22,14 @@ export function missionsCommands(program: Command): void {
     .option('--label <key:value>', 'only those with this label; may be repeated', repeated)
     .action(async ({ json, thread, parent, ...filter }: ListFlags) => {
       const page = await (await connect()).missions.list({ ...filter, threadId: thread, parentId: parent });
-      printPage({ json }, page, ['id', 'agent', 'status', 'requester', 'createdAt']);
+      const keyed = page.items.some(({ key }) => key) ? (['key'] as const) : [];
+      printPage({ json }, page, ['id', 'agent', ...keyed, 'status', 'requester', 'createdAt']);
     });
 
   command(missions, 'get <id>', 'show where a mission stands').action(async (id: string, options: OutputOptions) => {
     const mission = await (await connect()).missions.get(id);
-    const { agent, version, status, requester, links } = mission;
-    const heading = `${agent}, version ${version}, for ${requester}: ${status}\n${links.temporal}`;
+    const { agent, version, key, status, requester, links } = mission;
+    const heading = `${agent}, version ${version}, ${key ? `key ${key}, ` : ''}for ${requester}: ${status}\n${links.temporal}`;
     print(options, mission, () => `${heading}\n\n${describeOutcome(mission)}`);
   });
 

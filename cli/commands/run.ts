@@ -6,11 +6,12 @@ import { json, labels } from '../arguments.ts';
 import { connect } from '../connect.ts';
 import { describeOutcome } from '../describe.ts';
 import { exitCodeOf, follow } from '../follow.ts';
-import { command, type OutputOptions, print } from '../output.ts';
+import { command, note, type OutputOptions, print } from '../output.ts';
 
 interface RunOptions extends OutputOptions {
   input?: unknown;
   agentVersion?: string;
+  key?: string;
   thread?: string;
   label?: Record<string, string>;
   budget?: Budget;
@@ -26,6 +27,7 @@ export function runCommand(program: Command): void {
     .argument('[text...]', "a JSON object, or the text of the agent's one required field")
     .option('--input <json>', 'the whole input, as JSON or @FILE', json)
     .option('--agent-version <version>', 'another version than the current one')
+    .option('--key <key>', 'a business key; if the agent has an open mission with it, that one is shown')
     .option('--thread <id>', 'the thread to run it on')
     .option('--label <key:value>', 'a label; may be repeated', labels)
     .option('--budget <json>', 'lower limits, such as {"toolCalls":10}', json)
@@ -42,13 +44,15 @@ export function runCommand(program: Command): void {
       const { agentVersion: version, thread: threadId, label, budget, constraints, idempotencyKey } = options;
       const input = given === undefined && words.length > 0 ? await toInput(client, agent, version, text) : given;
       const submitted = await client.missions.submit(
-        { agent, input, version, threadId, labels: label, budget, constraints },
+        { agent, input, version, key: options.key, threadId, labels: label, budget, constraints },
         { idempotencyKey },
       );
+      const { existing } = submitted;
+      if (existing) note(`Mission ${submitted.id} is already open with this key. Your input was not used.`);
       if (options.detach) return print(options, submitted, () => submitted.id);
 
       const mission = await follow(client, submitted.id, { quiet: options.json, toEnd: options.follow });
-      print(options, mission, () => describeOutcome(mission));
+      print(options, { existing, ...mission }, () => describeOutcome(mission));
       process.exitCode = exitCodeOf(mission);
     });
 }

@@ -84,6 +84,8 @@ interface Bodies {
     version: string;
     manifest: string;
     threadId: string;
+    /** The business key. */
+    key?: string;
     requester: Caller;
     keyRoles: string[];
     /** Where the request came from, if it came as a message. */

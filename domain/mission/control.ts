@@ -34,6 +34,7 @@ export const ForkRequest = z
       .describe('The last entry to reuse. Default: all, or all before the step that failed.'),
     input: z.unknown().optional(),
     version: Name.optional().describe("Default: the original's."),
+    keepKey: z.boolean().optional().describe("Take the original's business key. Default: only if it has ended."),
   })
   .meta({ id: 'ForkRequest' });
 export type ForkRequest = z.infer<typeof ForkRequest>;

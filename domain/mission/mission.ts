@@ -31,6 +31,7 @@ export const Submission = z
     agent: Slug,
     input: z.unknown().optional(),
     version: Name.optional(),
+    key: Name.optional().describe('A business key. An agent has at most one open mission for each.'),
     threadId: Name.optional(),
     labels: Labels.optional(),
     budget: Budget.optional(),
@@ -76,6 +77,7 @@ export const Mission = z
     id: z.string(),
     agent: z.string(),
     version: z.string(),
+    key: z.string().optional().describe('Its business key.'),
     threadId: z.string(),
     parentId: z.string().optional(),
     forkOf: z.string().optional(),
@@ -118,6 +120,11 @@ export const Mission = z
   })
   .meta({ id: 'Mission' });
 export type Mission = z.infer<typeof Mission>;
+
+export const SubmittedMission = Mission.extend({
+  existing: z.literal(true).optional().describe('It was already open with this key. The new input was not used.'),
+}).meta({ id: 'SubmittedMission' });
+export type SubmittedMission = z.infer<typeof SubmittedMission>;
 
 export const ControlledMission = Mission.extend({
   unchanged: z.literal(true).optional().describe('It was paused, resumed or cancelled already. Nothing was recorded.'),

@@ -17,6 +17,7 @@ export const METRICS = {
   godwit_cost_usd_total: ['counter', 'What those tokens cost.'],
   godwit_open_waits: ['gauge', 'Open waits.'],
   godwit_oldest_wait_seconds: ['gauge', 'The age of the oldest open wait.'],
+  godwit_events_expired_total: ['counter', 'Events that were kept for a key, and that no mission took.'],
   godwit_outbox_backlog: ['gauge', 'Entries that Temporal or the notifier has yet to hear of.'],
   godwit_outbox_lag_seconds: ['gauge', 'The age of the oldest of them.'],
   godwit_passages_pending: ['gauge', 'Passages that are not yet indexed by meaning.'],

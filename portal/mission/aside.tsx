@@ -81,6 +81,9 @@ export function About({ mission, hasChildren }: { mission: Mission; hasChildren:
       <Pairs
         of={{
           For: useNames()(requester),
+          Key: mission.key && (
+            <Link href={`/missions?${new URLSearchParams({ key: mission.key })}`}>{mission.key}</Link>
+          ),
           Started: moment(createdAt),
           Version: version,
           'Kept until': expiresAt && moment(expiresAt),

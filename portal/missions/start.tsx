@@ -1,11 +1,12 @@
+import { useState } from 'react';
 import { Radio, RadioGroup } from 'react-aria-components';
-import { useLocation } from 'wouter';
+import { Link, useLocation } from 'wouter';
 import type { AgentSummary } from '../../domain/mission/manifest.ts';
 import { godwit, useAction, useAgents } from '../connection.ts';
 import { plain } from '../rules/words.ts';
 import { useSampleStart } from '../shell/sample.tsx';
 import { Button } from '../ui/button.tsx';
-import { Form } from '../ui/fields.tsx';
+import { Form, Text } from '../ui/fields.tsx';
 import { Card, Page } from '../ui/page.tsx';
 import { useSchemaForm } from '../ui/schema-form.tsx';
 import { ActionNote, Empty, Loaded } from '../ui/states.tsx';
@@ -59,9 +60,10 @@ function StartForm({ agent }: { agent: AgentSummary }) {
   const form = useSchemaForm(agent.inputSchema);
   const sample = useSampleStart(agent.name);
   const whyNot = agent.mayStart ? sample.whyNot : "You may read this agent's missions, but not start one.";
+  const [key, setKey] = useState('');
   const submit = useAction(
-    (input: unknown, once) => godwit.missions.submit({ agent: agent.name, input }, once),
-    ({ id }) => go(`/missions/${id}`),
+    (input: unknown, once) => godwit.missions.submit({ agent: agent.name, input, key: key || undefined }, once),
+    ({ id, existing }) => existing || go(`/missions/${id}`),
   );
   return (
     <Card title={plain(agent.name)} aside={<small>Version {agent.version}</small>}>
@@ -69,7 +71,21 @@ function StartForm({ agent }: { agent: AgentSummary }) {
       {sample.guide}
       <Form onSubmit={() => !whyNot && !submit.isPending && form.check() && submit.mutate(form.value)}>
         {form.fields('Input', submit.error)}
+        <Text
+          label="Business key"
+          optional
+          hint="Such as an order number. An agent has one open mission for each key."
+          maxLength={200}
+          value={key}
+          onChange={setKey}
+        />
         <ActionNote of={submit} />
+        {submit.data?.existing && (
+          <p role="alert">
+            Nothing was started: <Link href={`/missions/${submit.data.id}`}>a mission with this key</Link> is still
+            open.
+          </p>
+        )}
         <div>
           <Button type="submit" look="primary" whyNot={whyNot} isPending={submit.isPending}>
             Start

@@ -4,6 +4,7 @@ import { Name, Slug } from '../../domain/base/text.ts';
 import { Limits } from '../../domain/identity/api-limits.ts';
 import { AuthSettings } from '../../domain/identity/auth.ts';
 import { DocumentSettings } from '../../domain/knowledge/document.ts';
+import { EventSettings } from '../../domain/mission/business-key.ts';
 import { AgentSettings } from '../../domain/mission/manifest.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
 import { TracingSettings } from '../../domain/telemetry/masking.ts';
@@ -56,6 +57,7 @@ export const Config = z.strictObject({
   mcp: McpServers.default({}),
   openapi: OpenApis.default({}),
   channels: Channels.default({}),
+  events: EventSettings.prefault({}),
   calendars: z.record(Name, Calendar).default({}),
   webhooks: Webhooks.default([]),
   mail: Mail.optional(),

@@ -7,7 +7,7 @@ import type { TestMission } from './mission.ts';
 import type { TestPerson } from './people.ts';
 import type { Script } from './script.ts';
 
-export interface RunOptions extends Pick<Submission, 'budget' | 'constraints' | 'labels'> {
+export interface RunOptions extends Pick<Submission, 'budget' | 'constraints' | 'labels' | 'key'> {
   /** The scripted replies of every model. Without it there is no model, unless one is configured or named. */
   model?: Script;
   /** Code to run in place of a tool's own. Its schema, approval and retries stay as they are. */

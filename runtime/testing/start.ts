@@ -24,8 +24,8 @@ const ENV = { GODWIT_PUBLIC_URL: 'http://godwit.invalid' };
 export async function startMission(agent: Agent | string, input: unknown, options: RunOptions): Promise<TestMission> {
   const { model: script, tools = {}, people: directory = {}, as = REQUESTER, now } = options;
   const [name, version] = isAgent(agent) ? [agent.name, agent.version] : [agent];
-  const { budget, constraints, labels } = options;
-  const submission = Submission.safeParse({ agent: name, version, input, budget, constraints, labels });
+  const { budget, constraints, labels, key } = options;
+  const submission = Submission.safeParse({ agent: name, version, input, budget, constraints, labels, key });
   if (submission.error) throw Problem.invalid(fieldErrors(submission.error));
   const startMs = now === undefined ? undefined : new Date(now).getTime();
   if (Number.isNaN(startMs)) throw new TypeError(`now: "${now}" is not a time such as 2030-01-31T09:00:00Z.`);
@@ -58,7 +58,7 @@ export async function startMission(agent: Agent | string, input: unknown, option
     if (startMs !== undefined) clock.set(startMs);
     const requester = await people.signIn(as);
     // One transaction, since each test replaces the shared catalogue with its own agents.
-    const id = await transaction(db, async (tx) => {
+    const { id } = await transaction(db, async (tx) => {
       await addManifests(tx, registry.published);
       await setCatalogue(tx, registry.published);
       return submitMission(tx, requester, submission.data);

@@ -15,19 +15,20 @@ import {
   forkOutline,
   reusableUpTo,
 } from '../../domain/mission/fork.ts';
+import { hasEnded } from '../../domain/mission/mission.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { getManifest } from '../store/deployment/manifests.ts';
-import { createMission } from '../store/ledger/append.ts';
 import { collectEntries, readEntries, readStarted } from '../store/ledger/read.ts';
 import { getMissionRow } from '../store/queries/missions.ts';
 import { noteAmendments, readAmended } from './amend.ts';
 import { assertOperator } from './controls.ts';
+import { startUnlessOpen } from './start.ts';
 import { chooseVersion } from './submit.ts';
 
 /** Accepts a new mission for the original's requester, and returns its id. Its worker reuses the steps, one by one. */
 export async function forkMission(db: Database, caller: Caller, id: string, request: ForkRequest): Promise<string> {
   await assertOperator(db, caller, id);
-  const { pinned, budget, head } = await getMissionRow(db, caller, id);
+  const { pinned, budget, head, status } = await getMissionRow(db, caller, id);
   const entries = await collectEntries(db, id, { kind: FORK_KINDS, upTo: head }, forkOutline);
   const first = await readStarted(db, id);
   if (!first) throw new Problem('not_found', `There is no mission ${id}.`);
@@ -44,12 +45,16 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
   const fork = { of: id, upTo: reusableUpTo(entries, seq), asked: seq, otherInput, reason, ...actorOf(caller) };
   const quotes = [...(original.quotes ?? []), id];
-  const started = { ...original, version: manifest.version, manifest: hash, budget, input, fork, quotes };
+  const key = (request.keepKey ?? hasEnded(status)) ? original.key : undefined;
+  const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes };
   const mission = { id: randomUUID(), execution: manifest.execution, readers: manifest.access.read, started };
   // A fork of the whole mission reuses its corrections and approved edits.
   const inherited = otherInput || request.seq ? [] : Object.entries(await readAmended(db, id));
   await transaction(db, async (tx) => {
-    await createMission(tx, mission);
+    const { id: holder, existing } = await startUnlessOpen(tx, caller, mission);
+    if (existing) {
+      throw new Problem('conflict', `Mission ${holder} is open with the same key. End it, or fork without the key.`);
+    }
     await noteAmendments(
       tx,
       mission.id,

@@ -9,8 +9,8 @@ import type { SpanRef } from '../../domain/telemetry/traceparent.ts';
 import type { ThreadContext } from '../../domain/threads/thread.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { listPublished } from '../store/deployment/manifests.ts';
-import { createMission } from '../store/ledger/append.ts';
 import { readEarlier } from '../store/queries/threads.ts';
+import { type Accepted, startUnlessOpen } from './start.ts';
 
 /** Where a submission came from. */
 interface Origin {
@@ -19,13 +19,13 @@ interface Origin {
   open?: ThreadContext['open'];
 }
 
-/** Accepts a mission and returns its id. From the commit on it cannot be lost: the outbox starts its workflow. */
+/** Accepts a mission. From the commit on it cannot be lost: the outbox starts its workflow. */
 export async function submitMission(
   db: Database,
   caller: SignedIn,
   submission: Submission,
   { span, channel, open = [] }: Origin = {},
-): Promise<string> {
+): Promise<Accepted> {
   const { keyRoles, ...requester } = caller;
   const { input = {}, threadId = randomUUID(), labels = {}, constraints = {} } = submission;
   const { hash, manifest } = await chooseVersion(db, submission);
@@ -40,17 +40,17 @@ export async function submitMission(
   const quotes = [...new Set([...said, ...open].map(({ missionId }) => missionId))];
   const earlier = said.map(({ role, text }) => ({ role, text }));
 
-  const id = randomUUID();
   const pins = { agent: manifest.name, version: manifest.version, manifest: hash };
-  await transaction(db, (tx) =>
-    createMission(tx, {
-      id,
+  return transaction(db, (tx) =>
+    startUnlessOpen(tx, caller, {
+      id: randomUUID(),
       execution: manifest.execution,
       readers: manifest.access.read,
       started: {
         kind: 'started',
         ...pins,
         threadId,
+        key: submission.key,
         requester,
         keyRoles,
         caller: span,
@@ -63,7 +63,6 @@ export async function submitMission(
       },
     }),
   );
-  return id;
 }
 
 export async function chooseVersion(db: Database, { agent, version }: Submission) {

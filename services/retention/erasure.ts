@@ -25,6 +25,7 @@ export function eraseMission(db: Database, caller: Caller, id: string, request: 
     const ids = await lockMissions(tx, sql`id = any(${roots}) or (parent_id is not null and ancestors && ${roots})`);
     const [hold] = (await holdsOn(tx, ids)).values();
     if (hold) throw new Problem('legal_hold', `Nothing was erased. ${describeHold(hold)}`);
+    await eraseByKey(tx, ids);
     await remove(tx, ids, { cause: 'erased', ...actorOf(caller), reason: request.reason });
   });
 }
@@ -61,6 +62,14 @@ export async function expireMissions(db: Database): Promise<boolean> {
         and id in (select id from missions where id = any(${[...kept]}) for no key update skip locked)`.execute(tx);
     return roots.length === EXPIRY_BATCH;
   });
+}
+
+/** What is stored under these missions' business keys belongs to no mission, but is about the same thing. */
+async function eraseByKey(tx: Database, ids: string[]): Promise<void> {
+  await sql`
+    delete from kept_events as kept using missions
+    where missions.id = any(${ids}) and (kept.tenant, kept.key) = (missions.tenant, missions.key)
+      and coalesce(kept.agent, missions.agent) = missions.agent`.execute(tx);
 }
 
 /** Every table with a mission's text cascades from `missions`, except `held_messages`, which names several. */

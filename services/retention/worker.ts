@@ -5,6 +5,7 @@ import { pruneSessions } from '../store/auth/sessions.ts';
 import type { Database } from '../store/db/database.ts';
 import { leaseTombstones, recordCheck } from '../store/queries/tombstones.ts';
 import { pruneIdempotencyKeys } from '../store/queues/idempotency-keys.ts';
+import { pruneKeptEvents } from '../store/queues/kept-events.ts';
 import type { Workflows } from '../temporal/workflows.ts';
 import { expireMissions } from './erasure.ts';
 
@@ -21,6 +22,7 @@ export function startRetention(db: Database, workflows: Workflows, log: Log): { 
     new Loop('expiring missions', POLL_MS, log, () => expireMissions(db)),
     new Loop('deleting the workflows of erased missions', POLL_MS, log, () => deleteWorkflows(db, workflows)),
     new Loop('pruning idempotency keys', PRUNE_INTERVAL_MS, log, () => pruneIdempotencyKeys(db)),
+    new Loop('pruning kept events', toMs('1m'), log, () => pruneKeptEvents(db)),
     new Loop('pruning sessions', PRUNE_INTERVAL_MS, log, () => pruneSessions(db)),
   ];
   return { stop: async () => void (await Promise.all(loops.map((loop) => loop.stop()))) };

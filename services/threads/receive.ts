@@ -204,6 +204,6 @@ async function start(
   const submission = { agent: manifest.name, version: manifest.version, input: toInput(manifest, text), threadId };
   return {
     outcome: 'started',
-    missionId: await submitMission(tx, sender, submission, { span, channel: channel ?? 'default', open }),
+    missionId: (await submitMission(tx, sender, submission, { span, channel: channel ?? 'default', open })).id,
   };
 }

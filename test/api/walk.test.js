@@ -70,7 +70,7 @@ beforeAll(async () => {
 
   const say = async () => stack.ended(await ann.missions.submit({ agent: 'echo', input: { text: SECRET } }));
   const [{ id, threadId }, ended, erased] = await Promise.all([
-    ann.missions.submit({ agent: 'mover', input: { place: SECRET } }),
+    ann.missions.submit({ agent: 'mover', key: SECRET, input: { place: SECRET } }),
     say(),
     say(),
   ]);

@@ -14,6 +14,7 @@ import { langfuse } from '../migrations/012-langfuse.ts';
 import { words } from '../migrations/013-words.ts';
 import { history } from '../migrations/014-history.ts';
 import { vectors } from '../migrations/015-vectors.ts';
+import { businessKeys } from '../migrations/016-keys.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -33,6 +34,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '013-words': words,
   '014-history': history,
   '015-vectors': vectors,
+  '016-keys': businessKeys,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

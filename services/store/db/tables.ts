@@ -16,6 +16,7 @@ export interface Tables {
     manifest: string;
     execution: Execution;
     thread_id: string;
+    key: string | null;
     requester: string;
     readers: string[];
     labels: string[];
@@ -37,6 +38,8 @@ export interface Tables {
     ended_at: Date | null;
     expiry_due_at: Date | null;
   };
+  key_holders: { tenant: string; key: string; agent: string; mission_id: string };
+  kept_events: { id: Generated<string>; value: string };
   entries: {
     mission_id: string;
     seq: number;

@@ -78,12 +78,12 @@ export async function createMission(
   tx: Database,
   { id, execution, readers, unlisted, started }: NewMission,
 ): Promise<void> {
-  const { agent, version, manifest, requester, parent, quotes } = started;
+  const { agent, version, manifest, requester, parent, quotes, key } = started;
   await tx
     .with('traced', () => sql`(insert into cursors (mission_id, sink) select ${id}, name from sinks)`)
     .insertInto('missions')
     .values({
-      ...{ id, agent, version, manifest, execution, readers, quotes },
+      ...{ id, agent, version, manifest, execution, readers, quotes, key },
       unlisted,
       tenant: requester.tenant,
       thread_id: started.threadId,

@@ -84,6 +84,7 @@ function visibleMissions(db: Database, caller: Caller, inlineBytes: number) {
       'id',
       'position',
       'version',
+      'key',
       'created_at',
       'updated_at',
       'amended',
@@ -134,6 +135,7 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
     return {
       ...{ id, agent, version, threadId, requester: requester.subject, labels, input, result, error, compensation },
       ...missionRow,
+      key: row.key ?? undefined,
       parentId: parent?.id,
       forkOf: parent ? undefined : fork?.of,
       forked: parent || !fork ? undefined : { by: fork.by, reason: fork.reason },
