@@ -17,7 +17,7 @@ import { createEngine } from './engine.ts';
 import { findDatabase } from './local/find-database.ts';
 import type { Models, ReplacedModel } from './models.ts';
 import { outsideTools } from './outside-tools.ts';
-import { sampleAgents } from './sample.ts';
+import { withSample } from './sample.ts';
 import { Teardown } from './teardown.ts';
 
 export interface BrokenMission {
@@ -53,10 +53,10 @@ export async function checkDeployment(env: Environment, config: Config, definiti
     if (!(await isMigrated(db))) throw new Problem('unavailable', 'The database is not migrated: run godwit migrate.');
 
     const host = { env, db, log, teardown };
-    const outside = await outsideTools(config, { ...host, readOnly: true });
+    const sample = env.DATABASE_URL ? { config, definitions: [] } : await withSample(env, config);
+    const outside = await outsideTools(sample.config, { ...host, readOnly: true });
     const parts = { ...host, outside, draining: AbortSignal.abort(), committed() {} };
-    const samples = env.DATABASE_URL ? [] : await sampleAgents(env, config);
-    const { engine, models } = await createEngine(config, [...definitions, ...samples], parts);
+    const { engine, models } = await createEngine(sample.config, [...definitions, ...sample.definitions], parts);
     const limit = pLimit(config.engine.concurrency);
     const missions = await Promise.all((await listOpenMissions(db)).map((id) => limit(() => checkOpen(engine, id))));
 

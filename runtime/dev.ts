@@ -19,7 +19,7 @@ import { startTemporal } from './local/temporal.ts';
 import { withBuiltInModels } from './meaning/index.ts';
 import { loadModules } from './modules.ts';
 import { Reloader } from './reload/index.ts';
-import { type RunningSample, startSample } from './sample.ts';
+import { type SampleOffice, startSampleOffice, withSample } from './sample.ts';
 import { migrateDatabase } from './stores.ts';
 import { Teardown } from './teardown.ts';
 import { type RunningWorker, startWorker } from './worker.ts';
@@ -53,7 +53,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
     const env: Environment = { ...given, GODWIT_ADMIN_KEY: key };
     env.GODWIT_PUBLIC_URL ||= readDevState(given).url ?? `http://127.0.0.1:${port}`;
 
-    let sample: RunningSample | undefined;
+    let office: SampleOffice | undefined;
     await allDone([
       async () => {
         const own = env.DATABASE_URL ? undefined : teardown.add(await startPostgres(local));
@@ -82,17 +82,18 @@ export async function startDev(given: Environment, say: (text: string) => void):
         });
       },
       async () => {
-        sample = await startSample(env, config, local.dataDir);
-        if (sample) definitions.push(...teardown.add(sample).agents);
+        office = await startSampleOffice(env, config, local.dataDir);
+        if (office) teardown.add(office);
       },
     ]);
 
-    const worker = teardown.add(await startWorker(env, config, definitions));
+    const sample = await withSample(env, config, office?.url);
+    const worker = teardown.add(await startWorker(env, sample.config, [...definitions, ...sample.definitions]));
     const ticket = generateToken();
     // Give the API only a configured URL, not the last run's, whose port may differ.
     const apiEnv = { ...env, GODWIT_PUBLIC_URL: given.GODWIT_PUBLIC_URL };
     const { url } = teardown.add(
-      await startApi(apiEnv, config, { anyPort: !env.PORT, dev: { ticket, sampleOffice: sample?.url } }),
+      await startApi(apiEnv, sample.config, { anyPort: !env.PORT, dev: { ticket, sampleOffice: office?.url } }),
     );
     env.GODWIT_PUBLIC_URL = given.GODWIT_PUBLIC_URL || url;
     if (reloader) teardown.add(reloader.start(worker.redeploy, say, logFrom(env)));
@@ -106,7 +107,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
       temporalUi,
       dataDir: local.dataDir,
       reloads: Boolean(reloader),
-      sampleOffice: sample?.url,
+      sampleOffice: office?.url,
       stop: () => teardown.stop(),
     };
   });

@@ -1,6 +1,5 @@
-// What `godwit dev` starts for the sample company.
+// What `godwit dev` starts for the sample company, before it reads godwit.yaml.
 import { join } from 'node:path';
-import * as agents from './index.ts';
 import { startOffice } from './office/server.ts';
 
 const USUAL_PORT = 4790;
@@ -9,5 +8,5 @@ export async function start(dataDir: string) {
   const file = join(dataDir, 'sample-office.json');
   const office = await startOffice({ file, port: USUAL_PORT }).catch(() => startOffice({ file }));
   process.env.KESTREL_OFFICE_URL = office.url;
-  return { ...office, agents: Object.values(agents) };
+  return office;
 }

@@ -54,6 +54,7 @@ export interface Records {
   transfers: Transfer[];
   budget: number;
   reservations: Reservation[];
+  restarts?: { service: string; at: string }[];
   /** The first reply to each idempotency key, with the request that it answered. */
   replies: Record<string, { request: string; reply: unknown }>;
 }

@@ -1,4 +1,4 @@
-// A stand-in for a company's case, payroll and budget systems. It knows nothing of Godwit, and asks for no login.
+// A stand-in for a company's case, payroll, budget and deployment systems. It knows nothing of Godwit, and has no login.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import Fastify from 'fastify';
 import { z } from 'zod';
@@ -7,6 +7,7 @@ import { caseRoutes, enforceDeadlines } from './cases.ts';
 import { leavePage } from './page.ts';
 import { payrollRoutes } from './payroll.ts';
 import { find, firstRecords, type Records, Refusal } from './records.ts';
+import { serviceRoutes } from './services.ts';
 
 export interface Books {
   records: Records;
@@ -67,7 +68,13 @@ export async function startOffice({ file, port = 0, now = () => new Date() }: Of
       ? reply.code(422).send({ message: z.prettifyError(error) })
       : reply.code(error.statusCode ?? 500).send({ message: error.message }),
   );
-  for (const [route, handle] of Object.entries({ ...caseRoutes, ...payrollRoutes, ...budgetRoutes, ...watchRoutes })) {
+  for (const [route, handle] of Object.entries({
+    ...caseRoutes,
+    ...payrollRoutes,
+    ...budgetRoutes,
+    ...serviceRoutes,
+    ...watchRoutes,
+  })) {
     const [method = '', url = ''] = route.split(' ');
     app.route<{ Params: { id: string }; Headers: { 'idempotency-key'?: string } }>({
       method,
