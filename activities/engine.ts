@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
 import type { EntryKind } from '../domain/ledger/entry.ts';
+import type { DeployedLimits } from '../domain/limits/limit.ts';
 import type { ChildRef } from '../domain/mission/child.ts';
 import type { Manifest } from '../domain/mission/manifest.ts';
 import type { Model } from '../domain/models/model.ts';
@@ -8,6 +9,7 @@ import type { ModelSpec } from '../domain/models/turn.ts';
 import type { Policy } from '../domain/tools/policy.ts';
 import type { ToolCode, ToolSpec } from '../domain/tools/tool.ts';
 import type { Calendar } from '../domain/waits/calendar.ts';
+import type { CallQueues } from '../services/limits/call-queues.ts';
 import type { Log } from '../services/log.ts';
 import type { Database } from '../services/store/db/database.ts';
 import { isOutage } from '../services/store/db/errors.ts';
@@ -25,6 +27,7 @@ export interface Deployment {
   toolSpec(manifest: Manifest, name: string): ToolSpec | undefined;
   child(spec: ChildRef): { manifest: Manifest; hash: string } | undefined;
   model(name: string, spec: ModelSpec): Model | undefined;
+  readonly limits: DeployedLimits;
 }
 
 export interface EngineSettings {
@@ -49,6 +52,8 @@ export interface Engine {
   health?: DatabaseHealth;
   counters?: Counters;
   slots?: Slots;
+  /** Without it, as in `godwit/testing`, no call waits for a limit. */
+  callQueues?: CallQueues;
   /** Whether Temporal has the search attributes. */
   indexed?(): boolean;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */

@@ -4,8 +4,10 @@ import { advance } from './advance/advance.ts';
 import { MissionCache } from './cache/mission-cache.ts';
 import { execute } from './calls/execute.ts';
 import type { Engine } from './engine.ts';
+import { PARKED } from './limits/admission.ts';
+import { admissibleWork } from './limits/held-back.ts';
 import { drive } from './temporal/drive.ts';
-import { nextWork, withSteps } from './temporal/reply.ts';
+import { withSteps } from './temporal/reply.ts';
 import { runActivity, tryAgain } from './temporal/run-activity.ts';
 
 export interface Activities {
@@ -24,10 +26,11 @@ export function createActivities(engine: Engine): Activities {
 
   const executeStep = (input: ActivityInput, step: string) =>
     runActivity(engine, cache, input, step, async ({ mission, shouldStop }) => {
-      await execute(mission, step, shouldStop);
+      const parked = (await execute(mission, step, shouldStop)) === PARKED;
       await advance(mission, false);
-      const { soon, reply } = await mission.replayAndRead(nextWork);
-      const again = soon.find(({ call }) => call.ref.step === step);
+      const { soon, reply } = await admissibleWork(mission);
+      // A parked call that is due again gets a new activity, since a retry of this one would count as a crash.
+      const again = !parked && soon.find(({ call }) => call.ref.step === step);
       if (again)
         throw tryAgain(again.history.failure ? 'step_failed' : 'step_pending', Math.max(again.at - clock.now(), 1));
       return withSteps(mission.pins.id, { soon, reply });
@@ -37,7 +40,7 @@ export function createActivities(engine: Engine): Activities {
     advance: (input) =>
       runActivity(engine, cache, input, 'advance', async ({ mission }) => {
         await advance(mission, input.alone ?? false);
-        return withSteps(mission.pins.id, await mission.replayAndRead(nextWork));
+        return withSteps(mission.pins.id, await admissibleWork(mission));
       }),
     invoke: executeStep,
     turn: executeStep,

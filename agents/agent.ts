@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { describeErrors, fieldErrors } from '../domain/base/problem.ts';
 import type { Budget } from '../domain/budget/budget.ts';
+import { Concurrency } from '../domain/limits/limit.ts';
 import { AgentSettings, type Execution } from '../domain/mission/manifest.ts';
 import type { Context } from './context.ts';
 import { isTool, type Tool } from './tool.ts';
@@ -28,6 +29,8 @@ export interface AgentOptions<Input extends z.ZodType> {
   agents?: Child[];
   /** Overrides the default limits that it names. A mission that reaches one blocks until an operator raises it. */
   budget?: Budget;
+  /** How many of its missions may move at once, across all workers. The rest stay `queued`, oldest first. */
+  concurrency?: number;
   /** Marks a helper of other agents. Lists omit the agent, and those of its missions that are children. */
   specialist?: boolean;
   /** Who may start it (default `role:member`), and who may read its missions besides the requester. */
@@ -63,6 +66,8 @@ export interface Agent<Input extends z.ZodType = z.ZodType, Result = unknown> {
   readonly current: boolean;
   readonly declared?: true;
   readonly settings: AgentSettings;
+  /** Not among the settings, since missions do not pin it. */
+  readonly concurrency?: number;
   readonly input: Input;
   readonly tools: readonly (Tool | string)[];
   readonly agents: readonly Child[];
@@ -83,6 +88,8 @@ export function defineAgent<Input extends z.ZodType, Result, State>(
   const { name, version, current = false, input, tools = [], agents = [] } = options;
   const settings = AgentSettings.safeParse(options);
   if (!settings.success) throw refuse(describeErrors(fieldErrors(settings.error)));
+  const { data: concurrency, error } = Concurrency.optional().safeParse(options.concurrency);
+  if (error) throw refuse(describeErrors(fieldErrors(error, 'concurrency')));
   if (!input?._zod) throw refuse('input: must be a zod schema');
   if (!tools.every((tool) => typeof tool === 'string' || isTool(tool))) {
     throw refuse('tools: each must come from defineTool, or be the name of a tool');
@@ -97,6 +104,7 @@ export function defineAgent<Input extends z.ZodType, Result, State>(
     version,
     current,
     settings: settings.data,
+    concurrency,
     input,
     tools,
     agents,

@@ -3,6 +3,7 @@ import type { Recorded } from '../domain/base/json.ts';
 import { describeErrors, fieldErrors } from '../domain/base/problem.ts';
 import { toJsonSchema } from '../domain/base/schema.ts';
 import type { Caller } from '../domain/identity/identity.ts';
+import { Limit } from '../domain/limits/limit.ts';
 import type { Retry } from '../domain/tools/retry.ts';
 import { type Effect, type ToolCode, type ToolContext, ToolSpec } from '../domain/tools/tool.ts';
 import type { ApprovalOptions, Owners } from './primitives/await.ts';
@@ -36,6 +37,8 @@ export interface ToolOptions<Input extends z.ZodType> {
   retry?: Partial<Retry>;
   /** Default 60s. Too short gives up on healthy calls; too long delays the news that an `unsafe` call was cut off. */
   timeout?: string;
+  /** Across all workers, such as `{ rate: '5/s', concurrency: 2 }`. Calls over it wait their turn. */
+  limit?: Limit;
   /** No call is made until people have approved its exact input. */
   approval?: ToolApproval<z.output<Input>>;
 }
@@ -45,6 +48,7 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown> {
   readonly name: string;
   readonly spec: ToolSpec;
   readonly input: Input;
+  readonly limit?: Limit;
   readonly gate?: ToolCode['gate'];
   readonly compensate?: { tool: Tool | string; input?(input: never, result: never): unknown };
   /** Absent where the tool is only declared, and the worker supplies the code by name. */
@@ -77,7 +81,9 @@ export function declareTool<Input extends z.ZodType, Output>(options: ToolOption
   const { approval, gate } = options.approval ? split(options.approval) : {};
   const spec = ToolSpec.safeParse({ ...options, input: toJsonSchema(options.input), approval });
   if (!spec.success) throw new TypeError(`Tool "${options.name}": ${describeErrors(fieldErrors(spec.error))}`);
-  return { kind: 'godwit.tool', name: options.name, spec: spec.data, input: options.input, gate };
+  const { data: limit, error } = Limit.optional().safeParse(options.limit);
+  if (error) throw new TypeError(`Tool "${options.name}": ${describeErrors(fieldErrors(error, 'limit'))}`);
+  return { kind: 'godwit.tool', name: options.name, spec: spec.data, input: options.input, limit, gate };
 }
 
 /** Splits an approval rule into literal values, which the manifest pins, and functions, which stay in the code. */

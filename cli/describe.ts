@@ -69,6 +69,7 @@ export function describeOutcome({
   waits,
   waitsOmitted,
   retrying = [],
+  queued = [],
   compensation,
 }: Mission): string {
   if (status === 'completed') return describeResult(result);
@@ -79,9 +80,12 @@ export function describeOutcome({
   const retries = retrying.map(({ name, attempt, error, retryAt }) => {
     return `  Retrying    ${name} at ${retryAt}. Attempt ${attempt} failed: ${preview(error.message)}`;
   });
+  const queues = queued.map(({ step = 'the mission', for: queue, since }) => {
+    return `  Queued      ${step}, for the limit of ${queue.replace(':', ' ')}, since ${since}`;
+  });
   const undone = compensation?.undone.map(({ step }) => `  Undone      ${step}`) ?? [];
   const left = compensation?.notUndone.map(({ step, message }) => `  Not undone  ${step}: ${message}`) ?? [];
-  return [`Mission ${id} is ${status}.`, ...details, ...omitted, ...retries, ...undone, ...left].join('\n');
+  return [`Mission ${id} is ${status}.`, ...details, ...omitted, ...retries, ...queues, ...undone, ...left].join('\n');
 }
 
 /** What `inquiry` gives. Any agent's result that has an `answer` is shown in the same way. */

@@ -1,4 +1,5 @@
 import { Problem } from '../domain/base/problem.ts';
+import type { Limit } from '../domain/limits/limit.ts';
 import type { Manifest } from '../domain/mission/manifest.ts';
 import { type Model, type ModelSettings, providerOf } from '../domain/models/model.ts';
 import { type ModelSpec, usableModels, withFallbacks } from '../domain/models/turn.ts';
@@ -25,9 +26,19 @@ export class Models {
   constructor(configured: Record<string, ModelSettings>, env: Environment) {
     const fromEnvironment = configured.default ? undefined : modelFromEnvironment(env);
     this.#settings = { ...(fromEnvironment && { default: fromEnvironment }), ...configured };
-    const specOf = ({ baseUrl: _url, apiKey: _key, headers: _headers, ...spec }: ModelSettings): ModelSpec => spec;
+    const specOf = ({
+      baseUrl: _url,
+      apiKey: _key,
+      headers: _headers,
+      limit: _limit,
+      ...spec
+    }: ModelSettings): ModelSpec => spec;
     this.specs = Object.fromEntries(Object.entries(this.#settings).map(([name, each]) => [name, specOf(each)]));
     for (const name of Object.keys(this.specs)) this.#checkFallbacks(name);
+  }
+
+  get limits(): [name: string, limit: Limit | undefined][] {
+    return Object.entries(this.#settings).map(([name, { limit }]) => [name, limit]);
   }
 
   get keys(): string[] {

@@ -19,8 +19,10 @@ export async function toolsOfApi(api: string, settings: OpenApi, env: Environmen
   const { url, headers } = withoutUserInfo({ url: baseUrl, headers: settings.headers });
   const accessFor = await accessOf({ ...settings, url: baseUrl }, env);
   const receiver = { headers, accessFor, maxResponseBytes: settings.maxResponseBytes };
-  return operations.map(({ spec, operation }) => ({
+  return operations.map(({ spec, limit, operation }) => ({
     spec,
+    limit,
+    serverLimit: settings.limit,
     server: api,
     code: requestTool(receiver, (input) => toRequest(operation, url, settings.parameters, input)),
   }));
@@ -56,7 +58,7 @@ export function chosenOperations(api: string, settings: OpenApi, log?: Log) {
       const written = { name, description: description ?? operation.description, input: operation.input };
       const { data: spec, error } = ToolSpec.safeParse({ ...settings, ...rules, ...written });
       if (error) throw new Error(describeErrors(fieldErrors(error)));
-      return { spec, operation };
+      return { spec, limit: rules.limit, operation };
     } catch (error) {
       if (tools) throw refusal(`tools.${each.id}`, messageOf(error));
       log?.warn({ api, operation: each.id, reason: messageOf(error) }, 'an OpenAPI operation is left out');

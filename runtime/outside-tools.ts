@@ -36,7 +36,11 @@ export async function outsideTools({ tools, openapi, mcp }: Config, host: Host):
   const bound: BoundTool[] = [];
   for (const [name, { http, ...tool }] of Object.entries(tools)) {
     const spec = ToolSpec.parse({ ...tool, name, timeout: http.timeout ?? tool.timeout });
-    bound.push({ spec, code: httpTool({ ...http, accessFor: await accessOf(http, env) }, tool.input) });
+    bound.push({
+      spec,
+      limit: tool.limit,
+      code: httpTool({ ...http, accessFor: await accessOf(http, env) }, tool.input),
+    });
   }
   for (const [name, api] of Object.entries(openapi)) bound.push(...(await toolsOfApi(name, api, env, log)));
   const overMcp = await Promise.all(Object.entries(mcp).map(([name, server]) => toolsOfServer(name, server, host)));
@@ -63,7 +67,7 @@ async function toolsOfServer(server: string, settings: McpServer, host: Host): P
     }
     const { name = nameFor(server, tool.name, names), description, ...rules } = overrides.get(tool.name) ?? {};
     const spec = ToolSpec.parse({ ...settings, ...rules, ...tool, name, description: description ?? tool.description });
-    return { spec, server, code: mcpTool(connection, tool) };
+    return { spec, server, limit: rules.limit, serverLimit: settings.limit, code: mcpTool(connection, tool) };
   });
 }
 

@@ -6,6 +6,7 @@ import { declaredAgent } from '../agents/tool-loop/declared.ts';
 import { messageOf } from '../domain/base/failure.ts';
 import { Problem } from '../domain/base/problem.ts';
 import { toJsonSchema } from '../domain/base/schema.ts';
+import type { DeployedLimits } from '../domain/limits/limit.ts';
 import type { ChildRef, ChildSpec } from '../domain/mission/child.ts';
 import { type Manifest, unenforceable } from '../domain/mission/manifest.ts';
 import type { Model } from '../domain/models/model.ts';
@@ -13,6 +14,7 @@ import { type ModelSpec, noModel, READ_RESULT } from '../domain/models/turn.ts';
 import type { Redaction } from '../domain/tools/policy.ts';
 import type { ToolCode, ToolSpec } from '../domain/tools/tool.ts';
 import { hashOf, type Published } from '../services/store/deployment/manifests.ts';
+import { deployedLimits } from './limits.ts';
 import type { Models } from './models.ts';
 import { assertUnique, type BoundTool, Toolbox } from './toolbox.ts';
 
@@ -24,6 +26,7 @@ export interface BuiltIns {
 /** Merges the user's definitions over the built-in ones, by name, and checks that every reference resolves. */
 export class Registry implements Deployment {
   readonly published: (Published & { hash: string })[];
+  readonly limits: DeployedLimits;
   readonly #agents: Agent[];
   readonly #tools: Toolbox;
   readonly #models: Models;
@@ -47,6 +50,8 @@ export class Registry implements Deployment {
       const manifest = this.#manifest(agent);
       return { manifest, hash: hashOf(manifest), current: this.#isCurrent(agent) };
     });
+    const current = this.#agents.filter((agent) => this.#isCurrent(agent));
+    this.limits = deployedLimits(current, this.#tools.all([...current, ...this.#agents]), models);
   }
 
   model(name: string, spec: ModelSpec): Model | undefined {

@@ -2,6 +2,7 @@ import type { Agent } from '../agents/agent.ts';
 import { nameOf } from '../agents/runner/primitives.ts';
 import { isTool, type Tool } from '../agents/tool.ts';
 import { Problem } from '../domain/base/problem.ts';
+import type { Limit } from '../domain/limits/limit.ts';
 import type { ToolCode, ToolSpec } from '../domain/tools/tool.ts';
 
 export interface BoundTool {
@@ -9,6 +10,9 @@ export interface BoundTool {
   code: ToolCode;
   /** The MCP server or OpenAPI description that offers it. An agent that names the server gets all of its tools. */
   server?: string;
+  limit?: Limit;
+  /** The limit that all of its server's tools share. */
+  serverLimit?: Limit;
   /** Its compensation, where that was given as a definition. */
   compensationTool?: Tool;
 }
@@ -48,6 +52,13 @@ export class Toolbox {
     });
   }
 
+  /** The worker's tools, then those that agents hold by definition, each followed by its compensation. */
+  all(agents: Agent[]): BoundTool[] {
+    const held = agents.flatMap(({ tools }) => tools.flatMap((tool) => this.#resolve(tool) ?? []));
+    const compensation = ({ compensationTool }: BoundTool) => (compensationTool && bind(compensationTool)) ?? [];
+    return [...this.#tools.values(), ...held].flatMap((tool) => [tool, compensation(tool)].flat());
+  }
+
   #resolve(tool: Tool | string): BoundTool | undefined {
     return (typeof tool === 'string' ? undefined : bind(tool)) ?? this.#tools.get(nameOf(tool));
   }
@@ -66,9 +77,9 @@ export class Toolbox {
   }
 }
 
-function bind({ spec, input, gate, run, compensate }: Tool): BoundTool | undefined {
+function bind({ spec, input, limit, gate, run, compensate }: Tool): BoundTool | undefined {
   const compensationTool = isTool(compensate?.tool) ? compensate.tool : undefined;
-  return run && { spec, compensationTool, code: { input, gate, run, undo: compensate?.input } };
+  return run && { spec, limit, compensationTool, code: { input, gate, run, undo: compensate?.input } };
 }
 
 export function assertUnique(names: string[]): void {

@@ -15,6 +15,7 @@ import { concurrency, drainMs, type Environment, probeAddress, publicUrl } from 
 import type { Config } from './config/schema.ts';
 import { tracingFrom } from './config/tracing.ts';
 import { createEngine } from './engine.ts';
+import { startLimits } from './limits.ts';
 import { openMeaning } from './meaning/index.ts';
 import { startPresence } from './presence.ts';
 import { startProbes, type Vitals } from './probes.ts';
@@ -59,6 +60,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const presence = teardown.add(startPresence(engine));
     await presence.publish(registry.published);
     engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
+    await startLimits(engine, config, teardown);
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
     const activities = createActivities(engine);
     const { poller, disconnect } = await waitFor(POLLING, { env, log }, () =>
@@ -68,7 +70,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const done = poller.run();
     const loops = [
       presence,
-      startSweep(db, workflows, log, config.engine.sweepInterval),
+      startSweep(db, workflows, log, config.engine.sweepInterval, () => engine.deployment.limits),
       startRetention(db, workflows, log),
       ...(meaning.embedder ? [startIndexer(db, log, meaning.embedder)] : []),
       startNotifications(db, log, config, env, () => publicUrl(env)),

@@ -6,6 +6,7 @@ import { statusAtRest, statusOnStart } from '../../domain/ledger/status.ts';
 import { withdrawal } from '../../domain/waits/wait.ts';
 import type { Decision, LiveMission, Snapshot } from '../cache/live-mission.ts';
 import type { Engine } from '../engine.ts';
+import { Seat } from '../limits/seat.ts';
 import { conclude } from '../recovery/compensation.ts';
 import { reuseSteps } from '../recovery/fork-replay.ts';
 import { serveAwaits } from '../steps/await.ts';
@@ -19,10 +20,10 @@ import { applyDeadlines, openBlock } from './open-wait.ts';
 import { attempts, pendingCalls } from './pending-calls.ts';
 
 /**
- * Says what should happen next, or `[]` for nothing. A rule may read the database, but never writes to it:
+ * Says what should happen next, or `[]` for nothing. A rule may read the database, but never writes to the ledger:
  * `LiveMission.update` carries out what it returns. `alone` says that none of the mission's calls is in flight.
  */
-type Rule = (snapshot: Snapshot, engine: Engine, alone: boolean) => Decision | Promise<Decision>;
+type Rule = (snapshot: Snapshot, engine: Engine, alone: boolean, seat?: Seat) => Decision | Promise<Decision>;
 
 /**
  * Asked in this order, and only while the agent awaits that kind. A child starts before it is joined. Awaits come
@@ -42,10 +43,12 @@ const RULES: Rule[] = [
   cancelUnwantedChildren,
   carryOutStop,
   // From here on the mission is being worked on, and users should see that before any step.
-  ({ status }) => statusOnStart(status),
+  ({ status }, _engine, _alone, seat) => (seat ? [] : statusOnStart(status)),
   // Deadlines pass even if the agent's code is broken, and broken code must record no further step.
   applyDeadlines,
   blockOnFault,
+  // A mission that its agent's `concurrency` keeps queued goes no further.
+  takeSeat,
   // A fork takes its original's outcome before any rule can produce a new one.
   reuseSteps,
   // Steps that settle at once come before those that open a wait, which their results may make unnecessary.
@@ -71,17 +74,20 @@ const MAX_ENTRY_CHARS = 64_000_000;
 
 /** Appends everything that follows from the ledger without a call to a model or a tool. */
 export async function advance(mission: LiveMission, alone: boolean): Promise<void> {
+  const seat = Seat.of(mission);
   async function decide(snapshot: Snapshot): Promise<Decision> {
     for (const rule of rulesFor(snapshot.state)) {
-      const answer = rule(snapshot, mission.engine, alone);
+      const answer = rule(snapshot, mission.engine, alone, seat);
       // Most rules answer at once, and this runs several times a step.
       const decision = answer instanceof Promise ? await answer : answer;
       if (typeof decision === 'function') return decision;
       if (decision.length > 0) return withWithdrawals(snapshot, oneCommit(snapshot, decision));
+      if (rule === takeSeat && mission.unseated) break;
     }
     return [];
   }
   while (await mission.update(decide));
+  await seat?.leaveIfResting();
 }
 
 /** As many of the drafts as one commit takes. One that the agent has made too large blocks the mission instead. */
@@ -127,6 +133,10 @@ function carryOutStop(snapshot: Snapshot, engine: Engine, alone: boolean): Draft
   return stopRequest && alone && isReadyToStop(snapshot) ? conclude(snapshot, engine, stopRequest) : [];
 }
 
+function takeSeat(snapshot: Snapshot, _engine: Engine, _alone: boolean, seat?: Seat): Draft[] | Promise<Draft[]> {
+  return seat ? seat.take(snapshot) : [];
+}
+
 function blockOnFault({ fault, run, state }: Snapshot, { settings: { maxLocalSteps } }: Engine): Draft[] {
   if (fault) return [openBlock(fault)];
   if (!run || state.localStreak < maxLocalSteps) return [];
@@ -146,6 +156,6 @@ export function settleCalls(snapshot: Snapshot, lost?: EntryOf<'claim'>): Draft[
 }
 
 function showStatus(snapshot: Snapshot): Draft[] {
-  const children = awaitedChildren(snapshot).map((child) => child.status);
+  const children = awaitedChildren(snapshot);
   return statusAtRest(snapshot.status, snapshot.state, { calling: attempts(snapshot).length > 0, children });
 }

@@ -51,6 +51,10 @@ export class LiveMission {
   conversationBytes = 0;
   /** The tool calls that this worker is making. Heartbeats carry them, since most have no entry until they end. */
   readonly calling = new Set<CallInFlight>();
+  /** Its agent has a `concurrency`, and the last `advance` found no seat for it. */
+  unseated = false;
+  /** The head at which it was last found to have a seat. */
+  seatedAt: number | undefined;
   readonly engine: Engine;
 
   readonly #startedBytes: number;

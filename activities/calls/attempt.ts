@@ -3,6 +3,7 @@ import { clock } from '../../domain/base/clock.ts';
 import type { Failure } from '../../domain/base/failure.ts';
 import { type Budget, isLowered } from '../../domain/budget/budget.ts';
 import type { Metered } from '../../domain/ledger/entry.ts';
+import type { TimeQueued } from '../../domain/limits/limit.ts';
 import { timeLeftMs } from '../../domain/mission/constraints.ts';
 import { pauseAfter, type Retry } from '../../domain/tools/retry.ts';
 import type { BlockCause } from '../../domain/waits/block.ts';
@@ -35,6 +36,7 @@ export interface AttemptFailure extends Metered {
   error: Failure;
   /** Default: now, for an attempt that failed before any call. */
   startedAt?: string;
+  queued?: TimeQueued;
   model?: string;
   /** It is certain that a tool's call had no effect. */
   didNothing?: true;

@@ -4,6 +4,7 @@ import { idempotencyKeyOf } from '../../domain/ledger/entry.ts';
 import { settleCalls } from '../advance/advance.ts';
 import { type Attempt, attemptAt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
+import { PARKED } from '../limits/admission.ts';
 import { NOT_YET } from './budget.ts';
 import { callFetch } from './fetch-call.ts';
 import { callModel } from './model-call.ts';
@@ -14,7 +15,11 @@ const CLAIM_POLL_MS = 200;
 const CLAIM_GRACE_MS = 2000;
 
 /** Makes a step's next attempt if it is due. If another activity is making it, waits for that one's outcome. */
-export async function execute(mission: LiveMission, step: string, shouldStop: () => boolean): Promise<void> {
+export async function execute(
+  mission: LiveMission,
+  step: string,
+  shouldStop: () => boolean,
+): Promise<typeof PARKED | undefined> {
   const { engine } = mission;
   const key = idempotencyKeyOf(mission.pins.id, step);
   while (!shouldStop()) {
@@ -36,7 +41,8 @@ export async function execute(mission: LiveMission, step: string, shouldStop: ()
         .during(mission.pins.id, (aborted) => make(mission, attempt, aborted))
         .finally(() => engine.calls.delete(key));
       engine.calls.set(key, call);
-      if ((await call) !== NOT_YET) return;
+      const outcome = await call;
+      if (outcome !== NOT_YET) return outcome === PARKED ? outcome : undefined;
     }
     await elsewhere;
     await mission.catchUp();

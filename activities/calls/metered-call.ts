@@ -11,6 +11,7 @@ import type { BlockCause } from '../../domain/waits/block.ts';
 import { TextStream } from '../../services/store/ledger/text-chunks.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
+import { type Admission, whenAdmitted } from '../limits/admission.ts';
 import { keeping } from '../temporal/let-go.ts';
 import { type AttemptFailure, recordFailure } from './attempt.ts';
 import { claimTokens, NOT_YET } from './budget.ts';
@@ -47,11 +48,24 @@ const RETRIED: Partial<Record<ModelErrorKind, string>> = { reasoning_refused: 'r
 
 const RESERVATION_POLL_MS = 100;
 
-/** The one place where a model is called: reserve, call, settle. */
+/** The one place where a model is called: queue, reserve, call, settle. */
 export async function callMetered<Reply extends Priced>(
   mission: LiveMission,
   attempt: Attempt,
   call: MeteredCall<Reply>,
+  aborted: AbortSignal,
+): Promise<unknown> {
+  const outcome = await whenAdmitted(mission, attempt, timeLeftMs(mission.pins.started), (admission) =>
+    callAdmitted(mission, attempt, call, admission, aborted),
+  );
+  return outcome === NOT_YET ? sleep(RESERVATION_POLL_MS, NOT_YET) : outcome;
+}
+
+async function callAdmitted<Reply extends Priced>(
+  mission: LiveMission,
+  attempt: Attempt,
+  call: MeteredCall<Reply>,
+  { place, queued }: Admission,
   aborted: AbortSignal,
 ): Promise<unknown> {
   const { spec, need, record } = call;
@@ -60,7 +74,7 @@ export async function callMetered<Reply extends Priced>(
   const { started } = mission.pins;
   if (timeLeftMs(started) === 0) return record({ error: OUT_OF_TIME }, { startedAt, model: spec.model });
   const offer = await claimTokens(mission, attempt, need);
-  if (offer === NOT_YET) return sleep(RESERVATION_POLL_MS, NOT_YET);
+  if (offer === NOT_YET) return offer;
   if ('error' in offer) return fail({ ...offer, blocks: 'budget_spent' });
   if (isStale(attempt) && (await isOvertaken(mission, attempt, true))) return NOT_YET;
   const { reserved } = offer;
@@ -69,11 +83,10 @@ export async function callMetered<Reply extends Priced>(
   const stream = new TextStream(mission.engine.db, mission.pins.id, attempt.call.ref.step, number);
   const expired = expiry(timeLeftMs(started), toMs(spec.timeout));
   const cutOff = AbortSignal.any([aborted, expired]);
-  const { response, firstTextAt } = await keeping(
-    mission,
-    send(call, reserved, cutOff, (text) => stream.write(text)),
-  );
-  const settled = { startedAt, ...settlement(response, reserved, spec) };
+  const sending = send(call, reserved, cutOff, (text) => stream.write(text));
+  place?.holdDuring(sending);
+  const { response, firstTextAt } = await keeping(mission, sending);
+  const settled = { startedAt, queued, ...settlement(response, reserved, spec) };
 
   if (response instanceof ModelError && expired.aborted) {
     await record({ error: OUT_OF_TIME }, { ...settled, model: spec.model });

@@ -7,6 +7,7 @@ import { missingPrice, noModel } from '../../domain/models/turn.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import { withConversation } from '../cache/conversations.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
+import { modelNameOf } from '../limits/queue-of.ts';
 import { toolsOf } from './authorize-tool.ts';
 import { callMetered, failAttempt, type MeteredCall } from './metered-call.ts';
 
@@ -14,7 +15,7 @@ import { callMetered, failAttempt, type MeteredCall } from './metered-call.ts';
 export async function callModel(mission: LiveMission, attempt: Attempt<'turn'>, aborted: AbortSignal) {
   const { manifest, started } = mission.pins;
   const { ref, input } = attempt.call;
-  const name = attempt.history.fallback ?? input.model ?? manifest.model ?? 'default';
+  const name = modelNameOf(manifest, attempt) ?? 'default';
   const spec = Object.hasOwn(manifest.models, name) ? manifest.models[name] : undefined;
   const record = (fields: Partial<DraftOf<'turn'>>) => mission.record({ kind: 'turn', ...ref, input, ...fields });
   if (!spec) return record({ error: { code: 'no_model', message: noModel(name) } });

@@ -13,6 +13,7 @@ import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import { type LiveMission, MissionGone } from '../cache/live-mission.ts';
 import { withDbRetry } from '../engine.ts';
+import { type Admission, whenAdmitted } from '../limits/admission.ts';
 import { keeping } from '../temporal/let-go.ts';
 import { type Approved, checkApproval } from './approval-gate.ts';
 import { type AttemptFailure, recordFailure } from './attempt.ts';
@@ -20,6 +21,8 @@ import { claimCall, NOT_YET } from './budget.ts';
 import { isOvertaken, isStale } from './fencing.ts';
 
 const MAX_RESULT_CHARS = 32_000_000;
+/** A tool that runs on after its timeout keeps its place under a limit, but not for ever. */
+const OVERRUN_MS = 60_000;
 
 /** The tool's result or `ToolError`, or any other exception that it threw. */
 type ToolResponse = { outcome: Answer } | { thrown: unknown };
@@ -27,26 +30,42 @@ type Answer = Outcome & { doubtful?: true };
 
 const ABORTED: Failure = { code: 'aborted', message: 'The mission was aborted.' };
 
-/** The one place where a tool runs: authorize, claim if need be, call, record. */
+/** The one place where a tool runs: authorize, queue and claim if need be, call, record. */
 export async function callTool(mission: LiveMission, attempt: Attempt<'tool'>, aborted: AbortSignal): Promise<unknown> {
   const approved = await checkApproval(mission, attempt);
   if (!approved) return;
-  const call = callApproved(mission, attempt, approved, aborted);
-  return approved.spec.effect === 'unsafe' ? keeping(mission, call) : call;
+  const checkedAt = clock.now();
+  return whenAdmitted(mission, attempt, timeLeftFor(mission, attempt, approved), async (admission) => {
+    const { validUntil = Infinity } = attempt.call;
+    // What it rests on has gone stale in the queue, which the next check finds.
+    if (admission.place && checkedAt <= validUntil && clock.now() > validUntil) return NOT_YET;
+    const call = callApproved(mission, attempt, approved, admission, aborted);
+    return approved.spec.effect === 'unsafe' ? keeping(mission, call) : call;
+  });
 }
 
-async function callApproved(mission: LiveMission, attempt: Attempt<'tool'>, approved: Approved, aborted: AbortSignal) {
+/** The time limit does not stop a write that has been attempted, since that may have had its effect. */
+function timeLeftFor({ pins }: LiveMission, { history }: Attempt, { spec, undoes }: Approved): number {
+  return !undoes && (spec.effect === 'read' || history.attempt === 0) ? timeLeftMs(pins.started) : Infinity;
+}
+
+async function callApproved(
+  mission: LiveMission,
+  attempt: Attempt<'tool'>,
+  approved: Approved,
+  { place, queued }: Admission,
+  aborted: AbortSignal,
+) {
   const { engine } = mission;
   const { spec, code, requester, consent, undoes } = approved;
   const { id: missionId, sharesBudget } = mission.pins;
   const { ref, input, async } = attempt.call;
   const startedAt = clock.iso();
-  const fail = (failure: AttemptFailure) => recordFailure(mission, attempt, spec.retry, { startedAt, ...failure });
+  const fail = (failure: AttemptFailure) =>
+    recordFailure(mission, attempt, spec.retry, { startedAt, queued, ...failure });
   const block = (code: BlockCause, message: string) =>
     fail({ error: { code, message }, blocks: code, didNothing: true });
-  // The time limit does not stop a write that has been attempted, since that may have had its effect.
-  const timed = !undoes && (spec.effect === 'read' || attempt.history.attempt === 0);
-  const leftMs = timed ? timeLeftMs(mission.pins.started) : Infinity;
+  const leftMs = timeLeftFor(mission, attempt, approved);
   if (leftMs === 0) return mission.record({ kind: 'tool', ...ref, input, async, error: OUT_OF_TIME });
   if (!code) return block('tool_missing', `This worker has no code for the tool ${spec.name}.`);
   if (async && !engine.publicUrl) return block('setting_missing', 'A callback needs GODWIT_PUBLIC_URL on the workers.');
@@ -62,7 +81,7 @@ async function callApproved(mission: LiveMission, attempt: Attempt<'tool'>, appr
   if (offer && 'error' in offer) return block('budget_spent', offer.error.message);
   const usage = offer || undoes ? undefined : { toolCalls: 1 };
   const record = (outcome: Answer, metered?: Metered) =>
-    mission.record({ kind: 'tool', ...ref, input, async, ...consent, ...outcome, startedAt, ...metered });
+    mission.record({ kind: 'tool', ...ref, input, async, ...consent, ...outcome, startedAt, queued, ...metered });
 
   const abort = new AbortController();
   const span = spanRef(missionId, ref.step);
@@ -81,6 +100,7 @@ async function callApproved(mission: LiveMission, attempt: Attempt<'tool'>, appr
   };
   if (isStale(attempt) && (await isOvertaken(mission, attempt, Boolean(offer)))) return NOT_YET;
   const running = underSpan(span, () => run(code, approved.input, context));
+  place?.holdDuring(withTimeout(timeoutMs + OVERRUN_MS, running));
   const limitMs = spec.effect === 'read' ? Math.min(timeoutMs, leftMs) : timeoutMs;
   const call = { step: ref.step, name: ref.name, startedAt: new Date(clock.now()).toISOString() };
   mission.calling.add(call);

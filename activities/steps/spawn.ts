@@ -51,10 +51,17 @@ type Spawn = RequestOf<'spawned'>;
 type Deployed = { manifest: Manifest; hash: string };
 
 /** Whether this agent, or any below it, has tools with effects. */
-function mayWrite({ deployment }: Engine, manifest: Manifest): boolean {
-  const family = new Set([manifest]);
-  for (const { agents } of family) for (const spec of agents) family.add(deployment.child(spec)?.manifest ?? manifest);
-  return [...family].some(({ tools }) => tools.some(({ effect }) => effect !== 'read'));
+function mayWrite(engine: Engine, manifest: Manifest): boolean {
+  const family = [manifest, ...descendantsOf(engine, manifest)];
+  return family.some(({ tools }) => tools.some(({ effect }) => effect !== 'read'));
+}
+
+/** The agents that this one may start, directly or through others. */
+export function descendantsOf({ deployment }: Engine, manifest: Manifest): Manifest[] {
+  const childrenOf = ({ agents }: Manifest) => agents.flatMap((spec) => deployment.child(spec)?.manifest ?? []);
+  const found = new Set(childrenOf(manifest));
+  for (const each of found) for (const child of childrenOf(each)) found.add(child);
+  return [...found];
 }
 
 /** A child can do nothing that its requester could not have started directly. */

@@ -5,8 +5,8 @@ import { advance } from '../advance/advance.ts';
 import type { MissionCache } from '../cache/mission-cache.ts';
 import { execute } from '../calls/execute.ts';
 import type { Engine } from '../engine.ts';
+import { admissibleWork } from '../limits/held-back.ts';
 import { unlaunched } from '../steps/spawn.ts';
-import { nextWork } from './reply.ts';
 import type { ActivityRun } from './run-activity.ts';
 
 /** While a call is in flight, the ledger is checked this often for decisions and deadlines. */
@@ -29,7 +29,7 @@ export async function drive(engine: Engine, cache: MissionCache, activityRun: Ac
     }
     const { mission } = activityRun;
     await advance(mission, inFlight.size === 0);
-    const { soon, reply } = await mission.replayAndRead(nextWork);
+    const { soon, reply } = await admissibleWork(mission);
     // Only the workflow can start a child's workflow, so a new child ends this activity.
     const stopping =
       shouldStop() ||

@@ -19,7 +19,8 @@ export interface NextWork {
   reply: Reply;
 }
 
-export function nextWork(snapshot: Snapshot): NextWork {
+/** `heldUntil` gives a time for each call that a limit holds back: infinite, if only a wake ends that. */
+export function nextWork(snapshot: Snapshot, heldUntil?: (attempt: Attempt) => number | undefined): NextWork {
   const { head, state } = snapshot;
   const { phase } = state;
   const idle = (rest: Partial<Reply>) => ({ soon: [], reply: { head, steps: [], ...rest } });
@@ -28,8 +29,11 @@ export function nextWork(snapshot: Snapshot): NextWork {
   if (phase.name === 'unreadable') return idle(state.isBlockedBy('version_missing') ? {} : { wakeAt: clock.now() });
   if (state.stopRequest) return idle({ draining: isReadyToStop(snapshot) || undefined });
   const horizon = clock.now() + SHORT_BACKOFF_MS;
-  const all = attempts(snapshot);
+  const pending = attempts(snapshot);
+  const held = heldUntil ? pending.map(heldUntil) : [];
+  const all = pending.filter((_, index) => held[index] === undefined);
   const timers = [
+    ...held.flatMap((at) => (at === undefined ? [] : { at, what: 'Next try of a queued call' })),
     ...all.flatMap(({ at, call }) => (at > horizon ? { at, what: `Retry of ${call.ref.step}` } : [])),
     ...state.openWaits.map((wait) => ({ at: nextDue(wait), what: describeDue(wait) })),
   ];

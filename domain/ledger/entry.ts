@@ -1,6 +1,7 @@
 import type { Failure } from '../base/failure.ts';
 import type { Budget, Usage } from '../budget/budget.ts';
 import type { Actor, Caller, Names } from '../identity/identity.ts';
+import type { TimeQueued } from '../limits/limit.ts';
 import type { OpenChild, Parent } from '../mission/child.ts';
 import type { CompensationReport, Stop, Undo, UndoPlan } from '../mission/compensation.ts';
 import type { Constraints } from '../mission/constraints.ts';
@@ -43,6 +44,7 @@ export interface ModelCall extends Partial<Pick<ModelReply, 'model' | 'tokens' |
   attempt?: number;
   size?: PromptSize;
   startedAt?: string;
+  queued?: TimeQueued;
   firstTextAt?: string;
 }
 
@@ -66,6 +68,7 @@ export interface Carried {
   grants?: Record<string, Grant>;
   reuse?: Reuse;
   localStreak?: number;
+  quiet?: true;
 }
 
 /** Where a durable agent continues from. Without `state`, that is its `init`. */
@@ -102,7 +105,8 @@ interface Bodies {
     constraints: Constraints;
     input: unknown;
   };
-  status: { status: OpenStatus };
+  /** With `quiet` the mission only begins or ends a sleep, which is not announced. */
+  status: { status: OpenStatus; quiet?: true };
   budget: { budget: Budget; by: string };
 
   // Outcomes: each step has exactly one.
@@ -113,6 +117,7 @@ interface Bodies {
       editedInput?: unknown;
       approvedBy?: string[];
       startedAt?: string;
+      queued?: TimeQueued;
       statedBy?: string;
       async?: true;
       /** It has an error, but may have had its effect. */
@@ -141,7 +146,14 @@ interface Bodies {
    * out an outage, and the two attempts count as one call.
    */
   failure: StepRef &
-    Metered & { attempt: number; error: Failure; startedAt: string; model?: string; didNothing?: true } & (
+    Metered & {
+      attempt: number;
+      error: Failure;
+      startedAt: string;
+      queued?: TimeQueued;
+      model?: string;
+      didNothing?: true;
+    } & (
       | { retryAt: string; fallback?: string; outage?: true; blocks?: never }
       | { blocks: BlockCause; retryAt?: never; fallback?: never; outage?: never }
     );

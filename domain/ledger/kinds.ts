@@ -35,11 +35,12 @@ const byAbort = ({ abort }: DraftOf<'cancel'>) => (abort ? ABORT_KEY : CANCEL_KE
 /** A child's workflow is started by its parent's, not by the outbox. */
 const unlessChild = ({ parent }: DraftOf<'started'>) => !parent;
 const ifReplied = ({ reply }: DraftOf<'message'>) => reply !== undefined;
+const unlessQuiet = ({ quiet }: DraftOf<'status'>) => !quiet;
 
 /** Every kind of entry. A kind that is added to `entry.ts` does not compile until it has a row here. */
 const KINDS = {
   started: { role: 'mission', key: none, wakes: unlessChild, resumes: false, announced: false, traced: true },
-  status: { role: 'mission', key: none, wakes: false, resumes: false, announced: true, traced: false },
+  status: { role: 'mission', key: none, wakes: false, resumes: false, announced: unlessQuiet, traced: false },
   budget: { role: 'mission', key: none, wakes: false, resumes: false, announced: false, traced: false },
   ended: { role: 'mission', key: none, wakes: false, resumes: false, announced: true, traced: true },
 

@@ -33,6 +33,8 @@ export class MissionState {
   progress = 0;
   /** Entries in a row that involved neither a call nor a wait. */
   localStreak = 0;
+  /** Its status is that of a sleep, of which nobody was told. */
+  quiet = false;
 
   private readonly missionId: string;
   private readonly steps = new Map<string, StepHistory>();
@@ -66,6 +68,7 @@ export class MissionState {
       grants: unlessEmpty(grants),
       reuse,
       localStreak: localStreak || undefined,
+      quiet: this.quiet || undefined,
     };
   }
 
@@ -121,19 +124,21 @@ export class MissionState {
     const { phase } = this;
     switch (entry.kind) {
       case 'started':
-      case 'status':
       case 'event':
       case 'message':
       case 'callback':
+        return phase;
+      case 'status':
+        this.quiet = entry.status === 'waiting' && entry.quiet === true;
         return phase;
       case 'budget':
         for (const [id, { failure }] of this.steps)
           if (failure?.blocks === 'budget_spent') this.#amend(id, { failures: 0, failure: undefined });
         return phase;
       case 'child': {
-        const { of, missionId, status, stopping = this.children.get(of)?.stopping } = entry;
+        const { of, missionId, status, quiet, stopping = this.children.get(of)?.stopping } = entry;
         if (hasEnded(status)) this.children.delete(of);
-        else this.children.set(of, { missionId, status, stopping });
+        else this.children.set(of, { missionId, status, stopping, quiet });
         return phase;
       }
       case 'diverged':
@@ -172,6 +177,7 @@ export class MissionState {
     this.grants = new Map(Object.entries(grants));
     this.reuse = reuse;
     this.revised = false;
+    this.quiet = entry.quiet ?? false;
     this.localStreak = entry.kind === 'undoing' ? 0 : localStreak + 1;
     for (const open of [this.steps, this.waits, this.settled]) open.clear();
   }

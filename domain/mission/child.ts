@@ -31,6 +31,8 @@ export interface OpenChild {
   status: MissionStatus;
   /** The parent has asked it to stop. */
   stopping?: true;
+  /** It got this status by beginning or ending a sleep. */
+  quiet?: true;
 }
 
 /** Without a version, the current one. */

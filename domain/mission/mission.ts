@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Failure } from '../base/failure.ts';
 import { Name, Slug } from '../base/text.ts';
 import { Budget, Usage } from '../budget/budget.ts';
+import { Queued } from '../limits/limit.ts';
 import { Wait } from '../waits/wait.ts';
 import { CompensationReport } from './compensation.ts';
 import { Constraints } from './constraints.ts';
@@ -103,6 +104,10 @@ export const Mission = z
       .array(Retrying)
       .optional()
       .describe("Up to 10 calls that have failed and will be tried again, its children's included. Absent if none."),
+    queued: z
+      .array(Queued)
+      .optional()
+      .describe("Up to 10 calls and missions that wait for a limit, its children's included. Absent if none."),
     usage: Usage.describe("Its own and its children's."),
     estimated: Usage.describe(
       'The part of `usage` that is reserved for calls in flight, or charged for calls of unknown size.',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { JsonSchema } from '../base/schema.ts';
+import { Limit } from '../limits/limit.ts';
 import { DEFAULT_RETRY, Retry } from '../tools/retry.ts';
 import { Timeout } from '../tools/tool.ts';
 import { defaultOutputTokens } from './families.ts';
@@ -172,6 +173,7 @@ const Fields = z.strictObject({
   stallTimeout: Timeout.default('2m'),
   stream: z.boolean().default(true),
   retry: Retry.prefault(DEFAULT_RETRY),
+  limit: Limit.optional(),
   /** The name of the configured model to fall back on. */
   fallback: z.string().min(1).optional(),
   /** Extra fields of the request body, such as `temperature` or `thinking`. Null leaves a field out. */

@@ -2,8 +2,8 @@ import type { JsonSchema } from '../base/schema.ts';
 import type { Manifest } from '../mission/manifest.ts';
 import type { ModelReply, ModelSettings } from './model.ts';
 
-/** The part of a model that a mission pins. Its address and secrets are always the deployed ones. */
-export type ModelSpec = Omit<ModelSettings, 'baseUrl' | 'apiKey' | 'headers'>;
+/** The part of a model that a mission pins. Its address, secrets and limit are always the deployed ones. */
+export type ModelSpec = Omit<ModelSettings, 'baseUrl' | 'apiKey' | 'headers' | 'limit'>;
 
 /** The result of one of the model's calls: a reference to a tool's step, or text that the agent supplies. */
 export type CallResult = { step: string; offset?: number } | { text: string; isError?: boolean };

@@ -6,7 +6,7 @@ import type { MissionStatus } from '../mission/mission.ts';
 import { outcomeText } from '../threads/thread.ts';
 import { isBarred } from '../waits/decision.ts';
 import { describeTerms, nameIn } from '../waits/describe.ts';
-import { approvers, type Wait } from '../waits/wait.ts';
+import { approvers, isSleep, type Wait } from '../waits/wait.ts';
 import { missionPage, waitPage } from './portal-links.ts';
 
 export const NotificationType = z.enum([
@@ -76,7 +76,7 @@ function newsOf({ started, entry, waits }: NotificationContext): News[] {
   if (!hasTrait(entry, 'announced')) return [];
   const recipient = started.requester.subject;
   if (playsRole(entry, 'wait'))
-    return waits.filter(({ id }) => id === entry.waitId).map((wait) => waitNews(entry, wait));
+    return waits.filter((wait) => wait.id === entry.waitId && !isSleep(wait)).map((wait) => waitNews(entry, wait));
   // A child that is not detached sends no status or message of its own: its parent's cover it.
   if (started.parent?.leaders.length) return [];
   if (entry.kind === 'message') {

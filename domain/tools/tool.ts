@@ -3,6 +3,7 @@ import { Duration, toMs } from '../base/duration.ts';
 import { JsonSchema } from '../base/schema.ts';
 import { Slug } from '../base/text.ts';
 import type { Caller } from '../identity/identity.ts';
+import { Limit } from '../limits/limit.ts';
 import { CompensationRule } from '../mission/compensation.ts';
 import { ApprovalRule } from '../waits/rule.ts';
 import { DEFAULT_RETRY, Retry } from './retry.ts';
@@ -20,18 +21,19 @@ export const ToolRules = z.object({
   effect: Effect.default('unsafe'),
   retry: Retry.prefault(DEFAULT_RETRY),
   timeout: Timeout.default('60s'),
+  limit: Limit.optional(),
   approval: ApprovalRule.required({ from: true }).optional(),
   compensate: z
     .preprocess((rule) => (typeof rule === 'string' ? { tool: rule } : rule), CompensationRule.omit({ computed: true }))
     .optional(),
 });
 
-/** The part of a tool that a mission pins. Its code, address and secrets are always the deployed ones. */
+/** The part of a tool that a mission pins. Its code, address, secrets and limit are always the deployed ones. */
 export const ToolSpec = z.object({
   name: Slug,
   description: z.string(),
   input: JsonSchema,
-  ...ToolRules.shape,
+  ...ToolRules.omit({ limit: true }).shape,
   /** Without `from`, the tool's code computes it. */
   approval: ApprovalRule.optional(),
   compensate: CompensationRule.optional(),

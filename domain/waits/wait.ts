@@ -203,3 +203,8 @@ function change(wait: Wait, entry: EntryOf<KindOf<'wait'>>): Partial<Wait> {
       return { status: entry.status, settledAt: entry.at, remind: undefined, escalate: undefined };
   }
 }
+
+/** A plain `ctx.sleep`, of which nobody is told. A timer with a label of its own is announced like any wait. */
+export function isSleep({ kind, label }: Pick<WaitTerms, 'kind' | 'label'>): boolean {
+  return kind === 'time' && label === 'sleep';
+}

@@ -4,6 +4,7 @@ import { Name, Slug } from '../../domain/base/text.ts';
 import { Limits } from '../../domain/identity/api-limits.ts';
 import { AuthSettings } from '../../domain/identity/auth.ts';
 import { DocumentSettings } from '../../domain/knowledge/document.ts';
+import { Concurrency } from '../../domain/limits/limit.ts';
 import { EventSettings } from '../../domain/mission/business-key.ts';
 import { AgentSettings } from '../../domain/mission/manifest.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
@@ -38,6 +39,7 @@ const DeclaredAgent = z.strictObject({
   // YAML reads 1.10 as 1.1, so only a whole number may go unquoted.
   version: z.union([Name, z.int().transform(String)], { error: 'must be text: put it in quotes' }).default('1'),
   instructions: z.string(),
+  concurrency: Concurrency.optional(),
   tools: z.array(Slug).default([]),
   agents: z
     .array(

@@ -40,6 +40,10 @@ class Deployments implements Deployment {
     for (const { manifest } of registry.published) this.#byVersion.set(keyOf(manifest), registry);
   }
 
+  get limits() {
+    return this.#newest.limits;
+  }
+
   agent(manifest: Manifest) {
     return this.#with(manifest).agent(manifest);
   }

@@ -43,6 +43,7 @@ export function replaceTools(registry: Registry, given: Record<string, Replaceme
       throw new TypeError(`tools.${name}: there is no tool ${name} to replace.`);
   }
   return {
+    limits: { calls: new Map(), missions: new Map() },
     agent: (manifest) => registry.agent(manifest),
     child: (spec) => registry.child(spec),
     model: (name, spec) => registry.model(name, spec),

@@ -1,3 +1,4 @@
+import type { DeployedLimits } from '../../domain/limits/limit.ts';
 import type { Log } from '../log.ts';
 import { forAll, Loop } from '../loop.ts';
 import type { Database } from '../store/db/database.ts';
@@ -10,9 +11,15 @@ const PAUSE_MS = 5000;
 const UNSTARTED_HEAD = 2;
 
 /** Checks each open mission once an interval, at most 100 at a time, and replaces a closed or missing workflow. */
-export function startSweep(db: Database, workflows: Workflows, log: Log, intervalMs: number): Loop {
+export function startSweep(
+  db: Database,
+  workflows: Workflows,
+  log: Log,
+  intervalMs: number,
+  limits?: () => DeployedLimits,
+): Loop {
   return new Loop('the sweep', Math.min(PAUSE_MS, intervalMs), log, async () => {
-    await forAll(await takeUnswept(db, intervalMs, BATCH), async ({ missionId, head, still }) => {
+    await forAll(await takeUnswept(db, intervalMs, BATCH, limits?.()), async ({ missionId, head, still }) => {
       const run = await workflows.describe(missionId);
       if (await revive(db, workflows, missionId, run)) {
         // A new mission's start may still be in the outbox, or a child's with its parent, after an outage or in a backlog.

@@ -11,8 +11,8 @@ export function wakeHandler(db: Database, workflows: Workflows): OutboxHandler {
     topic: 'wake',
     leaseMs: CALL_TIMEOUT_MS + 2000,
     retryInMs: ({ attempts }) => Math.min(250 * attempts, 5000),
-    async deliver({ missionId, seq, kind, waitId }) {
-      if (kind === 'started') {
+    async deliver({ missionId, seq, kind, waitId, signal }) {
+      if (kind === 'started' && !signal) {
         const mission = await findOpenMission(db, missionId);
         if (mission) await workflows.start(mission, 'REJECT_DUPLICATE');
       } else if (!(await workflows.wake(missionId, { seq, kind, waitId: waitId ?? undefined }))) {

@@ -85,12 +85,14 @@ test.for([
   ['ask', false, [], 'waiting'],
   ['ask', true, [], 'running'],
   ['ask', false, ['running'], 'running'],
+  ['ask', false, ['queued'], 'running'],
   ['block', true, [], 'blocked'],
   ['block pause', false, [], 'paused'],
   ['', false, ['waiting'], 'waiting'],
   ['', false, ['waiting', 'blocked'], 'blocked'],
   ['', true, ['blocked'], 'running'],
-])('after "%s", with calls %s and children %j, a worker says %s', ([story, calling, children, status]) => {
+])('after "%s", with calls %s and children %j, a worker says %s', ([story, calling, statuses, status]) => {
+  const children = statuses.map((each) => ({ status: each }));
   expect(statusAtRest('queued', after(story), { calling, children })).toEqual([{ kind: 'status', status }]);
   expect(statusAtRest(status, after(story), { calling, children })).toEqual([]);
 });

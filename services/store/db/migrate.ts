@@ -15,6 +15,7 @@ import { words } from '../migrations/013-words.ts';
 import { history } from '../migrations/014-history.ts';
 import { vectors } from '../migrations/015-vectors.ts';
 import { businessKeys } from '../migrations/016-keys.ts';
+import { limits } from '../migrations/017-limits.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -35,6 +36,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '014-history': history,
   '015-vectors': vectors,
   '016-keys': businessKeys,
+  '017-limits': limits,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

@@ -60,6 +60,8 @@ export interface Tables {
     status: WaitStatus;
     cause: string | null;
     awaits: string | null;
+    sleep: Generated<boolean>;
+    cap: string | null;
     fingerprint: string | null;
     owners: string[];
     passed_on_by: Generated<string[]>;
@@ -71,6 +73,7 @@ export interface Tables {
     tenant: string;
     seq: number;
     topic: string;
+    signal: Generated<boolean>;
     attempts: Generated<number>;
     due_at: Generated<Date>;
   };

@@ -1,4 +1,5 @@
 import { sql } from 'kysely';
+import type { DeployedLimits } from '../../../domain/limits/limit.ts';
 import type { Execution } from '../../../domain/mission/manifest.ts';
 import type { Database } from '../db/database.ts';
 import { IS_OPEN } from '../db/mission-row.ts';
@@ -28,9 +29,9 @@ export async function listOpenMissions(db: Database): Promise<string[]> {
 
 /**
  * Claims the open missions least recently swept, if that was at least `intervalMs` ago. Each goes to one caller.
- * `still` marks a queued or running mission that has recorded nothing for `intervalMs`.
+ * `still` marks a queued or running mission that has recorded nothing for `intervalMs`, and that none of `limits` will wake.
  */
-export async function takeUnswept(db: Database, intervalMs: number, limit: number) {
+export async function takeUnswept(db: Database, intervalMs: number, limit: number, limits?: DeployedLimits) {
   const since = sql`now() - ${intervalMs} * interval '1 millisecond'`;
   const { rows } = await sql<{ missionId: string; head: number; still: boolean }>`
     with due as (
@@ -39,9 +40,12 @@ export async function takeUnswept(db: Database, intervalMs: number, limit: numbe
       order by swept_at limit ${limit} for no key update skip locked
     )
     update missions set swept_at = now() from due where missions.id = due.id
-    returning missions.id as "missionId", head, status in ('queued', 'running') and updated_at <= ${since} as still`.execute(
-    db,
-  );
+    returning missions.id as "missionId", head, status in ('queued', 'running') and updated_at <= ${since}
+      and not (status = 'queued' and agent = any(${[...(limits?.missions.keys() ?? [])]})
+        and not exists (select from seats where mission_id = missions.id))
+      and not exists (
+        select from tickets where mission_id = missions.id and queue = any(${[...(limits?.calls.keys() ?? [])]})
+      ) as still`.execute(db);
   return rows;
 }
 

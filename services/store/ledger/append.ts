@@ -116,5 +116,6 @@ async function updateParent(tx: Database, missionId: string, child: Inserted, dr
 
 function updateForParent(drafts: Draft[], status: MissionStatus) {
   if (drafts.some(({ kind }) => kind === 'cancel') && !hasEnded(status)) return { status, stopping: true as const };
-  return drafts.some(({ kind }) => kind === 'status' || kind === 'ended') ? { status } : undefined;
+  const change = drafts.findLast((draft) => draft.kind === 'status' || draft.kind === 'ended');
+  return change && { status, quiet: change.kind === 'status' ? change.quiet : undefined };
 }

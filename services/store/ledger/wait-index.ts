@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { clock } from '../../../domain/base/clock.ts';
 import { storable } from '../../../domain/base/text.ts';
 import type { Draft } from '../../../domain/ledger/entry.ts';
-import { awaitedBy } from '../../../domain/waits/wait.ts';
+import { awaitedBy, isSleep } from '../../../domain/waits/wait.ts';
 import type { Database } from '../db/database.ts';
 
 /** Updates the `waits` table, which indexes these entries by owner, status and deadline. */
@@ -22,6 +22,7 @@ export async function indexWaits(tx: Database, missionId: string, drafts: Draft[
           status: 'open',
           cause,
           awaits: storable(awaitedBy(draft.terms)),
+          sleep: isSleep(draft.terms),
           owners,
           due_ms: due?.toString(),
           fingerprint: draft.fingerprint,

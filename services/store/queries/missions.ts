@@ -11,6 +11,7 @@ import type { Database } from '../db/database.ts';
 import { MISSION_ROW } from '../db/mission-row.ts';
 import { before, missionVisibleTo } from '../db/visibility.ts';
 import { loadRows, type SizedRow, SMALL_BYTES } from '../ledger/bodies.ts';
+import { MAY_BE_QUEUED, queuedWithin } from '../limits/queued.ts';
 import { retriesWithin } from './retries.ts';
 import { isCopyOf, noMission } from './tombstones.ts';
 import { findWaitRows, findWaitsWithin, foldRow, sizeWaitsWithin } from './waits.ts';
@@ -90,6 +91,7 @@ function visibleMissions(db: Database, caller: Caller, inlineBytes: number) {
       'amended',
       CANCELLING.as('cancelling'),
       REFUSAL.as('refusal'),
+      MAY_BE_QUEUED.as('may_be_queued'),
       MISSION_ROW.as('missionRow'),
       sql<Date | null>`(select ended_at + retention from manifests where hash = manifest and leaders = '{}')`.as(
         'expires_at',
@@ -113,6 +115,10 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
   const open = await findWaitsWithin(db, mayWait(rows));
   const running = mayWait(rows.filter(({ missionRow }) => missionRow.status === 'running'));
   const retries = await retriesWithin(db, running);
+  const queued = await queuedWithin(
+    db,
+    rows.flatMap(({ id, may_be_queued }) => (may_be_queued ? id : [])),
+  );
   const ends = rows.flatMap(({ id: mission_id, started, ended, missionRow, created_at, updated_at }): SizedRow[] => [
     { mission_id, seq: 1, kind: 'started', at: created_at, ...started },
     ...(ended ? [{ mission_id, seq: missionRow.head, kind: 'ended', at: updated_at, ...ended } as const] : []),
@@ -145,6 +151,7 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
       waits: own.flatMap((wait) => waits.get(wait.id) ?? []),
       waitsOmitted: (own[0]?.total ?? 0) - own.length || undefined,
       retrying: retries.get(id),
+      queued: queued.get(id),
       traceId: traceIdOf(id),
       createdAt: row.created_at.toISOString(),
       updatedAt: row.updated_at.toISOString(),

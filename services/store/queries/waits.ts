@@ -28,7 +28,7 @@ export async function listWaits(db: Database, caller: Caller, query: WaitFilter 
   let select = urgent
     ? visibleWaits(db, caller).where(dueAfter(cursor)).orderBy('due_ms').orderBy('waits.position')
     : visibleWaits(db, caller).where(before('waits', cursor)).orderBy('waits.position', 'desc');
-  if (missionId) select = select.where(ledByOrIs(missionId));
+  select = missionId ? select.where(ledByOrIs(missionId)) : select.where('waits.sleep', '=', false);
   if (status) select = select.where('waits.status', '=', status);
   if (mine) select = select.where(waitOwnedBy(caller));
   if (past) {

@@ -14,6 +14,8 @@ export interface OutboxMessage {
   seq: number;
   kind: EntryKind;
   waitId: string | null;
+  /** It is not about its entry, and only asks for the ledger to be read again. */
+  signal: boolean;
   /** Including the present one. */
   attempts: number;
 }
@@ -42,7 +44,9 @@ export async function leaseMessages(
     update outbox set attempts = attempts + 1, due_at = ${fromNow(leaseMs)}
     from due, entries
     where outbox.id = due.id and entries.mission_id = outbox.mission_id and entries.seq = outbox.seq
-    returning outbox.id, outbox.mission_id as "missionId", outbox.seq, kind, wait_id as "waitId", attempts`.execute(db);
+    returning outbox.id, outbox.mission_id as "missionId", outbox.seq, kind, wait_id as "waitId", signal, attempts`.execute(
+    db,
+  );
   return rows;
 }
 
