@@ -48,6 +48,7 @@ export interface MissionInfo {
   key?: string;
   parentId?: string;
   requester: Caller;
+  /** As of submission. `ctx.label` returns those added since, too. */
   labels: Record<string, string>;
   createdAt: string;
   /** The budget at submission, without later grants. */
@@ -150,6 +151,12 @@ export interface Context {
     value: Value,
     options?: CommitOptions<Undo>,
   ): Handle<Recorded<Value>>;
+
+  /**
+   * Adds labels to the mission, and returns all that it then has. A label cannot be changed: another value for one of its
+   * keys is a `StepError` with the code `conflict`, and adds nothing.
+   */
+  label(labels: Record<string, string>): Handle<Record<string, string>>;
 
   /** A context whose calls and spawns wait for `refresh` once `validUntil` has passed. An approval stays valid. */
   whileFresh(freshness: Freshness): Context;

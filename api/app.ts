@@ -12,6 +12,7 @@ import { validator } from './http/validation.ts';
 import { describeRoutes } from './openapi.ts';
 import { agentRoutes } from './routes/agents.ts';
 import { analyticsRoutes } from './routes/analytics.ts';
+import { batchRoutes } from './routes/batches.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
 import { controlRoutes } from './routes/controls.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
@@ -39,6 +40,7 @@ import type { Api } from './types.ts';
 const V1 = [
   missionRoutes,
   controlRoutes,
+  batchRoutes,
   retentionRoutes,
   feedbackRoutes,
   analyticsRoutes,

@@ -6,7 +6,7 @@ const BUGS = ['agent_error', 'step_error'];
 
 /** Listed, so that the compiler demands a line, or a place here, for a new kind of entry. */
 type Unshown =
-  | ('status' | 'budget' | 'checkpoint' | 'claim' | 'child' | 'callback' | 'event' | 'message')
+  | ('status' | 'budget' | 'checkpoint' | 'claim' | 'child' | 'callback' | 'message')
   | ('observation' | 'view' | 'value' | 'grant' | 'joined' | 'awaited')
   | `wait.${'reminded' | 'escalated' | 'reassigned'}`;
 
@@ -30,6 +30,10 @@ function summary(entry: Entry): string | undefined {
       return `model     ${entry.error ? `failed: ${entry.error.message}` : preview(entry.text ?? entry.input.path)}`;
     case 'fact':
       return `fact      ${entry.name} ${entry.error ? `failed: ${entry.error.message}` : `= ${preview(entry.result)}`}`;
+    case 'label':
+      return `label     ${entry.error ? `failed: ${entry.error.message}` : preview(entry.labels)}`;
+    case 'event':
+      return entry.labels && `label     ${preview(entry.labels)}, by ${entry.by}`;
     case 'spawned':
       return `child     ${entry.agent} ${entry.error ? `failed: ${entry.error.message}` : entry.result?.missionId}`;
     case 'cancel':

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { PACKAGE } from '../runtime/package.ts';
+import { batchCommands } from './commands/batch.ts';
 import { checkCommand } from './commands/check.ts';
 import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
@@ -25,6 +26,7 @@ for (const add of [
   devCommand,
   runCommand,
   missionsCommands,
+  batchCommands,
   waitsCommands,
   eventsCommands,
   messagesCommands,

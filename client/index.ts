@@ -1,6 +1,7 @@
 import type { Caller } from '../domain/identity/identity.ts';
 import type { Role } from '../domain/identity/role.ts';
 import type { AgentSummary } from '../domain/mission/manifest.ts';
+import { batchesClient } from './batches.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
@@ -18,6 +19,8 @@ export type { Page } from '../domain/base/page.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
 export type { Entry } from '../domain/ledger/entry.ts';
 export type { KeyedEvent, SentEvent } from '../domain/mission/business-key.ts';
+export type { Batch, BatchRequest, BatchSummary } from '../domain/mission/batch.ts';
+export type { MissionFilter } from '../domain/mission/filter.ts';
 export type { Mission, MissionStatus, Submission } from '../domain/mission/mission.ts';
 export type { Hold, Tombstone } from '../domain/mission/retention.ts';
 export type { Delivery } from '../domain/notifications/delivery.ts';
@@ -33,6 +36,7 @@ export function createClient(options: ClientOptions) {
     roles: { list: (filter: { q?: string } & PageOptions = {}) => http.list<Role>('/v1/roles', filter) },
     agents: { list: () => http.list<AgentSummary>('/v1/agents') },
     missions: missionsClient(http),
+    batches: batchesClient(http),
     holds: holdsClient(http),
     waits: waitsClient(http),
     events: keyedEventsClient(http),

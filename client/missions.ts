@@ -8,14 +8,9 @@ import type {
   MigrateRequest,
 } from '../domain/mission/control.ts';
 import type { ListedFact } from '../domain/mission/fact.ts';
-import type {
-  CallInFlight,
-  ControlledMission,
-  Mission,
-  MissionFilter,
-  Submission,
-  SubmittedMission,
-} from '../domain/mission/mission.ts';
+import type { MissionFilter, MissionPage } from '../domain/mission/filter.ts';
+import type { LabelRequest } from '../domain/mission/label.ts';
+import type { CallInFlight, ControlledMission, Mission, Submission, SubmittedMission } from '../domain/mission/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/mission/observation.ts';
 import type { EraseRequest, Tombstone } from '../domain/mission/retention.ts';
 import type { Feedback, FeedbackRequest } from '../domain/telemetry/score.ts';
@@ -48,7 +43,8 @@ export function missionsClient(http: Http) {
       }
     },
 
-    list: (filter: MissionFilter & PageOptions = {}) => http.list<Mission>('/v1/missions', filter),
+    list: (filter: MissionFilter & PageOptions = {}) =>
+      http.json<MissionPage>('GET', '/v1/missions', { query: { ...filter } }),
 
     ledger: (id: string, page: PageOptions = {}) => http.list<Entry>(path`/v1/missions/${id}/ledger`, page),
 
@@ -70,6 +66,8 @@ export function missionsClient(http: Http) {
     cancel: control<CancelRequest>('cancel'),
     correct: control<CorrectRequest>('correct'),
     migrate: control<MigrateRequest>('migrate'),
+    /** Adds labels. One that the mission has cannot be changed. */
+    label: control<LabelRequest>('label'),
     /** Returns the new mission. */
     fork: control<ForkRequest>('fork'),
 

@@ -7,14 +7,18 @@ import type { Services } from '../api/services.ts';
 import { Documents } from '../services/docsvc/index.ts';
 import { startRestemming } from '../services/docsvc/restem.ts';
 import { Directory } from '../services/intsvc/index.ts';
+import { Loop } from '../services/loop.ts';
 import { hasKeys } from '../services/store/auth/keys.ts';
 import { HeadWatcher } from '../services/store/ledger/head-watcher.ts';
+import { indexMissions } from '../services/store/queries/mission-terms.ts';
 import { adminKey, drainMs, type Environment, listenAddress, logFrom, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { openMeaning } from './meaning/index.ts';
 import { DATABASE, waitFor } from './start-up.ts';
 import { openStores } from './stores.ts';
 import type { Running } from './teardown.ts';
+
+const INDEXING_POLL_MS = 2000;
 
 /** With `anyPort`, the API listens on a free port if the configured one is taken. */
 export async function startApi(
@@ -62,6 +66,7 @@ export async function startApi(
   });
 
   const restemming = startRestemming(db, log, config.documents.language);
+  const indexing = new Loop('indexing the inputs of missions', INDEXING_POLL_MS, log, () => indexMissions(db));
 
   async function stop() {
     closing.abort();
@@ -71,6 +76,7 @@ export async function startApi(
     documents.stop();
     await meaning.stop();
     await restemming.stop();
+    await indexing.stop();
     await heads.stop();
     await stores.stop();
   }

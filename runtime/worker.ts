@@ -2,6 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { withDbRetry } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
 import { Slots } from '../activities/temporal/tenant-slots.ts';
+import { startBatches } from '../services/batches/worker.ts';
 import { startIndexer } from '../services/docsvc/indexer.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention/worker.ts';
@@ -72,6 +73,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       presence,
       startSweep(db, workflows, log, config.engine.sweepInterval, () => engine.deployment.limits),
       startRetention(db, workflows, log),
+      startBatches({ db, log, counters: engine.counters, committed: parts.committed }),
       ...(meaning.embedder ? [startIndexer(db, log, meaning.embedder)] : []),
       startNotifications(db, log, config, env, () => publicUrl(env)),
     ];

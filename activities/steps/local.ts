@@ -3,9 +3,11 @@ import type { Failure } from '../../domain/base/failure.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import type { Draft, DraftOf } from '../../domain/ledger/entry.ts';
 import { playsRole } from '../../domain/ledger/kinds.ts';
+import { labelsAddedBy, newLabels } from '../../domain/mission/label.ts';
 import { deliverFact } from '../../services/missions/deliver-fact.ts';
 import type { Database } from '../../services/store/db/database.ts';
 import { append } from '../../services/store/ledger/append.ts';
+import { readLabels } from '../../services/store/ledger/labels.ts';
 import { collectEntries } from '../../services/store/ledger/read.ts';
 import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
 import { openBlock } from '../advance/open-wait.ts';
@@ -26,6 +28,10 @@ export async function recordLocalSteps(snapshot: Snapshot, engine: Engine): Prom
       const error = unknownUndo(snapshot, request) ?? (await conflict(snapshot, engine, request));
       if (deliverTo && !error) return delivery(snapshot, engine, request, deliverTo);
       drafts.push(toFact(snapshot, request, error));
+    } else if (kind === 'label') {
+      // It reads the mission's row, which must show the labels of the steps before it.
+      if (drafts.length > 0) break;
+      drafts.push(await toLabel(snapshot, engine, request));
     } else if (kind === 'value') {
       // The function of `ctx.step` runs once, however often this rule is asked.
       const outcome = await withTimeout(stallTimeoutMs, request.compute());
@@ -45,6 +51,14 @@ function toFact({ manifest }: Snapshot, { ref, input }: RequestOf<'fact'>, error
   return { kind: 'fact', ...ref, ...outcome };
 }
 
+async function toLabel({ id }: Snapshot, engine: Engine, { ref, input }: RequestOf<'label'>): Promise<Draft> {
+  const present = await withDbRetry(engine, (db) => readLabels(db, id));
+  const labels = newLabels(present, input);
+  if (labels instanceof Problem)
+    return { kind: 'label', ...ref, error: { code: labels.code, message: labels.message } };
+  return { kind: 'label', ...ref, labels, result: { ...present, ...labels } };
+}
+
 function unknownUndo({ manifest }: Snapshot, { input: { compensate } }: RequestOf<'fact'>): Failure | undefined {
   if (!compensate || manifest.tools.some(({ name }) => name === compensate.tool)) return undefined;
   return { code: 'unknown_tool', message: `The compensation ${compensate.tool} is not one of this agent's tools.` };
@@ -55,7 +69,9 @@ async function conflict({ id }: Snapshot, engine: Engine, { input }: RequestOf<'
   if (after === undefined) return undefined;
   const filter = { kind: ['fact', 'message', 'event'], after, limit: 1 } as const;
   const [newer] = await withDbRetry(engine, (db) =>
-    collectEntries(db, id, filter, (entry) => (entry.kind === 'fact' && entry.error ? undefined : entry)),
+    collectEntries(db, id, filter, (entry) =>
+      (entry.kind === 'fact' && entry.error) || labelsAddedBy(entry) ? undefined : entry,
+    ),
   );
   if (!newer) return undefined;
   const message = `The ledger has moved on from ${after}: entry ${newer.seq} is a new ${newer.kind}.`;

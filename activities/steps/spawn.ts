@@ -8,11 +8,13 @@ import { METERS } from '../../domain/budget/budget.ts';
 import type { Caller } from '../../domain/identity/identity.ts';
 import { MAX_DEPTH } from '../../domain/mission/child.ts';
 import { inherited } from '../../domain/mission/constraints.ts';
+import type { Labels } from '../../domain/mission/label.ts';
 import { describeStarters, type Manifest, mayStart } from '../../domain/mission/manifest.ts';
 import { WITHDRAWN } from '../../domain/waits/outcome.ts';
 import type { NewChild, Reply } from '../../domain/workflow.ts';
 import type { NewMission } from '../../services/store/ledger/append.ts';
 import { readNewChildren } from '../../services/store/ledger/family.ts';
+import { readLabels } from '../../services/store/ledger/labels.ts';
 import { isEnding } from '../advance/children.ts';
 import type { DraftWithChild, Snapshot } from '../cache/live-mission.ts';
 import type { Pins } from '../cache/pins.ts';
@@ -29,6 +31,7 @@ export async function startChildren(snapshot: Snapshot, engine: Engine): Promise
   if (!run) return [];
   const requests = run.pendingOf('spawned').slice(0, BATCH);
   const requester = await currentRequester(engine, snapshot, true);
+  const labels = await withDbRetry(engine, (db) => readLabels(db, snapshot.id));
 
   return requests.map((request): DraftWithChild => {
     const { agent, detached } = request.input;
@@ -36,7 +39,7 @@ export async function startChildren(snapshot: Snapshot, engine: Engine): Promise
     if (run.hasCancelled(request) || (isEnding(snapshot) && !detached)) return { ...step, error: WITHDRAWN };
     const child = admit(snapshot, engine, requester, request);
     if ('code' in child) return { ...step, error: child };
-    const starts = newChild(snapshot, child, request);
+    const starts = newChild(snapshot, child, request, labels);
     return {
       ...step,
       detached: detached || undefined,
@@ -83,8 +86,13 @@ function admit(snapshot: Snapshot, engine: Engine, requester: Caller, { input }:
   return errors.length > 0 ? { code: 'invalid_input', message: describeErrors(errors) } : child;
 }
 
-function newChild(snapshot: Snapshot, { manifest, hash }: Deployed, { ref, input: asked }: Spawn): NewMission {
-  const { threadId, requester, keyRoles, channel, thread, quotes, labels, parent } = snapshot.started;
+function newChild(
+  snapshot: Snapshot,
+  { manifest, hash }: Deployed,
+  { ref, input: asked }: Spawn,
+  labels: Labels,
+): NewMission {
+  const { threadId, requester, keyRoles, channel, thread, quotes, parent } = snapshot.started;
   const { detached, input } = asked;
   // The parent's limits apply through the shared budget. Its cost limit is copied so that the child needs prices too.
   const limits = [manifest.budget, asked.budget ?? {}, { costUsd: snapshot.budget.costUsd }];

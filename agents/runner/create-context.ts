@@ -5,6 +5,7 @@ import { toFailure } from '../../domain/base/failure.ts';
 import { type Recorded, throughJson } from '../../domain/base/json.ts';
 import { TRUNK } from '../../domain/ledger/branch.ts';
 import type { EntryOf, Outcome } from '../../domain/ledger/entry.ts';
+import { Labels } from '../../domain/mission/label.ts';
 import { GrantAsk } from '../../domain/tools/grant.ts';
 import type { Context, Handle } from '../context.ts';
 import { type AwaitOptions, parseAnswer, type ThreadMessage, toAsk } from '../primitives/await.ts';
@@ -62,6 +63,7 @@ export function createContext({ mission, manifest }: Setting, primitives: Primit
       const tool = 'tool' in options && { tool: nameOf(options.tool) };
       return ask('request', { kind: 'grant', input: checked('ctx.request', GrantAsk, { ...options, ...tool }) });
     },
+    label: (labels) => ask('label', { kind: 'label', input: checked('ctx.label', Labels, labels) }),
     analytics: { emit: emitter(primitives) },
     whileFresh: (freshness) => createContext({ mission, manifest }, whileFresh(primitives, now, freshness)),
     now,

@@ -24,6 +24,7 @@ interface Requests {
   grant: { input: GrantAsk };
   fact: { input: FactTerms & { value: unknown } };
   observation: { input: unknown };
+  label: { input: Record<string, string> };
   view: { input: ViewChange };
   value: { input?: never; compute(): Promise<Outcome> };
 }

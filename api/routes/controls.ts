@@ -7,10 +7,12 @@ import {
   ForkRequest,
   MigrateRequest,
 } from '../../domain/mission/control.ts';
+import { LabelRequest } from '../../domain/mission/label.ts';
 import { ControlledMission } from '../../domain/mission/mission.ts';
 import { cancelMission, setPaused } from '../../services/missions/controls.ts';
 import { correctFact } from '../../services/missions/corrections.ts';
 import { forkMission } from '../../services/missions/fork.ts';
+import { labelMission } from '../../services/missions/label.ts';
 import { migrateMission } from '../../services/missions/migrate.ts';
 import type { Database } from '../../services/store/db/database.ts';
 import { commit, IdempotencyHeaders } from '../idempotency.ts';
@@ -53,5 +55,6 @@ export function controlRoutes(app: Api, services: Services): void {
   control('cancel', 'Stop a mission and its children, and undo what can be undone', CancelRequest, cancelMission);
   control('correct', 'Change a fact of a planner mission, and redo what rested on it', CorrectRequest, correctFact);
   control('migrate', 'Move a mission to the deployed settings, or to another version', MigrateRequest, migrateMission);
+  control('label', 'Add labels to an open mission', LabelRequest, labelMission);
   control('fork', 'Start a new mission that reuses the steps of this one', ForkRequest, forkMission);
 }

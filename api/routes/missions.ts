@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { PageQuery, pageOf } from '../../domain/base/page.ts';
-import { isMoving, Mission, MissionFilter, Submission, SubmittedMission } from '../../domain/mission/mission.ts';
+import { PageQuery } from '../../domain/base/page.ts';
+import { MissionFilter, MissionPage } from '../../domain/mission/filter.ts';
+import { isMoving, Mission, Submission, SubmittedMission } from '../../domain/mission/mission.ts';
 import { readTraceparent } from '../../domain/telemetry/traceparent.ts';
 import { submitMission } from '../../services/missions/submit.ts';
+import { isIndexing } from '../../services/store/queries/mission-terms.ts';
 import { getMissionRow, listMissions } from '../../services/store/queries/missions.ts';
 import { authenticate } from '../auth/auth.ts';
 import { holdOpen } from '../http/long-requests.ts';
@@ -41,11 +43,12 @@ export function missionRoutes(app: Api, services: Services): void {
     '/missions',
     operation('listMissions', 'List missions, newest first', {
       querystring: MissionFilter.extend(PageQuery.shape),
-      response: { 200: pageOf(Mission) },
+      response: { 200: MissionPage },
     }),
     async ({ caller, query }) => {
+      const incomplete = (query.q !== undefined && (await isIndexing(db, caller.tenant))) || undefined;
       const { items, nextCursor } = await listMissions(db, caller, query);
-      return { items: items.map((mission) => withLinks(services, mission)), nextCursor };
+      return { items: items.map((mission) => withLinks(services, mission)), nextCursor, incomplete };
     },
   );
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Client, Mission } from '../../client/index.ts';
-import { json, jsonOrText } from '../arguments.ts';
+import { json, jsonOrText, labels } from '../arguments.ts';
 import { connect } from '../connect.ts';
 import { describeOutcome } from '../describe.ts';
 import { command, type OutputOptions, print } from '../output.ts';
@@ -51,6 +51,17 @@ export function controlCommands(missions: Command): void {
     .action((id: string, { to: version, restart, reason, ...options }: Options) =>
       show(options, (client) => client.migrate(id, { version, restart, reason })),
     );
+
+  command(missions, 'label <id>', 'add labels to an open mission')
+    .argument('<key:value...>', 'a label that it has cannot be changed', labels)
+    .action(async (id: string, added: Record<string, string>, options: OutputOptions) => {
+      const mission = await (await connect()).missions.label(id, { labels: added });
+      print(options, mission, () =>
+        Object.entries(mission.labels)
+          .map((label) => label.join(':'))
+          .join('\n'),
+      );
+    });
 
   control('fork <id>', 'start a new mission that reuses the steps of this one')
     .option('--seq <position>', 'the last entry to reuse; default: all, or all before the step that failed', json)

@@ -1,30 +1,24 @@
 import type { Command } from 'commander';
 import { type Entry, paginate } from '../../client/index.ts';
-import type { MissionFilter } from '../../domain/mission/mission.ts';
-import { jsonOrText, repeated } from '../arguments.ts';
+import { jsonOrText } from '../arguments.ts';
 import { connect } from '../connect.ts';
 import { describeEntry, describeOutcome } from '../describe.ts';
 import { exitCodeOf, follow } from '../follow.ts';
-import { command, type ListOptions, listing, type OutputOptions, print, printPage } from '../output.ts';
+import { type FilterFlags, filterOf, withFilters } from '../mission-filter.ts';
+import { command, type ListOptions, listing, note, type OutputOptions, print, printPage } from '../output.ts';
 import { controlCommands } from './controls.ts';
 import { erasureCommands } from './retention.ts';
-
-type ListFlags = ListOptions & MissionFilter & { thread?: string; parent?: string };
 
 export function missionsCommands(program: Command): void {
   const missions = program.command('missions').description('look at missions, and step in');
 
-  listing(missions, 'list missions, newest first')
-    .option('--status <status>', 'only those with this status')
-    .option('--agent <name>', 'only those of this agent')
-    .option('--thread <id>', 'only those on this thread')
-    .option('--parent <id>', 'only the children of this mission')
-    .option('--label <key:value>', 'only those with this label; may be repeated', repeated)
-    .action(async ({ json, thread, parent, ...filter }: ListFlags) => {
-      const page = await (await connect()).missions.list({ ...filter, threadId: thread, parentId: parent });
-      const keyed = page.items.some(({ key }) => key) ? (['key'] as const) : [];
-      printPage({ json }, page, ['id', 'agent', ...keyed, 'status', 'requester', 'createdAt']);
-    });
+  withFilters(listing(missions, 'list missions, newest first')).action(async (flags: ListOptions & FilterFlags) => {
+    const { json, limit, cursor } = flags;
+    const page = await (await connect()).missions.list({ ...filterOf(flags), limit, cursor });
+    const keyed = page.items.some(({ key }) => key) ? (['key'] as const) : [];
+    printPage({ json }, page, ['id', 'agent', ...keyed, 'status', 'requester', 'createdAt']);
+    if (page.incomplete) note('Older missions are still being indexed, so --words may have missed some.');
+  });
 
   command(missions, 'get <id>', 'show where a mission stands').action(async (id: string, options: OutputOptions) => {
     const mission = await (await connect()).missions.get(id);

@@ -29,3 +29,26 @@ export function clip(text: string, limit: number): string {
 export function excerpt(text: string, start: number, end: number): string {
   return structuredClone(text.slice(start, end));
 }
+
+/** Letters that Unicode does not decompose, as a keyboard without them spells them. */
+const PLAIN: Record<string, string> = {
+  ß: 'ss',
+  æ: 'ae',
+  œ: 'oe',
+  ø: 'o',
+  ł: 'l',
+  đ: 'd',
+  ð: 'd',
+  þ: 'th',
+  ı: 'i',
+  ς: 'σ',
+};
+
+/** The text without case or accents, in Unicode's decomposed form. */
+export function folded(text: string): string {
+  return text
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[\u0300-\u036f]/g, '')
+    .replace(/[ßæœøłđðþıς]/g, (letter) => PLAIN[letter] ?? letter);
+}

@@ -129,6 +129,8 @@ interface Bodies {
     ModelCall & { input: FetchInput; result?: FetchResult; text?: string; calls?: ToolCall[]; error?: Failure };
   fact: StepRef & Outcome & FactTerms & { dropped?: true };
   observation: StepRef & Outcome;
+  /** `labels` are those that the mission lacked, and `result` all that it then had. */
+  label: StepRef & Outcome & { labels?: Record<string, string> };
   view: StepRef & { result: ViewChange; error?: never };
   /** `writes` says that the child's agent has tools with effects. */
   spawned: StepRef & { agent: string; detached?: true; writes?: true; result?: { missionId: string }; error?: Failure };
@@ -167,8 +169,8 @@ interface Bodies {
   'wait.reassigned': { waitId: string; owners: string[]; reason: string; names?: Names; byOwner?: true } & Actor;
   'wait.settled': { waitId: string; status: SettledStatus };
 
-  /** An event that nothing awaited yet. */
-  event: { name: string; value: unknown; principals: string[] } & Actor;
+  /** An event that nothing awaited yet, or with `labels`, those that a person added. */
+  event: { name: string; value: unknown; principals: string[]; labels?: Record<string, string> } & Actor;
   /** `reply` is what the sender was told at the time. */
   message: { text: string; channel?: string; reply?: string } & Actor;
 

@@ -49,6 +49,7 @@ const KINDS = {
   fetch: { role: 'call', key: byStep, wakes: false, resumes: false, announced: false, traced: true },
   fact: { role: 'local', key: byStep, wakes: false, resumes: false, announced: false, traced: true },
   observation: { role: 'local', key: byStep, wakes: false, resumes: false, announced: false, traced: true },
+  label: { role: 'local', key: byStep, wakes: false, resumes: false, announced: false, traced: false },
   view: { role: 'local', key: byStep, wakes: false, resumes: false, announced: false, traced: false },
   value: { role: 'local', key: byStep, wakes: false, resumes: false, announced: false, traced: false },
   spawned: { role: 'deferred', key: byStep, wakes: false, resumes: false, announced: false, traced: true },

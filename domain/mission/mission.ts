@@ -6,6 +6,7 @@ import { Queued } from '../limits/limit.ts';
 import { Wait } from '../waits/wait.ts';
 import { CompensationReport } from './compensation.ts';
 import { Constraints } from './constraints.ts';
+import { Labels } from './label.ts';
 
 const OPEN = ['queued', 'running', 'waiting', 'paused', 'blocked'] as const;
 const ENDED = ['completed', 'failed', 'cancelled'] as const;
@@ -23,10 +24,6 @@ export function isMoving(status: MissionStatus): boolean {
   return status === 'queued' || status === 'running';
 }
 
-export const Labels = z
-  .record(Name.regex(/^[^:]*$/, 'must not hold ":"'), z.string().max(200))
-  .refine((labels) => Object.keys(labels).length <= 32, 'must hold at most 32 labels');
-
 export const Submission = z
   .strictObject({
     agent: Slug,
@@ -40,21 +37,6 @@ export const Submission = z
   })
   .meta({ id: 'Submission' });
 export type Submission = z.infer<typeof Submission>;
-
-const Label = z.string().includes(':', 'must read key:value');
-
-export const MissionFilter = z.object({
-  status: MissionStatus.optional(),
-  agent: Slug.optional(),
-  threadId: Name.optional(),
-  parentId: Name.optional(),
-  copyOf: Name.optional().describe('only its forks and the missions that were told of it, which erasing copies takes'),
-  label: z
-    .union([Label, z.array(Label)], 'must read key:value')
-    .optional()
-    .describe('`key:value`; repeat it to require several'),
-});
-export type MissionFilter = z.infer<typeof MissionFilter>;
 
 export const Retrying = z
   .object({
@@ -113,7 +95,7 @@ export const Mission = z
       'The part of `usage` that is reserved for calls in flight, or charged for calls of unknown size.',
     ),
     budget: Budget,
-    labels: z.record(z.string(), z.string()),
+    labels: z.record(z.string(), z.string()).describe('Those of its submission, and those added since.'),
     traceId: z.string(),
     links: z.object({ temporal: z.string(), langfuse: z.string().optional(), portal: z.string() }),
     createdAt: z.string(),
@@ -132,7 +114,10 @@ export const SubmittedMission = Mission.extend({
 export type SubmittedMission = z.infer<typeof SubmittedMission>;
 
 export const ControlledMission = Mission.extend({
-  unchanged: z.literal(true).optional().describe('It was paused, resumed or cancelled already. Nothing was recorded.'),
+  unchanged: z
+    .literal(true)
+    .optional()
+    .describe('It was paused, resumed, cancelled or labelled already. Nothing was recorded.'),
 }).meta({ id: 'ControlledMission' });
 export type ControlledMission = z.infer<typeof ControlledMission>;
 

@@ -101,7 +101,7 @@ function spanByKind(trace: Trace, entry: Traced, { keyed, waits, instructions }:
     case 'message':
       return event('message', { input: { by: entry.by, text: entry.text }, output: entry.reply });
     case 'event':
-      return event(`event ${entry.name}`, { input: entry.value });
+      return event(`event ${entry.name}`, { input: entry.labels ?? entry.value });
     case 'cancel':
     case 'pause':
     case 'resume':

@@ -7,7 +7,7 @@ import { differences } from '../rules/difference.ts';
 import { readFree } from '../rules/draft.ts';
 import { amountOn, METERS } from '../rules/spend.ts';
 import type { Row } from '../rules/waterfall.ts';
-import { capital, duration, gist, listed, moment, type NameOf, ownerNames, plain } from '../rules/words.ts';
+import { capital, duration, gist, labelTexts, listed, moment, type NameOf, ownerNames, plain } from '../rules/words.ts';
 import { DeedItem } from '../ui/deeds.tsx';
 import { Markdown } from '../ui/markdown.tsx';
 import { useNames } from '../ui/names.ts';
@@ -113,6 +113,7 @@ const DETAILS: { [Kind in EntryKind]: ((entry: EntryOf<Kind>, nameOf: NameOf) =>
   view: result,
   grant: result,
   observation: result,
+  label: (entry) => ({ ...reused(entry), Added: listed(labelTexts(entry.labels ?? {})) }),
   joined: result,
   spawned: ({ result: child }) => ({
     Child: child && <Link href={`/missions/${child.missionId}`}>Open its mission</Link>,
@@ -130,7 +131,7 @@ const DETAILS: { [Kind in EntryKind]: ((entry: EntryOf<Kind>, nameOf: NameOf) =>
   }),
   'wait.settled': ({ status }) => ({ Outcome: capital(status) }),
   correction: ({ value, dropped }) => ({ 'New value': shown(value), Dropped: listed(dropped.map(plain)) }),
-  event: ({ value }) => ({ Value: shown(value) }),
+  event: ({ value, labels }) => (labels ? {} : { Value: shown(value) }),
   budget: ({ budget }) => ({ Budget: usageOf(budget) }),
   started: ({ fork }) => ({ Original: fork && <Link href={`/missions/${fork.of}`}>Open it</Link> }),
   undoing: ({ tasks }) => ({ 'To undo': listed([...new Set(tasks.map(({ name }) => plain(name)))]) }),

@@ -1,7 +1,18 @@
 import type { Entry, EntryOf } from '../../domain/ledger/entry.ts';
 import type { KindOf } from '../../domain/ledger/kinds.ts';
 import type { Decision, Wait, WaitEvent } from '../../domain/waits/wait.ts';
-import { capital, count, gist, isRecord, type NameOf, ownerNames, plain, uncapital } from './words.ts';
+import {
+  capital,
+  count,
+  gist,
+  isRecord,
+  labelTexts,
+  listed,
+  type NameOf,
+  ownerNames,
+  plain,
+  uncapital,
+} from './words.ts';
 
 /** Something that was done to a mission. Without `by`, Godwit did it. */
 export interface Deed {
@@ -63,7 +74,10 @@ const TOLD: { [Kind in ToldKind]: ((entry: EntryOf<Kind>, nameOf: NameOf, blocke
   }),
   budget: ({ by }) => ({ by, did: 'raised the budget' }),
   message: ({ by, text }) => ({ by, did: 'wrote', why: text }),
-  event: ({ by, name }) => ({ by, did: `sent the ${uncapital(plain(name))}` }),
+  event: ({ by, name, labels }) => ({
+    by,
+    did: labels ? `labelled it ${listed(labelTexts(labels))}` : `sent the ${uncapital(plain(name))}`,
+  }),
   undoing: ({ tasks }) => (tasks?.length ? { did: `began to undo ${count(tasks.length, 'effect')}` } : undefined),
   'wait.decided': (entry, _nameOf, blocked) => decided(entry, blocked),
   'wait.reminded': () => reminded(1),

@@ -59,6 +59,7 @@ const PLACES: { [Kind in EntryKind]: ((entry: EntryOf<Kind>) => Place) | null } 
   view: local,
   grant: local,
   observation: local,
+  label: local,
   'wait.opened': ({ waitId, terms }) => [waitId, HUMAN_WAITS.includes(terms.kind) ? 'human' : 'outside', ''],
   'wait.decided': ofWait,
   'wait.reminded': ofWait,
@@ -166,6 +167,7 @@ function apply(row: Row, entry: Entry, at: number): void {
     case 'value':
     case 'view':
     case 'grant':
+    case 'label':
     case 'observation':
       row.bars.push({ start: at });
       close(row, at, entry.error);

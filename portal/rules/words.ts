@@ -101,3 +101,7 @@ function gistOf(value: unknown): string {
 export function safeUrl(url: unknown): string | undefined {
   return typeof url === 'string' && /^(https?:\/\/|mailto:)/i.test(url) ? url : undefined;
 }
+
+export function labelTexts(labels: Record<string, string>): string[] {
+  return Object.entries(labels).map(([key, value]) => `${key}:${value}`);
+}

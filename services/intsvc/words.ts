@@ -1,25 +1,8 @@
-/** Letters that Unicode does not decompose, as a keyboard without them spells them. */
-const PLAIN: Record<string, string> = {
-  ß: 'ss',
-  æ: 'ae',
-  œ: 'oe',
-  ø: 'o',
-  ł: 'l',
-  đ: 'd',
-  ð: 'd',
-  þ: 'th',
-  ı: 'i',
-  ς: 'σ',
-};
+import { folded } from '../../domain/base/text.ts';
 
 /** The words of a text, without case or accents. Long ones are cut, so that each fits an index. */
 export function words(text: string): string[] {
-  const plain = text
-    .normalize('NFKD')
-    .toLowerCase()
-    .replace(/[\u0300-\u036f]/g, '')
-    .replace(/[ßæœøłđðþıς]/g, (letter) => PLAIN[letter] ?? letter)
-    .replace(/['’]s\b|['’]/g, '');
+  const plain = folded(text).replace(/['’]s\b|['’]/g, '');
   return Array.from(plain.matchAll(/([\p{L}\p{M}\p{N}]{1,64})[\p{L}\p{M}\p{N}]*/gu), ([, word = '']) => word);
 }
 

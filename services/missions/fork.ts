@@ -16,6 +16,7 @@ import {
   reusableUpTo,
 } from '../../domain/mission/fork.ts';
 import { hasEnded } from '../../domain/mission/mission.ts';
+import { labelsAddedBy } from '../../domain/mission/label.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { getManifest } from '../store/deployment/manifests.ts';
 import { collectEntries, readEntries, readStarted } from '../store/ledger/read.ts';
@@ -45,8 +46,14 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
   const fork = { of: id, upTo: reusableUpTo(entries, seq), asked: seq, otherInput, reason, ...actorOf(caller) };
   const quotes = [...(original.quotes ?? []), id];
+  // The labels that people added go with it. Those of its agent come back as their steps are reused or made again.
+  const labels = Object.assign(
+    {},
+    original.labels,
+    ...(await collectEntries(db, id, { kind: 'event' }, labelsAddedBy)),
+  );
   const key = (request.keepKey ?? hasEnded(status)) ? original.key : undefined;
-  const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes };
+  const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes, labels };
   const mission = { id: randomUUID(), execution: manifest.execution, readers: manifest.access.read, started };
   // A fork of the whole mission reuses its corrections and approved edits.
   const inherited = otherInput || request.seq ? [] : Object.entries(await readAmended(db, id));

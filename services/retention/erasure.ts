@@ -6,6 +6,7 @@ import { assertOperator } from '../missions/controls.ts';
 import type { Database } from '../store/db/database.ts';
 import { lockMissions } from '../store/ledger/family.ts';
 import { findCopies, isErased } from '../store/queries/tombstones.ts';
+import { forgetFilters } from './batches.ts';
 import { holdsOn, withRetentionLock } from './holds.ts';
 
 const EXPIRY_BATCH = 100;
@@ -72,12 +73,13 @@ async function eraseByKey(tx: Database, ids: string[]): Promise<void> {
       and coalesce(kept.agent, missions.agent) = missions.agent`.execute(tx);
 }
 
-/** Every table with a mission's text cascades from `missions`, except `held_messages`, which names several. */
+/** Every table with a mission's text cascades from `missions`, except those whose rows name several. */
 async function remove(tx: Database, ids: string[], erasure: Erasure): Promise<void> {
   await sql`
     with removed as (delete from missions where id = any(${ids}) returning id, tenant, agent, ancestors)
     insert into tombstones (id, tenant, agent, ancestors, erasure)
     select id, tenant, agent, ancestors, ${JSON.stringify(erasure)} from removed`.execute(tx);
+  await forgetFilters(tx, ids);
   // Delete held messages once all their candidate missions are gone.
   await sql`
     delete from held_messages

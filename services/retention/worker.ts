@@ -7,6 +7,7 @@ import { leaseTombstones, recordCheck } from '../store/queries/tombstones.ts';
 import { pruneIdempotencyKeys } from '../store/queues/idempotency-keys.ts';
 import { pruneKeptEvents } from '../store/queues/kept-events.ts';
 import type { Workflows } from '../temporal/workflows.ts';
+import { pruneBatches } from './batches.ts';
 import { expireMissions } from './erasure.ts';
 
 const POLL_MS = 3000;
@@ -16,13 +17,14 @@ const RECHECK_MS = 5000;
 /** Long enough for a workflow start in flight to land, and for Temporal to list the new run. */
 const CONFIRM_MS = toMs('1m');
 
-/** Starts the loops that expire missions, delete erased missions' workflows, and prune old keys and sessions. */
+/** Starts the loops that expire missions, delete erased missions' workflows, and prune old keys, batches and sessions. */
 export function startRetention(db: Database, workflows: Workflows, log: Log): { stop(): Promise<void> } {
   const loops = [
     new Loop('expiring missions', POLL_MS, log, () => expireMissions(db)),
     new Loop('deleting the workflows of erased missions', POLL_MS, log, () => deleteWorkflows(db, workflows)),
     new Loop('pruning idempotency keys', PRUNE_INTERVAL_MS, log, () => pruneIdempotencyKeys(db)),
     new Loop('pruning kept events', toMs('1m'), log, () => pruneKeptEvents(db)),
+    new Loop('pruning batches', PRUNE_INTERVAL_MS, log, () => pruneBatches(db)),
     new Loop('pruning sessions', PRUNE_INTERVAL_MS, log, () => pruneSessions(db)),
   ];
   return { stop: async () => void (await Promise.all(loops.map((loop) => loop.stop()))) };

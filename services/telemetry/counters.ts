@@ -21,7 +21,7 @@ export class Counters {
   }
 
   count(agent: string, entries: Entry[]): void {
-    for (const entry of entries) this.#add(countsOf(agent, entry));
+    for (const entry of entries) this.add(countsOf(agent, entry));
   }
 
   async stop(): Promise<void> {
@@ -29,7 +29,7 @@ export class Counters {
     await this.#flush().catch((err) => this.#log.debug({ err }, 'the last metrics were not saved'));
   }
 
-  #add(samples: Sample[]): void {
+  add(samples: Sample[]): void {
     for (const sample of samples) {
       const key = sample.metric + sample.series;
       const known = this.#unsaved.get(key);
@@ -50,7 +50,7 @@ export class Counters {
         order by metric, series
         on conflict (metric, series) do update set value = counters.value + excluded.value`.execute(this.#db);
     } catch (error) {
-      this.#add(samples);
+      this.add(samples);
       throw error;
     }
   }

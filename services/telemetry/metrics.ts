@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
+import { BatchAction } from '../../domain/mission/batch.ts';
 import { hasEnded, MissionStatus } from '../../domain/mission/mission.ts';
 import { clockOffset, type Metric, type Sample, sample, toExposition } from '../../domain/telemetry/metric.ts';
 import type { Documents } from '../docsvc/index.ts';
@@ -23,7 +24,7 @@ export function metricsReader(db: Database, documents: Documents): () => Promise
   };
 }
 
-/** This and the next two queries return a row per queue: `name`, `count`, and the time of its `oldest` item. */
+/** This and the next three queries return a row per queue: `name`, `count`, and the time of its `oldest` item. */
 const WAITS = sql`
   select name, coalesce(count, 0) as count,
     (select min(at) from entries where wait_id = (select id from waits where status = 'open' and position = first)) as oldest
@@ -56,6 +57,11 @@ const EXPORTS = sql`
   ) as pending
   where name = 'langfuse'`;
 
+const BATCHES = sql`
+  select name, coalesce(sum(matched - done - unchanged - failed), 0) as count, min(due_at) as oldest
+  from unnest(${BatchAction.options}::text[]) as name left join batches on action = name and ended_at is null
+  group by name`;
+
 async function read(db: Database, documents: Documents): Promise<string> {
   const counters = await sql<Sample>`select metric, series, value from counters`.execute(db);
   return toExposition([
@@ -65,6 +71,7 @@ async function read(db: Database, documents: Documents): Promise<string> {
     ...(await openMissions(db)),
     ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
     ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
+    ...(await queues(db, BATCHES, 'action', 'godwit_batch_backlog', 'godwit_batch_lag_seconds')),
     ...(await queues(db, EXPORTS, 'queue', 'godwit_export_backlog', 'godwit_export_lag_seconds')),
   ]);
 }

@@ -70,8 +70,17 @@ export const expectations = (the) => ({
   resumeMission: [CONTROL, { id: the.mission }],
   correctMission: [CONTROL, { id: the.mission, body: { fact: 'place', value: 'Leeds' } }],
   migrateMission: [CONTROL, { id: the.mission }],
+  labelMission: [CONTROL, { id: the.mission, body: { labels: { team: 'audit' } } }],
   forkMission: [CONTROL, { id: the.ended }],
   cancelMission: [HERS_TO_CHANGE, { id: the.mission }],
+
+  startBatch: [
+    STAFF_LIST.with(4, 202),
+    { body: { action: 'resume', filter: { ids: [the.mission] }, reason: 'Audit' } },
+  ],
+  listBatches: [STAFF_LIST],
+  getBatch: [STAFF_THING, { id: the.batch }],
+  stopBatch: [STAFF_THING, { id: the.batch }],
 
   listHolds: [STAFF_LIST],
   releaseHold: [STAFF_THING, { id: the.hold }],

@@ -100,6 +100,7 @@ beforeAll(async () => {
     erased: erased.id,
     wait: await approvalOf(id),
     hold: (await admin.holds.place({ missionId: id, reason: SECRET })).id,
+    batch: (await admin.batches.start({ action: 'pause', filter: { q: SECRET }, reason: SECRET })).id,
     delivery: (await deliveries())[0].id,
     key: (await admin.keys.create({ subject: SECRET, roles: [] })).id,
     token,

@@ -16,6 +16,7 @@ import { history } from '../migrations/014-history.ts';
 import { vectors } from '../migrations/015-vectors.ts';
 import { businessKeys } from '../migrations/016-keys.ts';
 import { limits } from '../migrations/017-limits.ts';
+import { batches } from '../migrations/018-batches.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -37,6 +38,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '015-vectors': vectors,
   '016-keys': businessKeys,
   '017-limits': limits,
+  '018-batches': batches,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

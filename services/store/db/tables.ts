@@ -1,5 +1,6 @@
 import type { Generated } from 'kysely';
 import type { EntryKind } from '../../../domain/ledger/entry.ts';
+import type { BatchAction, BatchStatus } from '../../../domain/mission/batch.ts';
 import type { Execution } from '../../../domain/mission/manifest.ts';
 import type { MissionStatus } from '../../../domain/mission/mission.ts';
 import type { WaitStatus } from '../../../domain/waits/wait.ts';
@@ -100,6 +101,26 @@ export interface Tables {
     placed: string;
     released: string | null;
   };
+  batches: {
+    id: string;
+    position: Generated<string>;
+    tenant: string;
+    author: string;
+    action: BatchAction;
+    command: string;
+    status: BatchStatus;
+    matched: number;
+    done: Generated<number>;
+    unchanged: Generated<number>;
+    failed: Generated<number>;
+    stopped_by: string | null;
+    created_at: Generated<Date>;
+    due_at: Generated<Date>;
+    ended_at: Date | null;
+  };
+  batch_items: { batch_id: string; place: number; mission_id: string };
+  batch_failures: { batch_id: string; place: number; mission_id: string; error: string };
+  batch_filters: { batch_id: string; filter: string };
   sessions: { hash: string; credential: string; acting_for: string | null; expires_at: Date };
   keys: {
     id: string;

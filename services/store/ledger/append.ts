@@ -1,14 +1,16 @@
 import { sql } from 'kysely';
-import { storable } from '../../../domain/base/text.ts';
 import type { Draft, DraftOf } from '../../../domain/ledger/entry.ts';
 import { playsRole } from '../../../domain/ledger/kinds.ts';
 import { statusAfterCommand, statusOnStart } from '../../../domain/ledger/status.ts';
+import { labelsAddedBy } from '../../../domain/mission/label.ts';
 import type { Manifest } from '../../../domain/mission/manifest.ts';
 import { hasEnded, type MissionStatus } from '../../../domain/mission/mission.ts';
+import { termsOfInput } from '../../../domain/mission/terms.ts';
 import { type Database, transaction } from '../db/database.ts';
 import { isDuplicate } from '../db/errors.ts';
 import { insertInGroup } from './group-commit.ts';
 import { charges, type ExpectedHead, type Inserted, insert, toInsertion } from './insert.ts';
+import { indexLabels, toLabelColumn } from './labels.ts';
 import { indexObservations } from './observations.ts';
 import { type Slice, withMissionLocked } from './read.ts';
 import { chargeAncestors, OverBudget } from './shared-budget.ts';
@@ -58,7 +60,9 @@ export async function append(
 /** Entries that touch only their own mission's row join a group commit. The rest need a transaction of their own. */
 async function write(db: Database, missionId: string, drafts: Draft[], options: AppendOptions) {
   const { expectedHead, sharesBudget = false, starts = [] } = options;
-  const indexed = drafts.some((draft) => playsRole(draft, 'wait') || draft.kind === 'observation');
+  const indexed = drafts.some(
+    (draft) => playsRole(draft, 'wait') || draft.kind === 'observation' || labelsAddedBy(draft),
+  );
   const shared = sharesBudget && (charges(drafts).length > 0 || updateForParent(drafts, 'running'));
   const insertion = toInsertion(missionId, drafts, expectedHead);
   if (!(db.isTransaction || indexed || shared || starts.length > 0)) return insertInGroup(db, insertion);
@@ -67,6 +71,7 @@ async function write(db: Database, missionId: string, drafts: Draft[], options: 
     if (!inserted) return undefined;
     await indexWaits(tx, missionId, drafts);
     await indexObservations(tx, missionId, inserted.entries);
+    await indexLabels(tx, missionId, drafts);
     for (const child of starts) await createMission(tx, child);
     if (sharesBudget) await chargeAncestors(tx, inserted, drafts);
     await updateParent(tx, missionId, inserted, drafts);
@@ -81,6 +86,10 @@ export async function createMission(
   const { agent, version, manifest, requester, parent, quotes, key } = started;
   await tx
     .with('traced', () => sql`(insert into cursors (mission_id, sink) select ${id}, name from sinks)`)
+    .with(
+      'indexed',
+      () => sql`(insert into mission_terms (mission_id, terms) values (${id}, ${termsOfInput(started.input)}))`,
+    )
     .insertInto('missions')
     .values({
       ...{ id, agent, version, manifest, execution, readers, quotes, key },
@@ -88,7 +97,7 @@ export async function createMission(
       tenant: requester.tenant,
       thread_id: started.threadId,
       requester: requester.subject,
-      labels: Object.entries(started.labels).map(([key, value]) => storable(`${key}:${value}`)),
+      labels: toLabelColumn(started.labels),
       status: 'queued',
       budget: JSON.stringify(started.budget),
       ...(parent && {

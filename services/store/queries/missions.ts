@@ -1,10 +1,10 @@
-import { type Expression, type SqlBool, sql } from 'kysely';
+import { type Expression, sql } from 'kysely';
 import { type Page, type PageQuery, toPage } from '../../../domain/base/page.ts';
-import { storable } from '../../../domain/base/text.ts';
 import type { Caller } from '../../../domain/identity/identity.ts';
 import type { EntryOf } from '../../../domain/ledger/entry.ts';
 import { ABORT_KEY, CANCEL_KEY } from '../../../domain/ledger/kinds.ts';
-import { hasEnded, type Mission, type MissionFilter, type MissionRow } from '../../../domain/mission/mission.ts';
+import type { MissionFilter } from '../../../domain/mission/filter.ts';
+import { hasEnded, type Mission, type MissionRow } from '../../../domain/mission/mission.ts';
 import { traceIdOf } from '../../../domain/telemetry/ids.ts';
 import type { Wait } from '../../../domain/waits/wait.ts';
 import type { Database } from '../db/database.ts';
@@ -12,8 +12,10 @@ import { MISSION_ROW } from '../db/mission-row.ts';
 import { before, missionVisibleTo } from '../db/visibility.ts';
 import { loadRows, type SizedRow, SMALL_BYTES } from '../ledger/bodies.ts';
 import { MAY_BE_QUEUED, queuedWithin } from '../limits/queued.ts';
+import { fromLabelColumn } from '../ledger/labels.ts';
+import { matches } from './mission-filter.ts';
 import { retriesWithin } from './retries.ts';
-import { isCopyOf, noMission } from './tombstones.ts';
+import { noMission } from './tombstones.ts';
 import { findWaitRows, findWaitsWithin, foldRow, sizeWaitsWithin } from './waits.ts';
 
 /** Links depend on the deployment, so the API adds them. */
@@ -53,17 +55,11 @@ export async function getMission(db: Database, caller: Caller, id: string): Prom
 export async function listMissions(
   db: Database,
   caller: Caller,
-  { status, agent, threadId, parentId, copyOf, label, limit, cursor }: MissionFilter & PageQuery,
+  { limit, cursor, ...filter }: MissionFilter & PageQuery,
 ): Promise<Page<StoredMission>> {
-  let select = visibleMissions(db, caller, 0).where(before('missions', cursor));
-  if (status) select = select.where('status', '=', status);
-  if (agent) select = select.where('agent', '=', agent);
-  if (threadId) select = select.where('thread_id', '=', threadId);
-  if (parentId) select = select.where('parent_id', '=', parentId);
-  if (copyOf) select = select.where(isCopyOf(copyOf));
-  if (!agent && !parentId && !copyOf) select = select.where('unlisted', '=', false);
-  if (label) select = select.where(sql<SqlBool>`labels @> ${[label].flat().map(storable)}`);
-  const rows = await select
+  const rows = await visibleMissions(db, caller, 0)
+    .where(before('missions', cursor))
+    .where(matches(filter))
     .orderBy('position', 'desc')
     .limit(limit + 1)
     .execute();
@@ -89,6 +85,7 @@ function visibleMissions(db: Database, caller: Caller, inlineBytes: number) {
       'created_at',
       'updated_at',
       'amended',
+      'labels',
       CANCELLING.as('cancelling'),
       REFUSAL.as('refusal'),
       MAY_BE_QUEUED.as('may_be_queued'),
@@ -135,7 +132,8 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
   return rows.flatMap(({ id, missionRow: { head: _head, pinned: _pinned, ...missionRow }, version, ...row }) => {
     const started = starts.get(id);
     if (!started) return [];
-    const { agent, threadId, requester, labels, input, parent, fork } = started;
+    const { agent, threadId, requester, input, parent, fork } = started;
+    const labels = fromLabelColumn(row.labels);
     const { result, error, compensation } = endings.get(id) ?? {};
     const own = open.filter(({ within }) => within === id);
     return {
