@@ -10,7 +10,13 @@ import type {
 import type { ListedFact } from '../domain/mission/fact.ts';
 import type { MissionFilter, MissionPage } from '../domain/mission/filter.ts';
 import type { LabelRequest } from '../domain/mission/label.ts';
-import type { CallInFlight, ControlledMission, Mission, Submission, SubmittedMission } from '../domain/mission/mission.ts';
+import type {
+  CallInFlight,
+  ControlledMission,
+  Mission,
+  Submission,
+  SubmittedMission,
+} from '../domain/mission/mission.ts';
 import type { Observation, ObservationFilter } from '../domain/mission/observation.ts';
 import type { EraseRequest, Tombstone } from '../domain/mission/retention.ts';
 import type { Feedback, FeedbackRequest } from '../domain/telemetry/score.ts';

@@ -27,7 +27,7 @@ export const MissionFilter = z.object({
   parentId: Name.optional(),
   copyOf: Name.optional().describe('only its forks and the missions that were told of it, which erasing copies takes'),
   label: z
-    .union([Label, z.array(Label)], 'must read key:value')
+    .union([Label, z.array(Label).max(200)], 'must read key:value')
     .optional()
     .describe('`key:value`; repeat it to require several'),
   from: Time.optional().describe('created at this time or later; a date is its midnight in UTC'),

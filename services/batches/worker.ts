@@ -24,7 +24,7 @@ interface Parts {
   committed(): void;
 }
 
-const POLL_MS = 1000;
+const POLL_MS = 500;
 /** How far a batch may fall behind its pace and catch up. Without any slack, timers and commits would slow it. */
 const SLACK = sql`interval '50 milliseconds'`;
 const MAX_MESSAGE = 400;

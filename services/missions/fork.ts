@@ -15,8 +15,8 @@ import {
   forkOutline,
   reusableUpTo,
 } from '../../domain/mission/fork.ts';
-import { hasEnded } from '../../domain/mission/mission.ts';
 import { labelsAddedBy } from '../../domain/mission/label.ts';
+import { hasEnded } from '../../domain/mission/mission.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { getManifest } from '../store/deployment/manifests.ts';
 import { collectEntries, readEntries, readStarted } from '../store/ledger/read.ts';
