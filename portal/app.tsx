@@ -1,4 +1,5 @@
 import { Link, Redirect, Route, Switch } from 'wouter';
+import { BatchesPage, BatchPage } from './batches/page.tsx';
 import { InboxPage } from './inbox/page.tsx';
 import { KeysPage } from './keys/page.tsx';
 import { DirectoryPage } from './knowledge/directory.tsx';
@@ -39,6 +40,8 @@ function Pages() {
       <Route path="/inbox/:id?">{({ id }) => <InboxPage id={id} />}</Route>
       <Route path="/missions" component={MissionsPage} />
       <Route path="/missions/new" component={StartPage} />
+      <Route path="/missions/batches" component={BatchesPage} />
+      <Route path="/missions/batches/:id">{({ id }) => <BatchPage key={id} id={id} />}</Route>
       <Route path="/missions/:id">{({ id }) => <MissionPage key={id} id={id} />}</Route>
       <Route path="/overview" component={OverviewPage} />
       <Route path="/documents" component={DocumentsPage} />

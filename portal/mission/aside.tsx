@@ -5,7 +5,7 @@ import type { Entry, Mission } from '../../client/index.ts';
 import type { Meter } from '../../domain/budget/budget.ts';
 import { planOf } from '../rules/progress.ts';
 import { amountOn, METERS } from '../rules/spend.ts';
-import { moment, plain } from '../rules/words.ts';
+import { labelTexts, moment, plain } from '../rules/words.ts';
 import { Bar } from '../ui/badge.tsx';
 import { useNames } from '../ui/names.ts';
 import { Card, Outside, Pairs } from '../ui/page.tsx';
@@ -75,7 +75,7 @@ export function Spend({ mission: { usage, estimated, budget } }: { mission: Miss
 
 export function About({ mission, hasChildren }: { mission: Mission; hasChildren: boolean }) {
   const { id, requester, version, createdAt, expiresAt, parentId, forkOf, links } = mission;
-  const labels = Object.entries(mission.labels).map(([key, value]) => `${key}:${value}`);
+  const labels = labelTexts(mission.labels);
   return (
     <Card title="About">
       <Pairs

@@ -8,6 +8,7 @@ import { useCaller } from '../shell/session.ts';
 import { Button } from '../ui/button.tsx';
 import { CancelDialog, ForkDialog, MigrateDialog, PauseDialog, ResumeDialog } from './control-dialogs.tsx';
 import { EraseDialog } from './erasure.tsx';
+import { LabelDialog } from './label-dialog.tsx';
 
 const CONTROLS = {
   pause: { name: 'Pause', does: 'Start no more steps for now.', Dialog: PauseDialog },
@@ -15,6 +16,7 @@ const CONTROLS = {
   cancel: { name: 'Cancel', does: 'Stop, and undo what can be undone.', Dialog: CancelDialog },
   fork: { name: 'Fork', does: 'Start another that reuses these steps.', Dialog: ForkDialog },
   migrate: { name: 'Migrate', does: 'Move it to another version of its agent.', Dialog: MigrateDialog },
+  label: { name: 'Label', does: 'Add a label to find it by.', Dialog: LabelDialog },
   erase: { name: 'Erase', does: 'Delete it everywhere, for good.', Dialog: EraseDialog },
 };
 type Name = keyof typeof CONTROLS;

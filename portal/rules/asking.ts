@@ -6,7 +6,7 @@ import { gist, listed, type NameOf, ownerNames, plain, relative, type Tone, unca
 
 const SOON_MS = 24 * 3_600_000;
 
-const CAUSES: Record<BlockCause, string> = {
+export const CAUSES: Record<BlockCause, string> = {
   retries_spent: 'A step keeps failing',
   outcome_unknown: 'It is not known whether a call took effect',
   budget_spent: 'The budget is spent',

@@ -5,7 +5,7 @@ import type { Wait } from '../../domain/waits/wait.ts';
 
 // The API enforces permissions. These mirror its rules, only to explain a disabled control in advance.
 
-export type Control = 'pause' | 'resume' | 'cancel' | 'correct' | 'fork' | 'migrate' | 'erase';
+export type Control = 'pause' | 'resume' | 'cancel' | 'correct' | 'fork' | 'migrate' | 'label' | 'erase';
 
 export const STAFF_ONLY = 'Only an operator or an admin can do this.';
 export const ADMIN_ONLY = 'Only an admin can do this.';

@@ -24,7 +24,8 @@ export const asker = defineAgent({
   ...blackbox,
   name: 'asker',
   access: { read: ['role:audit'] },
-  run: (ctx, { from, escalate }) => ctx.await({ kind: 'approval', label: 'check', from, reason: 'Check it.', escalate }),
+  run: (ctx, { from, escalate }) =>
+    ctx.await({ kind: 'approval', label: 'check', from, reason: 'Check it.', escalate }),
 });
 
 export const sleepers = ['1', '2'].map((version) =>

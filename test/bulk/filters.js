@@ -22,7 +22,10 @@ export function filterTests(stack) {
       stuck: [ada, { agent: 'caller', input: { url, body: 'INV-2042 to Müller' } }],
       boss: [stack.client, { agent: 'boss', input: { url, tool: 'pay' } }],
       asking: [ada, { agent: 'asker', input: { from: 'role:finance' } }],
-      late: [stack.client, { agent: 'asker', input: { from: 'role:legal', escalate: { after: '1ms', to: 'role:hr' } } }],
+      late: [
+        stack.client,
+        { agent: 'asker', input: { from: 'role:legal', escalate: { after: '1ms', to: 'role:hr' } } },
+      ],
       newer: [stack.client, { agent: 'sleeper', version: '2' }],
     };
     const all = {};

@@ -1,5 +1,6 @@
 // The parts are in files of their own, and run from here so that they share one stack and one browser.
 import { afterAll, beforeAll, describe } from 'vitest';
+import { batchTests } from './portal/batches.js';
 import { startCompany } from './portal/company.js';
 import { inboxTests } from './portal/inbox.js';
 import { knowledgeTests } from './portal/knowledge.js';
@@ -12,5 +13,6 @@ afterAll(() => company.stop?.());
 
 describe('the inbox', () => inboxTests(company));
 describe('a mission', () => missionTests(company));
+describe('batches', () => batchTests(company));
 describe('knowledge and keys', () => knowledgeTests(company));
 describe('every page', () => pageTests(company));

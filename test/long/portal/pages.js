@@ -30,6 +30,9 @@ async function tourOf({ ask, model, people, stack }) {
   await people.tunde.waits.decide(transfer.waits[0].id, { decision: 'approve', comment: 'We will miss her.' });
   await stack.entry(transfer, ({ terms }) => terms?.label === 'acceptance');
 
+  const filter = { ids: [blocked.id] };
+  const batch = await stack.client.batches.start({ action: 'migrate', filter, reason: 'The models have changed.' });
+
   const opens = (name) => (page) => page.getByRole('button', { name }).first().click();
   const mission = `/missions/${transfer.id}`;
   return {
@@ -54,6 +57,23 @@ async function tourOf({ ask, model, people, stack }) {
     ],
     admin: [
       ['missions', '/missions', 'Tomás Quiroga'],
+      [
+        'selection',
+        '/missions?status=blocked',
+        'KF-20417',
+        (page) => opens('More filters')(page).then(() => page.getByLabel('Select all that match').check()),
+      ],
+      [
+        'batch-start',
+        '/missions?status=blocked',
+        'KF-20417',
+        (page) =>
+          opens('Act on them')(page)
+            .then(() => page.getByRole('menuitem', { name: 'Migrate' }).click())
+            .then(() => sees(page, /\d open mission/)),
+      ],
+      ['batch', `/missions/batches/${batch.id}`, 'is a script'],
+      ['batches', '/missions/batches', '1 failed'],
       ['start', '/missions/new?agent=leave-correction', 'Should be'],
       ['mission', mission, 'Tunde Akinyemi approved it'],
       ['actions', mission, 'Tunde Akinyemi approved it', opens('Actions')],
