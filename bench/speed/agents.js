@@ -15,6 +15,17 @@ const reporting = Object.entries({ report: undefined, gated: { from: 'role:finan
   }),
 );
 
+const fragile = defineTool({
+  ...{ name: 'fragile', effect: 'idempotent', description: 'Blocks its mission at the first failure.' },
+  retry: { attempts: 1 },
+  input: z.object({ url: z.string() }),
+  async run({ url }) {
+    const reply = await fetch(url, { method: 'POST', body: '{}' });
+    if (!reply.ok) throw new Error(`HTTP ${reply.status}`);
+    return reply.text();
+  },
+});
+
 /** `model` gives each turn a conversation of its own, as the peers do. In `conversation` the transcript grows. */
 function take(ctx, { kind, url }, step) {
   if (kind !== 'model' && kind !== 'conversation') return ctx.invoke(kind, { step, url });
@@ -24,7 +35,7 @@ function take(ctx, { kind, url }, step) {
 /** Each is named for its execution, takes `steps` steps of one kind, and returns how many characters they gave. */
 export const agents = ['stepwise', 'blackbox'].map((execution) =>
   defineAgent({
-    ...{ name: execution, version: '1', execution, tools: [...working, ...reporting] },
+    ...{ name: execution, version: '1', execution, tools: [...working, ...reporting, fragile] },
     budget: { toolCalls: 1e6, modelCalls: 1e6, inputTokens: 1e9, outputTokens: 1e9 },
     input: z.object({ kind: z.string(), steps: z.number(), url: z.string().optional() }),
     async run(ctx, input) {

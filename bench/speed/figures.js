@@ -1,6 +1,6 @@
 export const EXECUTIONS = ['stepwise', 'blackbox'];
 
-const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
 
 export const median = (values) => percentile(values, 0.5);
 

@@ -2,12 +2,13 @@
 // Runs the measures whose names have all the words, each on servers of its own.
 import { cpus } from 'node:os';
 import { Teardown } from '../../dist/runtime/teardown.js';
+import { bulk } from './bulk.js';
 import { growth } from './growth.js';
 import { latency } from './latency.js';
 import { memory } from './memory.js';
 import { throughput } from './throughput.js';
 
-const MEASURES = Object.entries({ ...throughput, ...growth, ...latency, ...memory });
+const MEASURES = Object.entries({ ...throughput, ...growth, ...latency, ...memory, ...bulk });
 
 const words = process.argv.slice(2);
 const chosen = MEASURES.filter(([name]) => words.every((word) => name.split(' ').includes(word)));

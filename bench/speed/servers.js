@@ -44,7 +44,8 @@ export async function deploy(teardown) {
   const spawn = async (command) => teardown.add(await spawnServer(command, env, folder));
   const [{ url }, worker] = await Promise.all([spawn('api'), spawn('worker')]);
   const { missions, keys } = createClient({ url, key });
-  const approver = createClient({ url, key: (await keys.create({ subject: 'approver', roles: ['finance'] })).key });
+  const clientFor = async (subject, roles) => createClient({ url, key: (await keys.create({ subject, roles })).key });
+  const approver = await clientFor('approver', ['finance']);
 
   /** The mission, once it has stopped as expected. */
   async function settled({ id }, status = 'completed') {
@@ -54,5 +55,16 @@ export async function deploy(teardown) {
   }
   const submit = (agent, input) => missions.submit({ agent, input });
   const run = async (agent, input, status) => settled(await submit(agent, input), status);
-  return { env, worker, approver, spawn, submit, settled, run, sql: (...args) => query(env.DATABASE_URL, ...args) };
+  return {
+    env,
+    url,
+    worker,
+    approver,
+    clientFor,
+    spawn,
+    submit,
+    settled,
+    run,
+    sql: (...args) => query(env.DATABASE_URL, ...args),
+  };
 }

@@ -25,7 +25,7 @@ function progressOf({ done, unchanged, failed, remaining, status }: BatchSummary
 
 function Standing({ of: { status, failed } }: { of: BatchSummary }) {
   if (status === 'completed')
-    return failed > 0 ? <Badge tone="warn">Some failed</Badge> : <Badge tone="good">Completed</Badge>;
+    return failed > 0 ? <Badge tone="warn">Failures</Badge> : <Badge tone="good">Completed</Badge>;
   return <Badge tone={status === 'running' ? 'info' : 'plain'}>{capital(status)}</Badge>;
 }
 
@@ -109,7 +109,7 @@ function Details({ batch }: { batch: Batch }) {
     <>
       <Card title="Progress">
         <p role="status">{progressOf(batch)}</p>
-        <Bar share={matched > 0 ? 1 - remaining / matched : 1} />
+        <Bar share={matched > 0 ? 1 - remaining / matched : 1} tone={batch.failed > 0 ? 'warn' : 'info'} />
         <Pairs
           of={{
             Reason: <span className="text">{batch.reason}</span>,

@@ -1,4 +1,4 @@
-import { Layers, Plus, Route, SearchX } from 'lucide-react';
+import { Plus, Route, SearchX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link, useSearchParams } from 'wouter';
 import type { Mission } from '../../client/index.ts';
@@ -34,19 +34,11 @@ export function MissionsPage() {
   const selection = useSelection(filter, missions.data ?? []);
   usePlace('/missions');
 
-  const actions = (
-    <div className="row">
-      {staff && (
-        <Link href="/missions/batches" className="button">
-          <Layers />
-          Batches
-        </Link>
-      )}
-      <Link href="/missions/new" className="button primary">
-        <Plus />
-        Start a mission
-      </Link>
-    </div>
+  const start = (
+    <Link href="/missions/new" className="button primary">
+      <Plus />
+      Start a mission
+    </Link>
   );
   const empty = filtered ? (
     <Empty title="No mission fits these filters" Icon={SearchX}>
@@ -58,7 +50,7 @@ export function MissionsPage() {
     </Empty>
   );
   return (
-    <Page title="Missions" about="What the agents are doing and have done, newest first." actions={actions}>
+    <Page title="Missions" about="What the agents are doing and have done, newest first." actions={start}>
       <Filters />
       {unfinished && <p className="muted">{unfinished}</p>}
       {filter.threadId && <p className="muted">Only the missions of one thread are shown.</p>}

@@ -1,6 +1,7 @@
-import { ChevronDown } from 'lucide-react';
+import { ChevronDown, Layers } from 'lucide-react';
 import { useState } from 'react';
 import { Menu, MenuItem, MenuTrigger, Popover } from 'react-aria-components';
+import { Link } from 'wouter';
 import type { Mission, MissionFilter } from '../../client/index.ts';
 import type { BatchAction } from '../../domain/mission/batch.ts';
 import { ACTIONS, BatchDialog, type Target } from '../batches/start.tsx';
@@ -49,6 +50,12 @@ export function SelectionBar({ selection: { open, all, ids, choose }, filter, na
       <span className="muted" role="status">
         {any && (all ? 'Every open mission that matches' : `${ids.length} selected`)}
       </span>
+      {!any && (
+        <Link href="/missions/batches" className="button quiet">
+          <Layers />
+          Batches
+        </Link>
+      )}
       {any && (
         <MenuTrigger>
           <Button>

@@ -15,7 +15,9 @@ export const WRITERS = {
   ...Object.fromEntries(
     ['tool', 'turn', 'fetch'].map((kind) => [kind, ({ ref, pick }) => ({ ...ref, startedAt: pick('now', undefined) })]),
   ),
-  ...Object.fromEntries(['observation', 'view', 'value', 'joined', 'awaited'].map((kind) => [kind, ({ ref }) => ref])),
+  ...Object.fromEntries(
+    ['observation', 'label', 'view', 'value', 'joined', 'awaited'].map((kind) => [kind, ({ ref }) => ref]),
+  ),
   fact: ({ ref, pick, seq }) => ({ ...ref, revises: pick(true, undefined), origin: pick({ seq }, undefined) }),
   spawned: ({ ref, pick }) => ({ ...ref, result: { missionId: ref.step }, detached: pick(true, undefined, undefined) }),
   grant: ({ ref }) => ({ ...ref, tool: { spec: { name: ref.name }, calls: 2 } }),

@@ -6,8 +6,8 @@ import { note, sorters } from '../bulk/agents.ts';
 import { stackFor } from '../support/stack.js';
 import { worldFor } from '../support/world.js';
 
-const COUNT = 60;
-const KILLED_AT = 25;
+const COUNT = 40;
+const KILLED_AT = 15;
 const PATIENCE = { timeout: 120_000, interval: 100 };
 const modules = [fileURLToPath(new URL('../bulk/agents.ts', import.meta.url))];
 

@@ -1,0 +1,120 @@
+// How long the list's filters take among many missions, and a batch that retries many.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { runCli } from '../../test/support/process.js';
+import { startWorld } from '../../test/support/world.js';
+import { keepBusy, percentile, timed } from './figures.js';
+import { deploy } from './servers.js';
+import { storeCopies } from './stored-missions.js';
+
+const [STORED, BLOCKED] = [100_000, 1000];
+const [WARM_UP, REQUESTS] = [5, 100];
+const TARGET_P95_MS = 100;
+
+export const bulk = { filters, batch };
+
+const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
+
+/** A value that few of the oldest missions have, and one that many have. */
+const FILTERS = {
+  status: [{ status: 'paused' }, { status: 'waiting' }],
+  agent: [{ agent: 'retired' }, { agent: 'agent-1' }],
+  version: [{ version: '0' }, { version: '1' }],
+  key: [{ key: 'INV-7' }, { key: 'nightly' }],
+  requester: [{ requester: 'rare' }, { requester: 'busy' }],
+  label: [{ label: 'team:rare' }, { label: 'team:1' }],
+  'from, to': [
+    { from: daysAgo(91), to: daysAgo(89.99) },
+    { from: daysAgo(60), to: daysAgo(30) },
+  ],
+  blocked: [{ blocked: 'outcome_unknown' }, { blocked: 'retries_spent' }],
+  owner: [{ owner: 'role:legal' }, { owner: 'role:finance' }],
+  overdue: [{ overdue: true, owner: 'role:legal' }, { overdue: true }],
+  q: [{ q: 'INV-7' }, { q: 'invoice' }],
+  'q, two words': [{ q: 'refund archive' }, { q: 'refund invoice' }],
+  combined: [
+    { q: 'muller', status: 'waiting', agent: 'retired' },
+    { q: 'invoice', blocked: 'retries_spent', from: daysAgo(60) },
+  ],
+};
+
+/** The 95th percentile of a page of the default size through the HTTP route, one request at a time. */
+async function filters(teardown) {
+  const { url, worker, run, sql, clientFor } = await deploy(teardown);
+  const templates = [
+    await run('blackbox', { kind: 'idempotent', steps: 1 }),
+    await run('blackbox', { kind: 'gated', steps: 1, url }, 'waiting'),
+    await run('blackbox', { kind: 'fragile', steps: 1, url: `${url}/absent` }, 'blocked'),
+  ];
+  // A worker would start a workflow for each open copy.
+  await worker.stop();
+  await storeCopies(sql, templates, STORED);
+  const callers = {
+    operator: await clientFor('olu', ['operator']),
+    'busy member': await clientFor('busy', ['member']),
+    'rare member': await clientFor('rare', ['member']),
+  };
+  const indexingMs = await timed(async () => {
+    while ((await callers.operator.missions.list({ q: 'absent' })).incomplete) await sleep(1000);
+  });
+  // As autovacuum would within a minute.
+  await sql('vacuum analyze');
+
+  const table = {};
+  for (const [name, values] of Object.entries(FILTERS)) {
+    table[name] = {};
+    for (const [who, client] of Object.entries(callers)) {
+      for (const [index, filter] of values.entries())
+        table[name][`${who}, ${index === 0 ? 'rare' : 'common'}`] = await measure(client, filter);
+    }
+  }
+  const cells = (row) => Object.entries(row).map(([column, { p95, found }]) => [column, `${p95} (${found})`]);
+  console.table(Object.fromEntries(Object.entries(table).map(([name, row]) => [name, Object.fromEntries(cells(row))])));
+  const slowest = Math.max(...Object.values(table).flatMap((row) => Object.values(row).map(({ p95 }) => p95)));
+  if (slowest > TARGET_P95_MS) process.exitCode = 1;
+  const verdict = `${slowest > TARGET_P95_MS ? 'misses' : 'meets'} the target of ${TARGET_P95_MS}`;
+  return `p95 in ms (missions found): the slowest, ${slowest}, ${verdict}. Indexed in ${Math.round(indexingMs / 1000)} s`;
+}
+
+async function measure({ missions }, filter) {
+  const times = [];
+  while (times.length < WARM_UP + REQUESTS) times.push(await timed(() => missions.list(filter)));
+  return { p95: Math.round(percentile(times.slice(WARM_UP), 0.95)), found: (await missions.list(filter)).items.length };
+}
+
+/** One command retries missions that an outage has blocked. Its worker is killed halfway, and another goes on. */
+async function batch(teardown) {
+  const { env, url, worker, spawn, run, sql } = await deploy(teardown);
+  let down = true;
+  const world = await startWorld(() => (down ? { status: 503 } : 'done'));
+  teardown.add({ stop: async () => world.close() });
+  let submitted = 0;
+  const block = () => run('blackbox', { kind: 'fragile', steps: 1, url: world.url }, 'blocked');
+  await keepBusy(20, () => submitted++ < BLOCKED, block);
+  down = false;
+  await spawn('worker');
+
+  const args = [
+    'batch',
+    'retry',
+    '--blocked',
+    'retries_spent',
+    '--reason',
+    'It is back.',
+    '--per-second',
+    '1000',
+    '--yes',
+  ];
+  const began = performance.now();
+  const seconds = () => ((performance.now() - began) / 1000).toFixed(0);
+  const killed = world.called(BLOCKED * 1.5).then(worker.kill);
+  const { code, stdout, stderr } = await runCli(args, { GODWIT_URL: url, GODWIT_KEY: env.GODWIT_ADMIN_KEY });
+  if (code !== 0) throw new Error(stdout + stderr);
+  const commandSeconds = seconds();
+  await killed;
+  while ((await sql('select from missions where ended_at is null')).length > 0) await sleep(200);
+
+  const [{ count }] = await sql(`select count(*)::int from missions where status = 'completed'
+    and (select count(*) from entries where mission_id = id and kind = 'wait.decided') = 1`);
+  if (count !== BLOCKED) throw new Error(`Only ${count} missions were retried once and completed.`);
+  return `${count} retried once each in ${commandSeconds} s, and all completed after ${seconds()} s`;
+}
