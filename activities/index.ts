@@ -1,5 +1,6 @@
 import { clock } from '../domain/base/clock.ts';
-import type { ActivityInput, Reply } from '../domain/workflow.ts';
+import type { ActivityInput, Reply, TickReply } from '../domain/workflow.ts';
+import { receiveTick } from '../services/schedules/tick.ts';
 import { advance } from './advance/advance.ts';
 import { MissionCache } from './cache/mission-cache.ts';
 import { execute } from './calls/execute.ts';
@@ -19,6 +20,8 @@ export interface Activities {
   turn(input: ActivityInput, step: string): Promise<Reply>;
   /** Blackbox: advances and executes until only waits remain. */
   drive(input: ActivityInput): Promise<Reply>;
+  /** Starts the mission of a schedule's tick, or records why not. */
+  receiveTick(schedule: string, atMs: number): Promise<TickReply>;
 }
 
 export function createActivities(engine: Engine): Activities {
@@ -45,5 +48,6 @@ export function createActivities(engine: Engine): Activities {
     invoke: executeStep,
     turn: executeStep,
     drive: (input) => runActivity(engine, cache, input, 'drive', (activityRun) => drive(engine, cache, activityRun)),
+    receiveTick: (schedule, atMs) => receiveTick(engine.db, schedule, atMs).finally(engine.committed),
   };
 }

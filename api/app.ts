@@ -31,6 +31,7 @@ import { oidcRoutes } from './routes/oidc.ts';
 import { overviewRoutes } from './routes/overview.ts';
 import { portalRoutes } from './routes/portal.ts';
 import { retentionRoutes } from './routes/retention.ts';
+import { scheduleRoutes } from './routes/schedules.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { signingKeyRoutes } from './routes/signing-keys.ts';
 import { waitRoutes } from './routes/waits.ts';
@@ -50,6 +51,7 @@ const V1 = [
   keyedEventRoutes,
   messageRoutes,
   deliveryRoutes,
+  scheduleRoutes,
   agentRoutes,
   overviewRoutes,
   documentRoutes,

@@ -15,6 +15,7 @@ import { missionsCommands } from './commands/missions.ts';
 import { holdsCommands } from './commands/retention.ts';
 import { runCommand } from './commands/run.ts';
 import { sampleCommands } from './commands/sample.ts';
+import { schedulesCommands } from './commands/schedules.ts';
 import { serverCommands } from './commands/servers.ts';
 import { waitsCommands } from './commands/waits.ts';
 
@@ -30,6 +31,7 @@ for (const add of [
   waitsCommands,
   eventsCommands,
   messagesCommands,
+  schedulesCommands,
   deliveriesCommands,
   holdsCommands,
   docsCommands,

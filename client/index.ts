@@ -12,6 +12,7 @@ import { keysClient } from './keys.ts';
 import { messagesClient } from './messages.ts';
 import { missionsClient } from './missions.ts';
 import { overviewClient } from './overview.ts';
+import { schedulesClient } from './schedules.ts';
 import { sessionClient } from './session.ts';
 import { waitsClient } from './waits.ts';
 
@@ -25,6 +26,7 @@ export type { Mission, MissionStatus, Submission } from '../domain/mission/missi
 export type { Hold, Tombstone } from '../domain/mission/retention.ts';
 export type { Delivery } from '../domain/notifications/delivery.ts';
 export type { Notification } from '../domain/notifications/notification.ts';
+export type { Schedule, Tick } from '../domain/schedules/schedule.ts';
 export type { Message, MessageReply, MessageRequest } from '../domain/threads/thread.ts';
 export type { DecisionRequest, Wait } from '../domain/waits/wait.ts';
 export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
@@ -42,6 +44,7 @@ export function createClient(options: ClientOptions) {
     events: keyedEventsClient(http),
     messages: messagesClient(http),
     deliveries: deliveriesClient(http),
+    schedules: schedulesClient(http),
     documents: documentsClient(http),
     directory: directoryClient(http),
     keys: keysClient(http),

@@ -1,6 +1,7 @@
 /** The payloads between the workflow and the rest of Godwit. They enter Temporal's history, so they hold no content. */
 
 export const WORKFLOW_TYPE = 'mission';
+export const TICK_WORKFLOW_TYPE = 'tick';
 export const WAKE_SIGNAL = 'wake';
 /** How a workflow fails when its mission has. The sweep tells that from any other failure by this text. */
 export const MISSION_FAILED = 'The mission failed. Its ledger has the cause.';
@@ -89,6 +90,18 @@ export interface Reply {
   rewound?: true;
   /** The mission's last status. */
   ended?: string;
+}
+
+export interface TickInput {
+  schedule: string;
+  /** A hash of what Temporal was told, by which a worker sees that the schedule needs no update. */
+  revision: string;
+}
+
+export interface TickReply {
+  /** A `TickOutcome`, or why the tick does not count. */
+  outcome: string;
+  missionId?: string;
 }
 
 /** A mission's id is a UUID, which has the 128 bits of a trace id. */

@@ -9,6 +9,7 @@ import { MissionsPage } from './missions/page.tsx';
 import { StartPage } from './missions/start.tsx';
 import { OverviewPage } from './overview/page.tsx';
 import { returnPath } from './rules/return-path.ts';
+import { SchedulePage, SchedulesPage } from './schedules/page.tsx';
 import { Layout } from './shell/layout.tsx';
 import { CallerContext, useSessionQuery } from './shell/session.ts';
 import { SignInPage } from './shell/sign-in.tsx';
@@ -44,6 +45,8 @@ function Pages() {
       <Route path="/missions/batches/:id">{({ id }) => <BatchPage key={id} id={id} />}</Route>
       <Route path="/missions/:id">{({ id }) => <MissionPage key={id} id={id} />}</Route>
       <Route path="/overview" component={OverviewPage} />
+      <Route path="/schedules" component={SchedulesPage} />
+      <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>
       <Route path="/documents" component={DocumentsPage} />
       <Route path="/directory" component={DirectoryPage} />
       <Route path="/keys" component={KeysPage} />

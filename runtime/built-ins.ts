@@ -1,6 +1,7 @@
 import { directoryGraph, directorySearch } from '../agents/built-in-tools/directory.ts';
 import { docsRank, docsRead, docsSearch } from '../agents/built-in-tools/documents.ts';
 import { inquiryVersions, specialists } from '../agents/inquiry/index.ts';
+import { scheduleAlert } from '../agents/schedule-alert.ts';
 import type { Tool } from '../agents/tool.ts';
 import { ToolError } from '../domain/base/failure.ts';
 import { PROBLEM_STATUS, Problem } from '../domain/base/problem.ts';
@@ -26,7 +27,7 @@ export function builtIns(
     code: { input, run: (...call) => throughOutages(async () => run(...call)).catch(asDefinite) },
   });
   return {
-    agents: [...inquiryVersions({ reranks: reranker !== undefined }), ...specialists],
+    agents: [...inquiryVersions({ reranks: reranker !== undefined }), ...specialists, scheduleAlert],
     tools: [
       bind(docsSearch, documents.docs_search),
       bind(docsRank, documents.docs_rank),

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Engine, withDbRetry } from '../activities/engine.ts';
+import type { ScheduleSpec } from '../domain/schedules/settings.ts';
 import { Loop } from '../services/loop.ts';
 import { addManifests, type Published, wakeVersionMissing } from '../services/store/deployment/manifests.ts';
 import {
@@ -16,7 +17,7 @@ export interface Publisher extends Running {
 }
 
 /** Heartbeats this worker's row in the database for as long as it takes work. */
-export function startPresence(engine: Engine): Publisher {
+export function startPresence(engine: Engine, schedules: ScheduleSpec[]): Publisher {
   const { db, log } = engine;
   const id = randomUUID();
   let presence: Presence | undefined;
@@ -25,7 +26,7 @@ export function startPresence(engine: Engine): Publisher {
   });
   return {
     async publish(agents) {
-      const next: Presence = { id, agents };
+      const next: Presence = { id, agents, schedules };
       presence = next;
       await withDbRetry(engine, async (db) => {
         await addManifests(db, agents);

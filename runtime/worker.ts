@@ -2,10 +2,12 @@ import { setFlagsFromString } from 'node:v8';
 import { withDbRetry } from '../activities/engine.ts';
 import { createActivities } from '../activities/index.ts';
 import { Slots } from '../activities/temporal/tenant-slots.ts';
+import { specsOf } from '../domain/schedules/settings.ts';
 import { startBatches } from '../services/batches/worker.ts';
 import { startIndexer } from '../services/docsvc/indexer.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention/worker.ts';
+import { startSchedules } from '../services/schedules/worker.ts';
 import { Counters } from '../services/telemetry/counters.ts';
 import { startTracing } from '../services/telemetry/index.ts';
 import { isTransportError, openPoller } from '../services/temporal/poller.ts';
@@ -58,7 +60,8 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     engine.counters = teardown.add(new Counters(db, log));
 
     await waitFor(TEMPORAL, { env, log }, () => workflows.ping());
-    const presence = teardown.add(startPresence(engine));
+    const schedules = specsOf(config.schedules, config.calendars);
+    const presence = teardown.add(startPresence(engine, schedules));
     await presence.publish(registry.published);
     engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
     await startLimits(engine, config, teardown);
@@ -72,6 +75,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const loops = [
       presence,
       startSweep(db, workflows, log, config.engine.sweepInterval, () => engine.deployment.limits),
+      startSchedules(db, workflows.schedules, log, schedules.length > 0),
       startRetention(db, workflows, log),
       startBatches({ db, log, counters: engine.counters, committed: parts.committed }),
       ...(meaning.embedder ? [startIndexer(db, log, meaning.embedder)] : []),

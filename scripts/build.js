@@ -31,7 +31,7 @@ async function bundle(draft) {
   const report = [];
   const logger = new DefaultLogger('WARN', ({ message }) => report.push(message));
   try {
-    const workflowsPath = join(DIST, 'workflows/mission.js');
+    const workflowsPath = join(DIST, 'workflows/index.js');
     // The workflow's modules hold no state, so preload one copy for all workflows instead of one for each.
     const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules: [workflowsPath], logger });
     fs.writeFileSync(join(draft, BUNDLE), withEmptySourceMap(code));

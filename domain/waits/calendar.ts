@@ -14,8 +14,10 @@ const Weekday = z
   .transform((day) => day.slice(0, 3).toLowerCase())
   .pipe(z.enum(WEEKDAYS));
 
+export const Zone = z.string().refine(IANAZone.isValidZone, 'must be a time zone such as Europe/Berlin');
+
 export const Calendar = z.strictObject({
-  zone: z.string().refine(IANAZone.isValidZone, 'must be a time zone such as Europe/Berlin').default('UTC'),
+  zone: Zone.default('UTC'),
   workingDays: z.array(Weekday).min(1).default(WEEKDAYS.slice(0, 5)),
   holidays: z.array(z.iso.date('must be a date such as 2030-12-25')).default([]),
 });
@@ -56,23 +58,32 @@ function timeOf(text: string): number | undefined {
   if (!zone) return hasOffset ? Date.parse(time) : undefined;
   if (!IANAZone.isValidZone(zone) || !(hasOffset || LOCAL_TIME.safeParse(time).success)) return undefined;
   const there = DateTime.fromISO(time, { zone });
-  if (!hasOffset) return Math.min(...there.getPossibleOffsets().map((each) => each.toMillis()));
+  if (!hasOffset) return firstInstant(there);
   const agrees = time.endsWith('Z') || DateTime.fromISO(time, { setZone: true }).offset === there.offset;
   return agrees ? there.toMillis() : undefined;
 }
 
+/** The first time at which the clock shows this, in milliseconds since the epoch. */
+export function firstInstant(time: DateTime): number {
+  return Math.min(...time.getPossibleOffsets().map((each) => each.toMillis()));
+}
+
+export function isWorkingDay(date: DateTime, { workingDays, holidays }: Calendar): boolean {
+  const isWorkingWeekday = workingDays.some((day) => WEEKDAYS.indexOf(day) + 1 === date.weekday);
+  return isWorkingWeekday && !holidays.includes(date.toISODate() ?? '');
+}
+
 /** The same local time, `days` working days later. From a day off, counts from the start of the next working day. */
-function addWorkingDays(fromMs: number, days: number, { zone, workingDays, holidays }: Calendar): number {
+function addWorkingDays(fromMs: number, days: number, calendar: Calendar): number {
+  const { zone } = calendar;
   const from = DateTime.fromMillis(fromMs, { zone });
-  const isWorking = (date: DateTime) =>
-    workingDays.some((day) => WEEKDAYS.indexOf(day) + 1 === date.weekday) && !holidays.includes(date.toISODate() ?? '');
 
   // Dates are stepped in UTC, where every day has a midnight and 24 hours.
   let date = DateTime.utc(from.year, from.month, from.day);
-  const startsOnWorkingDay = isWorking(date);
+  const startsOnWorkingDay = isWorkingDay(date, calendar);
   for (let left = startsOnWorkingDay ? days : days + 1; left > 0; ) {
     date = date.plus({ days: 1 });
-    if (isWorking(date)) left--;
+    if (isWorkingDay(date, calendar)) left--;
   }
   const { hour, minute, second, millisecond } = from;
   const clock = startsOnWorkingDay ? { hour, minute, second, millisecond } : {};

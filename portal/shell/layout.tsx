@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { BookOpen, ChartColumn, Inbox, KeyRound, Route, Users } from 'lucide-react';
+import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, Users } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Session } from '../../client/index.ts';
@@ -17,6 +17,7 @@ const PAGES = [
   { href: '/inbox', name: 'Inbox', Icon: Inbox },
   { href: '/missions', name: 'Missions', Icon: Route },
   { href: '/overview', name: 'Overview', Icon: ChartColumn },
+  { href: '/schedules', name: 'Schedules', Icon: CalendarClock, shownTo: isStaff },
   { href: '/documents', name: 'Documents', Icon: BookOpen },
   { href: '/directory', name: 'Directory', Icon: Users },
   { href: '/keys', name: 'Keys', Icon: KeyRound, shownTo: isAdmin },

@@ -8,6 +8,7 @@ import { Concurrency } from '../../domain/limits/limit.ts';
 import { EventSettings } from '../../domain/mission/business-key.ts';
 import { AgentSettings } from '../../domain/mission/manifest.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
+import { Schedules } from '../../domain/schedules/settings.ts';
 import { TracingSettings } from '../../domain/telemetry/masking.ts';
 import { Channels } from '../../domain/threads/thread.ts';
 import { Policy } from '../../domain/tools/policy.ts';
@@ -51,25 +52,34 @@ const DeclaredAgent = z.strictObject({
     .default([]),
 });
 
-export const Config = z.strictObject({
-  modules: z.array(z.string().min(1)).default([]),
-  models: z.record(Slug, ModelSettings).default({}),
-  agents: z.record(Slug, DeclaredAgent).default({}),
-  tools: HttpTools.default({}),
-  mcp: McpServers.default({}),
-  openapi: OpenApis.default({}),
-  channels: Channels.default({}),
-  events: EventSettings.prefault({}),
-  calendars: z.record(Name, Calendar).default({}),
-  webhooks: Webhooks.default([]),
-  mail: Mail.optional(),
-  documents: DocumentSettings.prefault({}),
-  policy: Policy.prefault({}),
-  tracing: TracingSettings.prefault({}),
-  auth: AuthSettings.prefault({}),
-  limits: Limits.prefault({}),
-  engine: Engine.prefault({}),
-});
+export const Config = z
+  .strictObject({
+    modules: z.array(z.string().min(1)).default([]),
+    models: z.record(Slug, ModelSettings).default({}),
+    agents: z.record(Slug, DeclaredAgent).default({}),
+    tools: HttpTools.default({}),
+    mcp: McpServers.default({}),
+    openapi: OpenApis.default({}),
+    channels: Channels.default({}),
+    events: EventSettings.prefault({}),
+    calendars: z.record(Name, Calendar).default({}),
+    schedules: Schedules.default({}),
+    webhooks: Webhooks.default([]),
+    mail: Mail.optional(),
+    documents: DocumentSettings.prefault({}),
+    policy: Policy.prefault({}),
+    tracing: TracingSettings.prefault({}),
+    auth: AuthSettings.prefault({}),
+    limits: Limits.prefault({}),
+    engine: Engine.prefault({}),
+  })
+  .superRefine(({ schedules, calendars }, context) => {
+    for (const [name, { workingDays }] of Object.entries(schedules)) {
+      if (typeof workingDays !== 'string' || Object.hasOwn(calendars, workingDays)) continue;
+      const message = `there is no calendar ${workingDays}`;
+      context.addIssue({ code: 'custom', path: ['schedules', name, 'workingDays'], message });
+    }
+  });
 export type Config = z.infer<typeof Config>;
 
 /** The sections that only the API reads. A worker skips them, and so does not need the OIDC secret. */
@@ -83,6 +93,7 @@ export const WORKER_SECTIONS: (keyof Config)[] = [
   'tools',
   'mcp',
   'openapi',
+  'schedules',
   'webhooks',
   'mail',
   'tracing',

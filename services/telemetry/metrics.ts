@@ -4,6 +4,7 @@ import { hasEnded, MissionStatus } from '../../domain/mission/mission.ts';
 import { clockOffset, type Metric, type Sample, sample, toExposition } from '../../domain/telemetry/metric.ts';
 import type { Documents } from '../docsvc/index.ts';
 import type { Database } from '../store/db/database.ts';
+import { lastFailure } from '../store/queries/ticks.ts';
 import { EXPIRED, SECOND_DELETION } from './deletions.ts';
 
 /** A result is cached for 20 times as long as it took to read, so frequent scraping cannot load the database. */
@@ -69,6 +70,7 @@ async function read(db: Database, documents: Documents): Promise<string> {
     clockOffset(),
     sample('godwit_passages_pending', {}, (await documents.searcher.status()).pending),
     ...(await openMissions(db)),
+    ...(await schedules(db)),
     ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
     ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
     ...(await queues(db, BATCHES, 'action', 'godwit_batch_backlog', 'godwit_batch_lag_seconds')),
@@ -86,6 +88,17 @@ async function openMissions(db: Database): Promise<Sample[]> {
       select name, status, 0 from agents, unnest(${open}::text[]) as status
     ) as counted group by 1, 2`.execute(db);
   return rows.map(({ count, ...labels }) => sample('godwit_missions', labels, count));
+}
+
+async function schedules(db: Database): Promise<Sample[]> {
+  const { rows } = await sql<{ schedule: string; failing: boolean; started: Date | null }>`
+    select name as schedule, pause is null and coalesce(sync_error, ${lastFailure(sql`name`)}) is not null as failing,
+      (select max(at) from ticks where schedule = name and outcome = 'started') as started
+    from schedules where spec is not null`.execute(db);
+  return rows.flatMap(({ schedule, failing, started }) => [
+    sample('godwit_schedule_failing', { schedule }, Number(failing)),
+    sample('godwit_schedule_last_start_seconds', { schedule }, (started?.getTime() ?? 0) / 1000),
+  ]);
 }
 
 async function queues(db: Database, query: RawBuilder<unknown>, label: string, size: Metric, age: Metric) {

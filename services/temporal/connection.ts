@@ -33,6 +33,16 @@ export class ClientConnection {
     }
   }
 
+  /** Like `within`, but an `expected` error gives undefined. */
+  async unless<Result>(expected: new (...args: never[]) => Error, timeoutMs: number, call: () => Promise<Result>) {
+    try {
+      return await this.within(timeoutMs, call);
+    } catch (error) {
+      if (error instanceof expected) return undefined;
+      throw error;
+    }
+  }
+
   close(): Promise<void> {
     return this.current.close();
   }

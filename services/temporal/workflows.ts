@@ -22,6 +22,7 @@ import {
 import type { OpenMission } from '../store/deployment/liveness.ts';
 import { addAttributes, hasAttributes } from './attributes.ts';
 import { CALL_TIMEOUT_MS, ClientConnection } from './connection.ts';
+import { TemporalSchedules } from './schedules.ts';
 import type { TemporalSettings } from './settings.ts';
 
 const RUNS_AT_ONCE = 500;
@@ -36,12 +37,14 @@ const POLL_GAP_MS = 75_000;
 
 /** The missions' workflows. It connects on first use, so missions are accepted while Temporal is down. */
 export class Workflows {
+  readonly schedules: TemporalSchedules;
   readonly #settings: TemporalSettings;
   readonly #connection: ClientConnection;
 
   constructor(settings: TemporalSettings) {
     this.#settings = settings;
     this.#connection = new ClientConnection(settings);
+    this.schedules = new TemporalSchedules(this.#connection, settings);
   }
 
   get #client(): Client {
@@ -155,13 +158,8 @@ export class Workflows {
     return this.#connection.close();
   }
 
-  async #call<Result>(expected: new (...args: never[]) => Error, call: () => Promise<Result>) {
-    try {
-      return await this.#connection.within(CALL_TIMEOUT_MS, call);
-    } catch (error) {
-      if (error instanceof expected) return undefined;
-      throw error;
-    }
+  #call<Result>(expected: new (...args: never[]) => Error, call: () => Promise<Result>) {
+    return this.#connection.unless(expected, CALL_TIMEOUT_MS, call);
   }
 }
 

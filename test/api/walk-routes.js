@@ -81,6 +81,12 @@ export const expectations = (the) => ({
   listBatches: [STAFF_LIST],
   getBatch: [STAFF_THING, { id: the.batch }],
   stopBatch: [STAFF_THING, { id: the.batch }],
+  listSchedules: [STAFF_LIST],
+  getSchedule: [STAFF_THING, { name: 'nightly' }],
+  listTicks: [STAFF_THING, { name: 'nightly' }],
+  pauseSchedule: [STAFF_THING, { name: 'nightly' }],
+  resumeSchedule: [STAFF_THING, { name: 'nightly' }],
+  runSchedule: [STAFF_THING, { name: 'nightly' }],
 
   listHolds: [STAFF_LIST],
   releaseHold: [STAFF_THING, { id: the.hold }],

@@ -6,6 +6,7 @@ import { inboxTests } from './portal/inbox.js';
 import { knowledgeTests } from './portal/knowledge.js';
 import { missionTests } from './portal/mission.js';
 import { pageTests } from './portal/pages.js';
+import { scheduleTests } from './portal/schedules.js';
 
 const company = {};
 beforeAll(async () => void Object.assign(company, await startCompany()));
@@ -15,4 +16,5 @@ describe('the inbox', () => inboxTests(company));
 describe('a mission', () => missionTests(company));
 describe('batches', () => batchTests(company));
 describe('knowledge and keys', () => knowledgeTests(company));
+describe('a schedule', () => scheduleTests(company));
 describe('every page', () => pageTests(company));

@@ -17,6 +17,7 @@ import { vectors } from '../migrations/015-vectors.ts';
 import { businessKeys } from '../migrations/016-keys.ts';
 import { limits } from '../migrations/017-limits.ts';
 import { batches } from '../migrations/018-batches.ts';
+import { schedules } from '../migrations/019-schedules.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -39,6 +40,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '016-keys': businessKeys,
   '017-limits': limits,
   '018-batches': batches,
+  '019-schedules': schedules,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

@@ -24,6 +24,14 @@ export async function startCompany() {
   const config = {
     models: { scripted: { ...model.settings(), price: { input: 3, output: 15 } } },
     agents: { support },
+    schedules: {
+      'leap-day': {
+        agent: 'inquiry',
+        input: { question: 'Who owns Dispatch?' },
+        cron: '0 2 29 2 *',
+        zone: 'Europe/Amsterdam',
+      },
+    },
   };
   const agents = [leaveCorrection, purchase, siteTransfer, chaser, counter, refunder, ...reminders, shipper, tracker];
   const stack = await startStack({ agents, config });

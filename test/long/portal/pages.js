@@ -83,6 +83,8 @@ async function tourOf({ ask, model, people, stack }) {
         'Tunde Akinyemi approved it',
         (page) => opens('Actions')(page).then(() => page.getByRole('menuitem', { name: 'Erase' }).click()),
       ],
+      ['schedules', '/schedules', 'Next run'],
+      ['schedule', '/schedules/leap-day', 'Next runs'],
       ['waits', '/inbox?view=all', 'Only overdue'],
       ['facts', `${mission}?tab=facts`, 'Learned'],
       ['checkpoints', `${mission}?tab=checkpoints`, 'Checkpoint 1'],

@@ -1,0 +1,2 @@
+export { mission } from './mission.ts';
+export { tick } from './tick.ts';
