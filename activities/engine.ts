@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
+import type { FileSettings } from '../domain/files/file.ts';
 import type { EntryKind } from '../domain/ledger/entry.ts';
 import type { DeployedLimits } from '../domain/limits/limit.ts';
 import type { ChildRef } from '../domain/mission/child.ts';
@@ -44,6 +45,7 @@ export interface Engine {
   deployment: Deployment;
   policy: Policy;
   calendars: Record<string, Calendar>;
+  files: FileSettings;
   redact(text: string): string;
   settings: EngineSettings;
   /** Where outside systems reach the API. */

@@ -20,6 +20,7 @@ import { directoryRoutes } from './routes/directory.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { eventRoutes } from './routes/events.ts';
 import { feedbackRoutes } from './routes/feedback.ts';
+import { fileRoutes } from './routes/files.ts';
 import { healthRoutes } from './routes/health.ts';
 import { keyedEventRoutes } from './routes/keyed-events.ts';
 import { keyRoutes } from './routes/keys.ts';
@@ -54,6 +55,7 @@ const V1 = [
   scheduleRoutes,
   agentRoutes,
   overviewRoutes,
+  fileRoutes,
   documentRoutes,
   directoryRoutes,
   keyRoutes,

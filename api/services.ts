@@ -1,3 +1,4 @@
+import type { FileSettings } from '../domain/files/file.ts';
 import type { AuthSettings } from '../domain/identity/auth.ts';
 import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
@@ -24,6 +25,7 @@ export interface Services {
   directory: Directory;
   channels: Channels;
   events: EventSettings;
+  files: FileSettings;
   temporal: TemporalSettings;
   workflows: Workflows;
   /** `GODWIT_PUBLIC_URL`, or else where the server listens. */

@@ -16,7 +16,7 @@ export interface RequestOptions {
   query?: Record<string, string | number | boolean | string[] | undefined>;
   /** Sent as JSON. */
   body?: unknown;
-  file?: { bytes: Uint8Array; contentType: string };
+  file?: { bytes: Uint8Array | Blob; contentType: string };
   headers?: Record<string, string | undefined>;
   signal?: AbortSignal;
 }
@@ -109,7 +109,7 @@ export class Http {
       headers.set(name, value);
     }
 
-    const sent = (file?.bytes as Uint8Array<ArrayBuffer> | undefined) ?? toJson(body);
+    const sent = (file?.bytes as Uint8Array<ArrayBuffer> | Blob | undefined) ?? toJson(body);
     return fetch(url, { method, headers, body: sent, signal }).catch((cause) => this.#lost(cause, signal));
   }
 

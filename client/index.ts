@@ -5,6 +5,7 @@ import { batchesClient } from './batches.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
+import { filesClient } from './files.ts';
 import { holdsClient } from './holds.ts';
 import { type ClientOptions, Http, type PageOptions } from './http.ts';
 import { keyedEventsClient } from './keyed-events.ts';
@@ -17,6 +18,7 @@ import { sessionClient } from './session.ts';
 import { waitsClient } from './waits.ts';
 
 export type { Page } from '../domain/base/page.ts';
+export type { FileRef } from '../domain/files/file.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
 export type { Entry } from '../domain/ledger/entry.ts';
 export type { Batch, BatchRequest, BatchSummary } from '../domain/mission/batch.ts';
@@ -45,6 +47,7 @@ export function createClient(options: ClientOptions) {
     messages: messagesClient(http),
     deliveries: deliveriesClient(http),
     schedules: schedulesClient(http),
+    files: filesClient(http),
     documents: documentsClient(http),
     directory: directoryClient(http),
     keys: keysClient(http),

@@ -50,6 +50,7 @@ export async function startApi(
     directory: new Directory(db),
     channels: config.channels,
     events: config.events,
+    files: config.files,
     configuredUrl: givenUrl,
     adminKey: key,
     signingKeys,

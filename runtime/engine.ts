@@ -44,6 +44,7 @@ export async function createEngine(config: Config, definitions: unknown[], parts
     deployment: registry,
     policy: config.policy,
     calendars: config.calendars,
+    files: config.files,
     redact: redactor([...secretsIn(env), ...models.keys]),
     settings: { cachedRuns, maxLocalSteps, stallTimeoutMs: patience, rolloutGraceMs: rolloutGrace },
     // A getter, since `dev` learns its port only after its worker has started.

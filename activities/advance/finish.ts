@@ -3,6 +3,7 @@ import type { Draft } from '../../domain/ledger/entry.ts';
 import { needsReview } from '../../domain/tools/policy.ts';
 import { outcomeOf } from '../../domain/waits/outcome.ts';
 import type { Snapshot } from '../cache/live-mission.ts';
+import { wrongFiles } from '../calls/mission-files.ts';
 import { type Engine, entriesOf } from '../engine.ts';
 import { afterUndoing, conclude } from '../recovery/compensation.ts';
 import { outstandingChildren } from './children.ts';
@@ -24,6 +25,8 @@ export async function finishRun(snapshot: Snapshot, engine: Engine): Promise<Dra
   if ('error' in ending) return conclude(snapshot, engine, { status: 'failed', error: ending.error });
 
   const { result, ifMessaged } = ending;
+  const wrong = await wrongFiles(engine, snapshot.id, result, 'result');
+  if (wrong) return conclude(snapshot, engine, { status: 'failed', error: { code: 'unknown_file', message: wrong } });
   const last = await review(snapshot, engine, `${checkpoint}:review`, result);
   if (ifMessaged === undefined || last[0]?.kind !== 'ended' || last[0].error) return last;
   // From the ledger and not the state, since an unread message may be older than the last checkpoint.

@@ -9,6 +9,7 @@ import type { ToolCode, ToolSpec } from '../../domain/tools/tool.ts';
 import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
 import { currentRequester } from '../cache/requester.ts';
 import type { Engine } from '../engine.ts';
+import { wrongFiles } from './mission-files.ts';
 
 type Refused = { error: Failure };
 
@@ -38,6 +39,8 @@ export async function authorizeCall(mission: LiveMission, ref: StepRef, asked: u
   const code = engine.deployment.tool(mission.pins.manifest, ref.name);
   const authorized = (input: unknown) => ({ code, requester, input, ...authority });
   const input = throughJson(asked);
+  const wrong = await wrongFiles(engine, mission.pins.id, input, 'input');
+  if (wrong) return { error: { code: 'invalid_input', message: wrong } };
   if (!code?.input) {
     const errors = violations(authority.spec.input, input, 'input', { exact: true });
     return errors.length > 0 ? invalid(errors) : authorized(input);

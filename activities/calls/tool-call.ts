@@ -1,6 +1,7 @@
 import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { type Failure, isError, messageOf, toFailure } from '../../domain/base/failure.ts';
+import { mayNameFiles } from '../../domain/files/references.ts';
 import { idempotencyKeyOf, type Metered, type Outcome } from '../../domain/ledger/entry.ts';
 import { OUT_OF_TIME, timeLeftMs } from '../../domain/mission/constraints.ts';
 import { spanRef, toTraceparent } from '../../domain/telemetry/traceparent.ts';
@@ -19,6 +20,7 @@ import { type Approved, checkApproval } from './approval-gate.ts';
 import { type AttemptFailure, recordFailure } from './attempt.ts';
 import { claimCall, NOT_YET } from './budget.ts';
 import { isOvertaken, isStale } from './fencing.ts';
+import { filesOf, wrongFiles } from './mission-files.ts';
 
 const MAX_RESULT_CHARS = 32_000_000;
 /** A tool that runs on after its timeout keeps its place under a limit, but not for ever. */
@@ -93,13 +95,14 @@ async function callApproved(
     requester,
     attempt: attempt.history.attempt + 1,
     ...(token && { callbackUrl: `${engine.publicUrl}/v1/callbacks/${token}` }),
+    files: filesOf(engine, mission.pins),
     // A getter, since creating a signal is slow and few tools use theirs.
     get signal() {
       return abort.signal;
     },
   };
   if (isStale(attempt) && (await isOvertaken(mission, attempt, Boolean(offer)))) return NOT_YET;
-  const running = underSpan(span, () => run(code, approved.input, context));
+  const running = underSpan(span, () => run(mission, code, approved.input, context));
   place?.holdDuring(withTimeout(timeoutMs + OVERRUN_MS, running));
   const limitMs = spec.effect === 'read' ? Math.min(timeoutMs, leftMs) : timeoutMs;
   const call = { step: ref.step, name: ref.name, startedAt: new Date(clock.now()).toISOString() };
@@ -132,9 +135,9 @@ async function callApproved(
     });
 }
 
-async function run(code: ToolCode, input: unknown, context: ToolContext): Promise<ToolResponse> {
+async function run(mission: LiveMission, code: ToolCode, input: unknown, context: ToolContext): Promise<ToolResponse> {
   try {
-    return { outcome: recordable(await code.run(input as never, context)) };
+    return { outcome: await recordable(mission, await code.run(input as never, context)) };
   } catch (thrown) {
     if (!isError(thrown, 'ToolError')) return { thrown };
     const doubtful = thrown.code === 'unusable_result' || undefined;
@@ -143,17 +146,20 @@ async function run(code: ToolCode, input: unknown, context: ToolContext): Promis
 }
 
 /** The call was made, so a result that cannot be stored becomes the step's error and is not retried. */
-function recordable(result: unknown): Answer {
+async function recordable({ engine, pins }: LiveMission, result: unknown): Promise<Answer> {
   const unusable = (why: string): Answer => ({
     doubtful: true,
     error: { code: 'unusable_result', message: `The tool ran, but its result ${why}` },
   });
+  let json: string;
   try {
-    const length = JSON.stringify(result)?.length ?? 0;
-    return length > MAX_RESULT_CHARS ? unusable(`is over ${MAX_RESULT_CHARS} characters of JSON.`) : { result };
+    json = JSON.stringify(result) ?? '';
   } catch (error) {
     return unusable(`is not JSON: ${messageOf(error)}`);
   }
+  if (json.length > MAX_RESULT_CHARS) return unusable(`is over ${MAX_RESULT_CHARS} characters of JSON.`);
+  const wrong = mayNameFiles(json) && (await wrongFiles(engine, pins.id, JSON.parse(json), 'result'));
+  return wrong ? unusable(`names a wrong file. ${wrong}`) : { result };
 }
 
 function consequence({ effect }: ToolSpec, thrown: unknown): Partial<AttemptFailure> {

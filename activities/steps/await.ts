@@ -9,6 +9,7 @@ import { resolveOwners } from '../../services/identity/identify.ts';
 import { collectEntries, type EntryFilter } from '../../services/store/ledger/read.ts';
 import { openWait } from '../advance/open-wait.ts';
 import type { Snapshot } from '../cache/live-mission.ts';
+import { wrongFiles } from '../calls/mission-files.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
 /**
@@ -36,6 +37,8 @@ export async function serveAwaits(snapshot: Snapshot, engine: Engine): Promise<D
   const { held } = state;
   const next = requests.find(({ ref }) => !held.has(ref.step));
   if (!next) return [];
+  const wrong = await wrongFiles(engine, snapshot.id, next.input.data, 'data');
+  if (wrong) return [{ kind: 'awaited', ...next.ref, error: { code: 'unknown_file', message: wrong } }];
   const early = await arrivedEarly(engine, snapshot, next.input);
   return [early ? { kind: 'awaited', ...next.ref, ...early } : await openWait(engine, snapshot, next.input, next.ref)];
 }

@@ -19,6 +19,7 @@ import { isEnding } from '../advance/children.ts';
 import type { DraftWithChild, Snapshot } from '../cache/live-mission.ts';
 import type { Pins } from '../cache/pins.ts';
 import { currentRequester } from '../cache/requester.ts';
+import { wrongFiles } from '../calls/mission-files.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 import { forkForChild } from '../recovery/fork-replay.ts';
 
@@ -32,13 +33,15 @@ export async function startChildren(snapshot: Snapshot, engine: Engine): Promise
   const requests = run.pendingOf('spawned').slice(0, BATCH);
   const requester = await currentRequester(engine, snapshot, true);
   const labels = await withDbRetry(engine, (db) => readLabels(db, snapshot.id));
+  const wrong = await Promise.all(requests.map(({ input }) => wrongFiles(engine, snapshot.id, input.input, 'input')));
 
-  return requests.map((request): DraftWithChild => {
+  return requests.map((request, place): DraftWithChild => {
     const { agent, detached } = request.input;
     const step = { kind: 'spawned', ...request.ref, agent } as const;
     if (run.hasCancelled(request) || (isEnding(snapshot) && !detached)) return { ...step, error: WITHDRAWN };
     const child = admit(snapshot, engine, requester, request);
     if ('code' in child) return { ...step, error: child };
+    if (wrong[place]) return { ...step, error: { code: 'invalid_input', message: wrong[place] } };
     const starts = newChild(snapshot, child, request, labels);
     return {
       ...step,

@@ -1,12 +1,17 @@
 import { z } from 'zod';
 import { AgentError } from '../../domain/base/failure.ts';
+import { MAX_FILES } from '../../domain/files/file.ts';
+import { file } from '../../domain/files/schema.ts';
 import { type CallResult, READ_RESULT } from '../../domain/models/turn.ts';
 import type { Durable } from '../agent.ts';
 import type { Context } from '../context.ts';
 import type { RequestedCall } from '../primitives/turn.ts';
 import { firstPrompt, followUps } from './first-prompt.ts';
 
-export const Goal = z.object({ goal: z.string().min(1).describe('What the agent is to do.') });
+export const Goal = z.object({
+  goal: z.string().min(1).describe('What the agent is to do.'),
+  files: z.array(file()).max(MAX_FILES).optional(),
+});
 
 export interface LoopState {
   /** Absent before the first turn. */

@@ -20,8 +20,10 @@ export function limitIncoming(app: Api, bufferBytes: number): void {
 
   app.addHook('preParsing', async (request) => {
     const { 'content-length': length = 0, 'transfer-encoding': chunked } = request.headers;
-    const bytes = chunked ? request.routeOptions.bodyLimit : Number(length);
-    if (bytes <= SMALL_BYTES || bytes > request.routeOptions.bodyLimit) return;
+    const { bodyLimit, config } = request.routeOptions;
+    const most = config.heldBytes ?? bodyLimit;
+    const bytes = chunked ? most : Math.min(Number(length), config.heldBytes ?? Infinity);
+    if (bytes <= SMALL_BYTES || bytes > most) return;
     const name = request.caller ? nameOf(request.caller) : networkOf(request);
     const share = shares.get(name) ?? new ByteSemaphore(bufferBytes / 4);
     shares.set(name, share);
@@ -45,6 +47,10 @@ export function limitIncoming(app: Api, bufferBytes: number): void {
 }
 
 declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** On a route that streams its body: the most that it holds at a time. */
+    heldBytes?: number;
+  }
   interface FastifyRequest {
     /** A body's parser awaits this first. */
     turnToParse(bytes: number): Promise<void>;

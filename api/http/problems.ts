@@ -61,7 +61,12 @@ function toProblem(error: FastifyError | Problem, request: FastifyRequest): Prob
   if (error.statusCode === 413) {
     return new Problem('too_large', `The body is over the limit of ${request.routeOptions.bodyLimit} bytes.`);
   }
-  if (error.statusCode === 415) return new Problem('unsupported_media_type', 'Send Content-Type: application/json.');
+  if (error.statusCode === 415) {
+    const wanted = request.routeOptions.config?.heldBytes
+      ? ' with a media type, such as application/pdf'
+      : ': application/json';
+    return new Problem('unsupported_media_type', `Send Content-Type${wanted}.`);
+  }
   if (error.statusCode && error.statusCode < 500) return new Problem('bad_request', error.message);
   return new Problem('internal', `Something went wrong here. The log has it under ${request.id}.`);
 }

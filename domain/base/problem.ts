@@ -16,6 +16,7 @@ export const PROBLEM_STATUS = {
   mission_full: 409,
   legal_hold: 409,
   too_many_events: 409,
+  too_many_files: 409,
   too_large: 413,
   unsupported_media_type: 415,
   invalid: 422,

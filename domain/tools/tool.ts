@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Duration, toMs } from '../base/duration.ts';
 import { JsonSchema } from '../base/schema.ts';
 import { Slug } from '../base/text.ts';
+import type { MissionFiles } from '../files/file.ts';
 import type { Caller } from '../identity/identity.ts';
 import { Limit } from '../limits/limit.ts';
 import { CompensationRule } from '../mission/compensation.ts';
@@ -65,6 +66,8 @@ export interface ToolContext {
   traceparent: string;
   /** Under `ctx.invokeAsync`: where to POST `{ result }` or `{ error }`, once. Whoever has it can complete the call. */
   callbackUrl?: string;
+  /** Reads the mission's files, and creates new ones. */
+  files: MissionFiles;
   /** Fires at the tool's timeout, and when the mission is aborted. */
   signal: AbortSignal;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { durationMs } from '../../domain/base/duration.ts';
 import { Name, Slug } from '../../domain/base/text.ts';
+import { FileSettings } from '../../domain/files/file.ts';
 import { Limits } from '../../domain/identity/api-limits.ts';
 import { AuthSettings } from '../../domain/identity/auth.ts';
 import { DocumentSettings } from '../../domain/knowledge/document.ts';
@@ -67,6 +68,7 @@ export const Config = z
     webhooks: Webhooks.default([]),
     mail: Mail.optional(),
     documents: DocumentSettings.prefault({}),
+    files: FileSettings.prefault({}),
     policy: Policy.prefault({}),
     tracing: TracingSettings.prefault({}),
     auth: AuthSettings.prefault({}),

@@ -3,6 +3,7 @@ import { durationMs } from '../../domain/base/duration.ts';
 import { isRecord } from '../../domain/base/json.ts';
 import { JsonSchema } from '../../domain/base/schema.ts';
 import { Slug } from '../../domain/base/text.ts';
+import { WithFiles } from '../../domain/files/schema.ts';
 import { Timeout, ToolRules } from '../../domain/tools/tool.ts';
 import { fieldsOf } from '../../services/tools/address.ts';
 
@@ -72,7 +73,7 @@ function checkTokens(settings: Tokens & { url?: string; headers?: object }, cont
 const HttpTool = z
   .strictObject({
     description: z.string().min(1),
-    input: JsonSchema.default({ type: 'object' }),
+    input: WithFiles.pipe(JsonSchema).default({ type: 'object' }),
     http: z
       .strictObject({
         url: Url,

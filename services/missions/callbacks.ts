@@ -1,11 +1,13 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { clock } from '../../domain/base/clock.ts';
 import { Problem } from '../../domain/base/problem.ts';
+import type { Caller } from '../../domain/identity/identity.ts';
 import type { Draft } from '../../domain/ledger/entry.ts';
 import { callbackKey } from '../../domain/ledger/kinds.ts';
 import { outline } from '../../domain/ledger/outline.ts';
 import type { Callback } from '../../domain/mission/control.ts';
 import { awaitedBy, isPastDeadline } from '../../domain/waits/wait.ts';
+import { attachFiles } from '../store/attachments/links.ts';
 import type { Database } from '../store/db/database.ts';
 import { readByKey } from '../store/ledger/read.ts';
 import { waitsFor } from '../store/queries/waits.ts';
@@ -24,8 +26,16 @@ export async function callbackToken(db: Database, missionId: string, step: strin
   return mission && `${signed}.${createHmac('sha256', mission.callback_secret).update(signed).digest('base64url')}`;
 }
 
-/** Records an async call's result, once. It may arrive before the call itself is recorded. */
-export async function completeCall(db: Database, token: string, { result, error }: Callback): Promise<void> {
+/**
+ * Records an async call's result, once. It may arrive before the call itself is recorded. It may name the mission's own
+ * files, and those of a `sender` who also gave a key.
+ */
+export async function completeCall(
+  db: Database,
+  token: string,
+  { result, error }: Callback,
+  sender?: Caller,
+): Promise<void> {
   const { missionId, of } = await verify(db, token);
   await runCommand(db, missionId, async (tx) => {
     const known = await readByKey(tx, missionId, [of, callbackKey({ of })], outline);
@@ -39,6 +49,7 @@ export async function completeCall(db: Database, token: string, { result, error 
     if (closed || waits.some((wait) => isPastDeadline(wait, clock.now()))) {
       throw new Problem('wait_settled', 'The mission has stopped waiting for this callback.');
     }
+    if (!error) await attachFiles(tx, { missionIds: [missionId], sender }, missionId, result, 'result');
     return [
       { kind: 'callback', of, ...(error ? { error: { code: 'tool_error', message: error } } : { result }) },
       ...waits.map(({ id }): Draft => ({ kind: 'wait.settled', waitId: id, status: 'answered' })),

@@ -8,6 +8,7 @@ import type { CorrectRequest } from '../../domain/mission/control.ts';
 import { FACT_KINDS, Facts, factValue, isPlan } from '../../domain/mission/fact.ts';
 import { hasEnded } from '../../domain/mission/mission.ts';
 import { withdrawal } from '../../domain/waits/wait.ts';
+import { attachFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { IS_OPEN } from '../store/db/mission-row.ts';
 import { getManifest } from '../store/deployment/manifests.ts';
@@ -76,6 +77,7 @@ export async function correctFact(db: Database, caller: Caller, id: string, requ
     if (errors.length > 0) throw Problem.invalid(errors);
     if (fingerprint(value) === fingerprint(factValue(await readEntry(tx, id, known.seq)))) return [];
 
+    await attachFiles(tx, caller, id, value, 'value');
     await noteAmendments(tx, id, [{ field: name, to: value }]);
     const reach = facts.reachOf(name, (await readCheckpoint(tx, id))?.number ?? 0);
     const withdrawals = reach.interrupts ? (await openWaitIds(tx, id)).map(withdrawal) : [];

@@ -8,6 +8,7 @@ import { answer, assertMayReassign, decide, signature, whyUndecidable } from '..
 import { describeOwners } from '../../domain/waits/describe.ts';
 import { awaitedBy, type DecisionRequest, isPastDeadline, type Wait } from '../../domain/waits/wait.ts';
 import { resolveOwners } from '../identity/identify.ts';
+import { attachFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { lockFamily } from '../store/ledger/family.ts';
 import { getMissionRow } from '../store/queries/missions.ts';
@@ -27,6 +28,7 @@ export async function decideWait(db: Database, caller: Caller, id: string, reque
     await runCommand(tx, missionId, async () => {
       const wait = await getWait(tx, caller, id);
       const drafts = decide(wait, caller, request);
+      await attachFiles(tx, caller, missionId, request, '');
       if (drafts.some((draft) => draft.kind === 'wait.settled' && draft.status === 'approved')) {
         const { call, originalInput = call?.input } = wait;
         await noteAmendments(tx, missionId, amendmentsIn(originalInput, request.input ?? call?.input));
@@ -87,10 +89,13 @@ export async function sendEvent(db: Database, caller: Caller, missionId: string,
   await runCommand(db, missionId, async (tx) => {
     const waiting = (await openWaitsOf(tx, [missionId], awaits)).filter(inTime);
     const wait = waiting.find(({ anySender, owners }) => anySender || isAmong(caller, owners));
-    if (wait) return answer(wait, { decision: 'answer', value, revision: wait.revision, ...signature(caller) }, 'body');
-    const [other] = waiting;
+    const [other] = wait ? [] : waiting;
     if (other) throw new Problem('forbidden', `${name} is awaited only from ${describeOwners(other, other.owners)}.`);
-    return [{ kind: 'event', name, value, ...actorOf(caller), principals: principalsOf(caller) }];
+    const drafts: Draft[] = wait
+      ? answer(wait, { decision: 'answer', value, revision: wait.revision, ...signature(caller) }, 'body')
+      : [{ kind: 'event', name, value, ...actorOf(caller), principals: principalsOf(caller) }];
+    await attachFiles(tx, caller, missionId, value, 'body');
+    return drafts;
   });
 }
 

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { Caller } from '../../domain/identity/identity.ts';
 import { type DraftOf, idempotencyKeyOf } from '../../domain/ledger/entry.ts';
+import { assertFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { append } from '../store/ledger/append.ts';
 import { lockMissions } from '../store/ledger/family.ts';
@@ -22,6 +23,8 @@ export function deliverFact(db: Database, { missionId, expectedHead, fact, to, r
     // With their ancestors, since an append to a child may also append to its parent.
     await lockMissions(tx, sql`id in (select unnest(id || ancestors) from missions where id in (${missionId}, ${to}))`);
     if ((await append(tx, missionId, [fact], { expectedHead })).outcome !== 'appended') return;
+    // The requester may read more files than this mission has, and it must not send those in their name.
+    await assertFiles(tx, { missionIds: [missionId] }, fact.result, 'value');
     // The key covers a worker of an earlier release, which committed the event first and may have died before the fact.
     await idempotently(tx, requester, idempotencyKeyOf(missionId, fact.step), fact.fingerprint, (same) =>
       sendEvent(same, requester, to, fact.name, fact.result ?? null),

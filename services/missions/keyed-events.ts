@@ -3,6 +3,7 @@ import { toMs } from '../../domain/base/duration.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import type { Caller } from '../../domain/identity/identity.ts';
 import type { EventSettings, KeyedEvent, SentEvent } from '../../domain/mission/business-key.ts';
+import { assertFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { lockHolders } from '../store/queries/business-keys.ts';
 import { keepEvent } from '../store/queues/kept-events.ts';
@@ -19,6 +20,7 @@ export function sendKeyedEvent(
   const { name, key, agent, value = null } = event;
   return transaction(db, async (tx) => {
     const holders = await lockHolders(tx, caller, key, agent);
+    await assertFiles(tx, caller, value, 'value');
     const missionIds: string[] = [];
     for (const { id } of holders) {
       try {

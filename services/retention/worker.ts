@@ -1,6 +1,7 @@
 import { toMs } from '../../domain/base/duration.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
+import { expireFiles } from '../store/attachments/expiry.ts';
 import { pruneSessions } from '../store/auth/sessions.ts';
 import type { Database } from '../store/db/database.ts';
 import { leaseTombstones, recordCheck } from '../store/queries/tombstones.ts';
@@ -17,7 +18,7 @@ const RECHECK_MS = 5000;
 /** Long enough for a workflow start in flight to land, and for Temporal to list the new run. */
 const CONFIRM_MS = toMs('1m');
 
-/** Starts the loops that expire missions, delete erased missions' workflows, and prune old keys, batches and sessions. */
+/** Starts the loops that expire missions and files, delete erased missions' workflows, and prune what is old. */
 export function startRetention(db: Database, workflows: Workflows, log: Log): { stop(): Promise<void> } {
   const loops = [
     new Loop('expiring missions', POLL_MS, log, () => expireMissions(db)),
@@ -25,6 +26,7 @@ export function startRetention(db: Database, workflows: Workflows, log: Log): { 
     new Loop('pruning idempotency keys', PRUNE_INTERVAL_MS, log, () => pruneIdempotencyKeys(db)),
     new Loop('pruning kept events', toMs('1m'), log, () => pruneKeptEvents(db)),
     new Loop('pruning batches', PRUNE_INTERVAL_MS, log, () => pruneBatches(db)),
+    new Loop('expiring files', POLL_MS, log, () => expireFiles(db)),
     new Loop('pruning sessions', PRUNE_INTERVAL_MS, log, () => pruneSessions(db)),
   ];
   return { stop: async () => void (await Promise.all(loops.map((loop) => loop.stop()))) };

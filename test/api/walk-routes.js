@@ -60,6 +60,10 @@ export const expectations = (the) => ({
   // On a thread that one cannot see, a message starts a mission of one's own.
   sendMessage: [[401, 403, 202, LATER, 202], { body: { text: 'What is the status?', threadId: the.thread } }],
 
+  putFile: [[401, 201, 201, 201, 201], { query: { name: 'note.txt' }, file: 'A note' }],
+  getFile: [HER_THING, { id: the.file }],
+  listFiles: [HER_THING, { id: the.mission }],
+
   listWaits: [HER_LIST],
   getWait: [HER_THING, { id: the.wait }],
   listEarlierApprovals: [[401, 404, 404, 200, 404], { id: the.wait }],

@@ -70,8 +70,9 @@ beforeAll(async () => {
   };
 
   const say = async () => stack.ended(await ann.missions.submit({ agent: 'echo', input: { text: SECRET } }));
+  const file = await ann.files.put({ name: SECRET, type: 'text/plain', content: SECRET });
   const [{ id, threadId }, ended, erased] = await Promise.all([
-    ann.missions.submit({ agent: 'mover', key: SECRET, input: { place: SECRET } }),
+    ann.missions.submit({ agent: 'mover', key: SECRET, input: { place: SECRET, file } }),
     say(),
     say(),
   ]);
@@ -97,6 +98,7 @@ beforeAll(async () => {
     adminKey: stack.key,
     mission: id,
     thread: threadId,
+    file: file.$file,
     ended: ended.id,
     erased: erased.id,
     wait: await approvalOf(id),

@@ -18,6 +18,7 @@ import { businessKeys } from '../migrations/016-keys.ts';
 import { limits } from '../migrations/017-limits.ts';
 import { batches } from '../migrations/018-batches.ts';
 import { schedules } from '../migrations/019-schedules.ts';
+import { files } from '../migrations/020-files.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -41,6 +42,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '017-limits': limits,
   '018-batches': batches,
   '019-schedules': schedules,
+  '020-files': files,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

@@ -6,6 +6,7 @@ import { labelsAddedBy } from '../../../domain/mission/label.ts';
 import type { Manifest } from '../../../domain/mission/manifest.ts';
 import { hasEnded, type MissionStatus } from '../../../domain/mission/mission.ts';
 import { termsOfInput } from '../../../domain/mission/terms.ts';
+import { linkFiles } from '../attachments/links.ts';
 import { type Database, transaction } from '../db/database.ts';
 import { isDuplicate } from '../db/errors.ts';
 import { insertInGroup } from './group-commit.ts';
@@ -65,13 +66,15 @@ async function write(db: Database, missionId: string, drafts: Draft[], options: 
   );
   const shared = sharesBudget && (charges(drafts).length > 0 || updateForParent(drafts, 'running'));
   const insertion = toInsertion(missionId, drafts, expectedHead);
-  if (!(db.isTransaction || indexed || shared || starts.length > 0)) return insertInGroup(db, insertion);
+  if (!(db.isTransaction || indexed || shared || insertion.namesFiles || starts.length > 0))
+    return insertInGroup(db, insertion);
   return transaction(db, async (tx) => {
     const inserted = await insert(tx, insertion);
     if (!inserted) return undefined;
     await indexWaits(tx, missionId, drafts);
     await indexObservations(tx, missionId, inserted.entries);
     await indexLabels(tx, missionId, drafts);
+    if (insertion.namesFiles) await linkFiles(tx, missionId, drafts);
     for (const child of starts) await createMission(tx, child);
     if (sharesBudget) await chargeAncestors(tx, inserted, drafts);
     await updateParent(tx, missionId, inserted, drafts);
@@ -108,7 +111,9 @@ export async function createMission(
       }),
     })
     .execute();
-  await insert(tx, toInsertion(id, parent ? [started, ...statusOnStart('queued')] : [started]));
+  const insertion = toInsertion(id, parent ? [started, ...statusOnStart('queued')] : [started]);
+  await insert(tx, insertion);
+  if (insertion.namesFiles) await linkFiles(tx, id, [started]);
 }
 
 /** Appends a child's new status to its parent's ledger in the same commit, so that the two never disagree. */

@@ -1,6 +1,7 @@
 import { CompiledQuery } from 'kysely';
 import { storable } from '../../../domain/base/text.ts';
 import { METERS, type Meter } from '../../../domain/budget/budget.ts';
+import { mayNameFiles } from '../../../domain/files/references.ts';
 import type { Draft, Metered } from '../../../domain/ledger/entry.ts';
 import { playsRole, uniqueKey } from '../../../domain/ledger/kinds.ts';
 import type { MissionRow } from '../../../domain/mission/mission.ts';
@@ -17,6 +18,7 @@ export interface Insertion {
   missionId: string;
   drafts: Draft[];
   bodies: string[];
+  namesFiles: boolean;
   expectedHead: ExpectedHead;
 }
 
@@ -37,7 +39,8 @@ export function toInsertion(
   drafts: Draft[],
   expectedHead: ExpectedHead = { atLeast: 0 },
 ): Insertion {
-  return { missionId, drafts, expectedHead, bodies: drafts.map(({ kind: _kind, ...body }) => JSON.stringify(body)) };
+  const bodies = drafts.map(({ kind: _kind, ...body }) => JSON.stringify(body));
+  return { missionId, drafts, expectedHead, bodies, namesFiles: bodies.some(mayNameFiles) };
 }
 
 export async function insert(db: Database, insertion: Insertion): Promise<Inserted | undefined> {
