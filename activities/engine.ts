@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../agents/agent.ts';
 import type { FileSettings } from '../domain/files/file.ts';
 import type { EntryKind } from '../domain/ledger/entry.ts';
+import type { CapSettings } from '../domain/limits/cap.ts';
 import type { DeployedLimits } from '../domain/limits/limit.ts';
 import type { ChildRef } from '../domain/mission/child.ts';
 import type { Manifest } from '../domain/mission/manifest.ts';
@@ -56,6 +57,7 @@ export interface Engine {
   slots?: Slots;
   /** Without it, as in `godwit/testing`, no call waits for a limit. */
   callQueues?: CallQueues;
+  caps?: CapSettings[];
   /** Whether Temporal has the search attributes. */
   indexed?(): boolean;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */

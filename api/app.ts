@@ -14,6 +14,7 @@ import { agentRoutes } from './routes/agents.ts';
 import { analyticsRoutes } from './routes/analytics.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
+import { capRoutes } from './routes/caps.ts';
 import { controlRoutes } from './routes/controls.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
 import { directoryRoutes } from './routes/directory.ts';
@@ -53,6 +54,7 @@ const V1 = [
   messageRoutes,
   deliveryRoutes,
   scheduleRoutes,
+  capRoutes,
   agentRoutes,
   overviewRoutes,
   fileRoutes,

@@ -1,5 +1,6 @@
 import type { FileSettings } from '../domain/files/file.ts';
 import type { AuthSettings } from '../domain/identity/auth.ts';
+import type { CapSettings } from '../domain/limits/cap.ts';
 import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
 import type { Documents } from '../services/docsvc/index.ts';
@@ -23,6 +24,7 @@ export interface Services {
   heads: HeadWatcher;
   documents: Documents;
   directory: Directory;
+  caps: CapSettings[];
   channels: Channels;
   events: EventSettings;
   files: FileSettings;

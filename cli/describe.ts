@@ -44,6 +44,8 @@ function summary(entry: Entry): string | undefined {
       return `correct   ${entry.fact} = ${preview(entry.value)}, ${byWhom(entry)}`;
     case 'migration':
       return `migrate   from ${entry.from} to ${entry.version}, ${byWhom(entry)}`;
+    case 'warning':
+      return `warning   the cap ${entry.warning.cap} is nearly spent`;
     case 'diverged':
       return `fork      reused its original up to entry ${entry.reusedUpTo}`;
     case 'undoing':
@@ -85,7 +87,7 @@ export function describeOutcome({
     return `  Retrying    ${name} at ${retryAt}. Attempt ${attempt} failed: ${preview(error.message)}`;
   });
   const queues = queued.map(({ step = 'the mission', for: queue, since }) => {
-    return `  Queued      ${step}, for the limit of ${queue.replace(':', ' ')}, since ${since}`;
+    return `  Queued      ${step}, for ${queue.startsWith('cap:') ? 'room under' : 'the limit of'} ${queue.replace(':', ' ')}, since ${since}`;
   });
   const undone = compensation?.undone.map(({ step }) => `  Undone      ${step}`) ?? [];
   const left = compensation?.notUndone.map(({ step, message }) => `  Not undone  ${step}: ${message}`) ?? [];

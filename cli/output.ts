@@ -35,11 +35,16 @@ function printable(text: string): string {
 
 export type ListOptions = OutputOptions & PageOptions;
 
-/** Adds a `list` command, which is also what its parent does alone. */
+/** Adds a `list` command with pages. */
 export function listing(parent: Command, description: string): Command {
-  return command(parent, 'list', description, { isDefault: true })
+  return defaultCommand(parent, 'list', description)
     .option('--limit <count>', 'at most this many')
-    .option('--cursor <cursor>', 'go on from an earlier page')
+    .option('--cursor <cursor>', 'go on from an earlier page');
+}
+
+/** Adds a command that is also what its parent does alone. */
+export function defaultCommand(parent: Command, name: string, description: string): Command {
+  return command(parent, name, description, { isDefault: true })
     .allowExcessArguments()
     .hook('preAction', (list) => {
       // A misspelt command lands here, as an argument.

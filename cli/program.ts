@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { PACKAGE } from '../runtime/package.ts';
 import { batchCommands } from './commands/batch.ts';
+import { capsCommands } from './commands/caps.ts';
 import { checkCommand } from './commands/check.ts';
 import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
@@ -33,6 +34,7 @@ for (const add of [
   messagesCommands,
   schedulesCommands,
   deliveriesCommands,
+  capsCommands,
   holdsCommands,
   docsCommands,
   directoryCommands,

@@ -2,6 +2,7 @@ import type { Caller } from '../domain/identity/identity.ts';
 import type { Role } from '../domain/identity/role.ts';
 import type { AgentSummary } from '../domain/mission/manifest.ts';
 import { batchesClient } from './batches.ts';
+import { capsClient } from './caps.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
@@ -21,6 +22,7 @@ export type { Page } from '../domain/base/page.ts';
 export type { FileRef } from '../domain/files/file.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
 export type { Entry } from '../domain/ledger/entry.ts';
+export type { Cap } from '../domain/limits/cap.ts';
 export type { Batch, BatchRequest, BatchSummary } from '../domain/mission/batch.ts';
 export type { KeyedEvent, SentEvent } from '../domain/mission/business-key.ts';
 export type { MissionFilter } from '../domain/mission/filter.ts';
@@ -45,6 +47,7 @@ export function createClient(options: ClientOptions) {
     waits: waitsClient(http),
     events: keyedEventsClient(http),
     messages: messagesClient(http),
+    caps: capsClient(http),
     deliveries: deliveriesClient(http),
     schedules: schedulesClient(http),
     files: filesClient(http),

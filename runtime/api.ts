@@ -48,6 +48,7 @@ export async function startApi(
     publicUrl: () => givenUrl ?? url,
     documents,
     directory: new Directory(db),
+    caps: config.caps,
     channels: config.channels,
     events: config.events,
     files: config.files,

@@ -2,6 +2,7 @@ import { type Engine, withDbRetry } from '../activities/engine.ts';
 import type { Agent } from '../agents/agent.ts';
 import { type DeployedLimits, type Pool, poolsOf } from '../domain/limits/limit.ts';
 import { CallQueues } from '../services/limits/call-queues.ts';
+import { startCapRelease } from '../services/limits/cap-release.ts';
 import { startSeating } from '../services/limits/seating.ts';
 import { dropOtherSeats } from '../services/store/limits/seats.ts';
 import { dropOtherTickets } from '../services/store/limits/tickets.ts';
@@ -36,5 +37,7 @@ export async function startLimits(engine: Engine, config: Config, teardown: Tear
   const leaseMs = 2 * config.engine.heartbeatTimeout;
   const queues = () => engine.deployment.limits.calls;
   engine.callQueues = teardown.add(new CallQueues(db, log, { queues, leaseMs, draining, committed }));
+  engine.caps = config.caps;
+  teardown.add(startCapRelease(db, log, config.caps, committed));
   teardown.add(startSeating(db, log, () => engine.deployment.limits.missions, committed));
 }

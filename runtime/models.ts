@@ -57,6 +57,13 @@ export class Models {
     if (errors.length > 0) throw Problem.invalid(errors);
   }
 
+  /** Throws for a model whose calls a cap could not count. */
+  assertPriced(): void {
+    const unpriced = Object.keys(this.specs).filter((name) => !this.specs[name]?.price);
+    const errors = unpriced.map((name) => ({ field: `models.${name}.price`, message: 'is needed with caps' }));
+    if (errors.length > 0) throw Problem.invalid(errors);
+  }
+
   /** Uses the address and key of any entry with the pinned provider and model, or else of the entry with this name. */
   open(name: string, spec: ModelSpec): Model | undefined {
     const named = this.#settings[name];

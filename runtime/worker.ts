@@ -54,6 +54,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const parts = { env, db, log, meaning, teardown, draining: draining.signal, committed: () => relay.nudge() };
     const { engine, registry, models, register } = await createEngine(config, definitions, parts);
     models.assertKeyed();
+    if (config.caps.length > 0) models.assertPriced();
     engine.health = health;
     const tracing = tracingFrom(env, config, temporal, engine.redact);
     teardown.add(await withDbRetry(engine, (db) => startTracing(db, log, tracing)));

@@ -44,7 +44,7 @@ export function pendingCalls(snapshot: Snapshot, lost?: EntryOf<'claim'>): Pendi
     const cause = causeOf(pending.history, lost) ?? (unfunded.has(pending) ? 'budget_spent' : undefined);
     return Object.assign(nextFor(snapshot, pending, cause, held.has(pending.call.ref.step)), pending);
   });
-  return withOneBudgetBlock(snapshot, items);
+  return withOneCapBlock(snapshot, withOneBudgetBlock(snapshot, items));
 }
 
 export function attempts(snapshot: Snapshot): Attempt[] {
@@ -88,6 +88,7 @@ function blockOf({ id, budget }: Snapshot, { call, history }: Pending, cause: Bl
     const forTool = `The budget of ${budget.toolCalls} tool calls leaves none for ${name}.`;
     return { cause, reason: error?.code === cause ? error.message : forTool };
   }
+  if (cause === 'cap_spent') return { cause, reason: error?.message ?? '', data: failure?.cap };
   if (cause === 'effect_repeats')
     return { cause, reason: error?.message ?? '', call: { tool: name, input: call.input } };
   if (call.kind !== 'tool') {
@@ -123,5 +124,13 @@ function withOneBudgetBlock({ state }: Snapshot, items: PendingCall[]): PendingC
     // A call that awaits approval holds its place, and gives it up if it is rejected.
     state.openWaits.some(({ kind, label, call }) => (kind === 'blocked' ? label === 'budget_spent' : call));
   const chosen = premature ? undefined : items.find(asks);
+  return items.map((item) => (asks(item) && item !== chosen ? { ...item, next: 'hold' } : item));
+}
+
+function withOneCapBlock({ state }: Snapshot, items: PendingCall[]): PendingCall[] {
+  const asks = (item: PendingCall) => item.next === 'block' && item.block.cause === 'cap_spent';
+  const first = items.find(asks);
+  if (!first) return items;
+  const chosen = state.isBlockedBy('cap_spent') ? undefined : first;
   return items.map((item) => (asks(item) && item !== chosen ? { ...item, next: 'hold' } : item));
 }

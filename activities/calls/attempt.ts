@@ -3,6 +3,7 @@ import { clock } from '../../domain/base/clock.ts';
 import type { Failure } from '../../domain/base/failure.ts';
 import { type Budget, isLowered } from '../../domain/budget/budget.ts';
 import type { Metered } from '../../domain/ledger/entry.ts';
+import type { CapBlock } from '../../domain/limits/cap.ts';
 import type { TimeQueued } from '../../domain/limits/limit.ts';
 import { timeLeftMs } from '../../domain/mission/constraints.ts';
 import { pauseAfter, type Retry } from '../../domain/tools/retry.ts';
@@ -44,6 +45,7 @@ export interface AttemptFailure extends Metered {
   fallback?: string;
   /** Set where another attempt cannot help, or would not be safe. */
   blocks?: BlockCause;
+  cap?: CapBlock;
   retryAfterMs?: number;
 }
 

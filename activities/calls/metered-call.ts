@@ -11,7 +11,8 @@ import type { BlockCause } from '../../domain/waits/block.ts';
 import { TextStream } from '../../services/store/ledger/text-chunks.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
-import { type Admission, whenAdmitted } from '../limits/admission.ts';
+import { type Admission, PARKED, whenAdmitted } from '../limits/admission.ts';
+import { CapReservation } from '../limits/cap-reservation.ts';
 import { keeping } from '../temporal/let-go.ts';
 import { type AttemptFailure, recordFailure } from './attempt.ts';
 import { claimTokens, NOT_YET } from './budget.ts';
@@ -65,7 +66,7 @@ async function callAdmitted<Reply extends Priced>(
   mission: LiveMission,
   attempt: Attempt,
   call: MeteredCall<Reply>,
-  { place, queued }: Admission,
+  admission: Admission,
   aborted: AbortSignal,
 ): Promise<unknown> {
   const { spec, need, record } = call;
@@ -73,10 +74,16 @@ async function callAdmitted<Reply extends Priced>(
   const fail = (failure: AttemptFailure) => failAttempt(mission, attempt, spec, { startedAt, ...failure });
   const { started } = mission.pins;
   if (timeLeftMs(started) === 0) return record({ error: OUT_OF_TIME }, { startedAt, model: spec.model });
-  const offer = await claimTokens(mission, attempt, need);
-  if (offer === NOT_YET) return offer;
-  if ('error' in offer) return fail({ ...offer, blocks: 'budget_spent' });
-  if (isStale(attempt) && (await isOvertaken(mission, attempt, true))) return NOT_YET;
+  const capped = mission.engine.caps?.length
+    ? await CapReservation.of(mission, attempt, need, admission.queued)
+    : undefined;
+  const refusal = capped && (await capped.reserve(toMs(spec.timeout)));
+  if (refusal) return refusal === PARKED ? refusal : fail(refusal);
+  const offer = await claimTokens(mission, attempt, capped?.need ?? need);
+  if (offer === NOT_YET || 'error' in offer || (isStale(attempt) && (await isOvertaken(mission, attempt, true)))) {
+    await capped?.settle(0);
+    return offer !== NOT_YET && 'error' in offer ? fail({ ...offer, blocks: 'budget_spent' }) : NOT_YET;
+  }
   const { reserved } = offer;
 
   const number = attempt.history.attempt + 1;
@@ -84,15 +91,20 @@ async function callAdmitted<Reply extends Priced>(
   const expired = expiry(timeLeftMs(started), toMs(spec.timeout));
   const cutOff = AbortSignal.any([aborted, expired]);
   const sending = send(call, reserved, cutOff, (text) => stream.write(text));
-  place?.holdDuring(sending);
+  admission.place?.holdDuring(sending);
   const { response, firstTextAt } = await keeping(mission, sending);
-  const settled = { startedAt, queued, ...settlement(response, reserved, spec) };
+  const settled = { startedAt, queued: (capped ?? admission).queued, ...settlement(response, reserved, spec) };
+  const accounts = capped && (await capped.settle(settled.usage ? (settled.usage.costUsd ?? 0) : reserved.costUsd));
 
   if (response instanceof ModelError && expired.aborted) {
     await record({ error: OUT_OF_TIME }, { ...settled, model: spec.model });
   } else if (reserved.outputTokens < need.maxOutputTokens && ranOutOfOutput(response)) {
-    const message = `The budget left ${reserved.outputTokens} output tokens, which was too few for the reply.`;
-    await fail({ ...settled, error: { code: 'budget_spent', message }, blocks: 'budget_spent' });
+    const tooFew = `left ${reserved.outputTokens} output tokens, which was too few for the reply.`;
+    const failure: AttemptFailure =
+      accounts && reserved.outputTokens === capped.need.maxOutputTokens
+        ? await capped.blockOf(accounts, `It ${tooFew}`)
+        : { error: { code: 'budget_spent', message: `The budget ${tooFew}` }, blocks: 'budget_spent' };
+    await fail({ ...settled, ...failure });
   } else if (response instanceof ModelError) {
     const { kind, retryAfterMs } = response;
     const message = [response.message, call.advice?.(kind)].filter(Boolean).join('\n');
@@ -109,9 +121,9 @@ async function callAdmitted<Reply extends Priced>(
   return stream.close();
 }
 
-/** After a model's last attempt, or an error that blocks, its fallback is tried. A spent budget has no fallback. */
+/** After a model's last attempt, or an error that blocks, its fallback is tried. A spent budget or cap has no fallback. */
 export function failAttempt(mission: LiveMission, attempt: Attempt, spec: CallSpec, failure: AttemptFailure) {
-  const fallback = failure.blocks === 'budget_spent' ? undefined : spec.fallback;
+  const fallback = failure.blocks === 'budget_spent' || failure.blocks === 'cap_spent' ? undefined : spec.fallback;
   return recordFailure(mission, attempt, spec.retry, { model: spec.model, ...failure, fallback });
 }
 
@@ -150,7 +162,7 @@ async function send<Reply extends Priced>(
 }
 
 /** Where usage is unknown nothing is released, so the whole reservation stays charged. */
-function settlement(response: Priced | ModelError, released: Reserved, { price }: Pick<ModelSpec, 'price'>) {
+function settlement(response: Priced | ModelError, released: Reserved, { price }: Pick<ModelSpec, 'price'>): Metered {
   if (response instanceof ModelError) return response.maybeBilled ? {} : { usage: { modelCalls: 1 }, released };
   return response.tokens ? { usage: usageOf(response.tokens, price), released } : {};
 }

@@ -11,7 +11,7 @@ import { queueOf } from './queue-of.ts';
 export const PARKED = Symbol('parked');
 
 /** Admission itself takes a few statements, which is not worth showing as time queued. */
-export const NOTICEABLE_MS = 100;
+const NOTICEABLE_MS = 100;
 
 /** Empty for a call that has no limit. */
 export interface Admission {

@@ -13,11 +13,13 @@ export async function admissibleWork(mission: LiveMission): Promise<NextWork> {
   const { engine } = mission;
   const { calls } = engine.deployment.limits;
   if (mission.unseated) return mission.replayAndRead((snapshot) => nextWork(snapshot, () => Infinity));
-  if (calls.size === 0) return mission.replayAndRead(nextWork);
+  const capped = Boolean(engine.caps?.length);
+  if (calls.size === 0 && !capped) return mission.replayAndRead(nextWork);
 
   const { id, manifest } = mission.pins;
   const mayBeParked = (attempt: Attempt) =>
-    calls.has(queueOf(manifest, attempt)) && !engine.calls.has(idempotencyKeyOf(id, attempt.call.ref.step));
+    (calls.has(queueOf(manifest, attempt)) || (capped && attempt.call.kind !== 'tool')) &&
+    !engine.calls.has(idempotencyKeyOf(id, attempt.call.ref.step));
   const pending = (await mission.replayAndRead(attempts)).filter(mayBeParked);
   const tickets = pending.length > 0 ? await withDbRetry(engine, (db) => readTicketsOf(db, id)) : [];
 

@@ -43,6 +43,7 @@ const CAUSES: Record<string, string> = {
   invalid_output: 'The model gave nothing usable',
   ungrounded: "The sources did not bear out the model's answer",
   budget_spent: 'The budget had no room for the model',
+  cap_spent: 'A spending cap had no room for the model',
   time_limit: 'The time limit passed before the model answered',
 };
 

@@ -5,8 +5,8 @@ import type { Api } from '../types.ts';
 
 const operation = operationsUnder('Health');
 
-export function metricsRoutes(app: Api, { db, documents }: Services): void {
-  const read = metricsReader(db, documents);
+export function metricsRoutes(app: Api, { db, documents, caps }: Services): void {
+  const read = metricsReader(db, documents, caps);
   const options = operation('getMetrics', 'Metrics of the whole deployment, for Prometheus', { security: [] });
   app.get('/metrics', options, async (_request, reply) => {
     const text = await read();

@@ -5,10 +5,11 @@ import { Teardown } from '../../dist/runtime/teardown.js';
 import { bulk } from './bulk.js';
 import { growth } from './growth.js';
 import { latency } from './latency.js';
+import { limits } from './limits.js';
 import { memory } from './memory.js';
 import { throughput } from './throughput.js';
 
-const MEASURES = Object.entries({ ...throughput, ...growth, ...latency, ...memory, ...bulk });
+const MEASURES = Object.entries({ ...throughput, ...growth, ...latency, ...memory, ...bulk, ...limits });
 
 const words = process.argv.slice(2);
 const chosen = MEASURES.filter(([name]) => words.every((word) => name.split(' ').includes(word)));

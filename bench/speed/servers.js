@@ -32,13 +32,13 @@ export async function startServers(teardown) {
 }
 
 /** Godwit as it is deployed: the API and each worker in a process of its own, with the default settings. */
-export async function deploy(teardown) {
+export async function deploy(teardown, config = {}) {
   const key = crypto.randomUUID();
   const env = { ...(await (await startServers(teardown))('godwit')), PORT: '0', GODWIT_ADMIN_KEY: key };
   const folder = await makeFolder(teardown);
   const modules = [fileURLToPath(new URL('./agents.js', import.meta.url))];
   const models = { default: { api: 'openai', model: 'scripted', baseUrl: env.MODEL_URL } };
-  await writeFile(join(folder, 'godwit.yaml'), JSON.stringify({ modules, models }));
+  await writeFile(join(folder, 'godwit.yaml'), JSON.stringify({ modules, models, ...config }));
   await migrateDatabase(env);
 
   const spawn = async (command) => teardown.add(await spawnServer(command, env, folder));

@@ -1,6 +1,7 @@
 import type { Failure } from '../base/failure.ts';
 import type { Budget, Usage } from '../budget/budget.ts';
 import type { Actor, Caller, Names } from '../identity/identity.ts';
+import type { CapBlock, CapWarning } from '../limits/cap.ts';
 import type { TimeQueued } from '../limits/limit.ts';
 import type { OpenChild, Parent } from '../mission/child.ts';
 import type { CompensationReport, Stop, Undo, UndoPlan } from '../mission/compensation.ts';
@@ -108,6 +109,8 @@ interface Bodies {
   /** With `quiet` the mission only begins or ends a sleep, which is not announced. */
   status: { status: OpenStatus; quiet?: true };
   budget: { budget: Budget; by: string };
+  /** A model call of this mission found a spending cap nearly spent. */
+  warning: { warning: CapWarning };
 
   // Outcomes: each step has exactly one.
   tool: StepRef &
@@ -154,6 +157,7 @@ interface Bodies {
       startedAt: string;
       queued?: TimeQueued;
       model?: string;
+      cap?: CapBlock;
       didNothing?: true;
     } & (
       | { retryAt: string; fallback?: string; outage?: true; blocks?: never }

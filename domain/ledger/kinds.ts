@@ -42,6 +42,7 @@ const KINDS = {
   started: { role: 'mission', key: none, wakes: unlessChild, resumes: false, announced: false, traced: true },
   status: { role: 'mission', key: none, wakes: false, resumes: false, announced: unlessQuiet, traced: false },
   budget: { role: 'mission', key: none, wakes: false, resumes: false, announced: false, traced: false },
+  warning: { role: 'mission', key: none, wakes: false, resumes: false, announced: true, traced: false },
   ended: { role: 'mission', key: none, wakes: false, resumes: false, announced: true, traced: true },
 
   tool: { role: 'call', key: byStep, wakes: false, resumes: false, announced: false, traced: true },

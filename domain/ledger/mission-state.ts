@@ -127,6 +127,7 @@ export class MissionState {
       case 'event':
       case 'message':
       case 'callback':
+      case 'warning':
         return phase;
       case 'status':
         this.quiet = entry.status === 'waiting' && entry.quiet === true;
@@ -208,7 +209,10 @@ export class MissionState {
     if (answer?.action === 'giveUp') {
       this.#fail({ code: wait.label, message: `${answer.by} gave up. ${wait.reason}`, stack: wait.error?.stack });
     } else if (wait.step && answer) {
-      this.#amend(wait.step, afterBlock(this.step(wait.step), answer, entry.seq));
+      // One block stands for every call that a cap has stopped.
+      const capped = [...this.steps].filter(([, { failure }]) => failure?.blocks === 'cap_spent').map(([id]) => id);
+      for (const step of new Set([wait.step, ...(wait.label === 'cap_spent' ? capped : [])]))
+        this.#amend(step, afterBlock(this.step(step), answer, entry.seq));
     } else if (wait.step && wait.kind !== 'blocked' && !this.isSettled(wait.step)) {
       this.#amend(wait.step, afterWaitEntry(wait, entry));
       // A compensation that fails does not stop the others.

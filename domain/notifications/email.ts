@@ -24,8 +24,13 @@ const NEEDED: Record<Wait['kind'], string> = {
 
 /** Renders a notification as plain-text mail. `requester` is the requester's display name. */
 export function composeEmail(notification: Notification, requester: string): Email {
-  const { agent, missionId, threadId, status, text, url, wait } = notification;
+  const { agent, missionId, threadId, status, text, url, wait, warning } = notification;
   const footer = `Mission: ${missionId}\nThread: ${line(threadId)}\nThis mail was sent by Godwit. A reply to it is not read.`;
+  if (warning) {
+    const raise = `An admin can raise it: godwit caps raise ${warning.cap} USD${warning.by === 'tenant' ? '' : ' --value VALUE'}`;
+    const paragraphs = [quote(text), raise, url && `Open it: ${url}`, footer];
+    return { subject: `The spending cap ${warning.cap} is nearly spent`, text: join(paragraphs) };
+  }
   if (!wait) {
     const paragraphs = [
       `Your request to ${agent} has a new status: ${status}.`,

@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { clip } from '../base/text.ts';
 import type { Entry, EntryOf } from '../ledger/entry.ts';
 import { hasTrait, playsRole } from '../ledger/kinds.ts';
+import { type CapWarning, describeUse } from '../limits/cap.ts';
 import type { MissionStatus } from '../mission/mission.ts';
 import { outcomeText } from '../threads/thread.ts';
 import { isBarred } from '../waits/decision.ts';
-import { describeTerms, nameIn } from '../waits/describe.ts';
+import { describeTerms, describeTime, nameIn } from '../waits/describe.ts';
 import { approvers, isSleep, type Wait } from '../waits/wait.ts';
-import { missionPage, waitPage } from './portal-links.ts';
+import { missionPage, overviewPage, waitPage } from './portal-links.ts';
 
 export const NotificationType = z.enum([
   'wait.opened',
@@ -16,6 +17,7 @@ export const NotificationType = z.enum([
   'wait.settled',
   'mission.status',
   'message.sent',
+  'cap.warning',
 ]);
 export type NotificationType = z.infer<typeof NotificationType>;
 
@@ -36,6 +38,7 @@ export interface Notification {
   url?: string;
   status?: MissionStatus;
   wait?: Wait;
+  warning?: CapWarning;
   reassigned?: { by: string; reason: string };
 }
 
@@ -58,7 +61,8 @@ export function notificationsOf(context: NotificationContext): Notification[] {
 }
 
 export function linked(notification: Notification, publicUrl: string | undefined): Notification {
-  const { wait, missionId } = notification;
+  const { wait, warning, missionId } = notification;
+  if (warning) return { ...notification, url: publicUrl && overviewPage(publicUrl) };
   return {
     ...notification,
     url: publicUrl && (wait ? waitPage(publicUrl, wait.id) : missionPage(publicUrl, missionId)),
@@ -70,13 +74,21 @@ export function isAskedOf(wait: Wait, subject: string): boolean {
   return !isBarred(wait, subject) && !approvers(wait).includes(subject);
 }
 
-type News = Pick<Notification, 'type' | 'text' | 'channel' | 'recipient' | 'status' | 'wait' | 'reassigned'>;
+type News = Pick<
+  Notification,
+  'type' | 'text' | 'channel' | 'recipient' | 'status' | 'wait' | 'warning' | 'reassigned'
+>;
 
 function newsOf({ started, entry, waits }: NotificationContext): News[] {
   if (!hasTrait(entry, 'announced')) return [];
   const recipient = started.requester.subject;
   if (playsRole(entry, 'wait'))
     return waits.filter((wait) => wait.id === entry.waitId && !isSleep(wait)).map((wait) => waitNews(entry, wait));
+  if (entry.kind === 'warning') {
+    const { warning } = entry;
+    const text = `${describeUse(warning)} Once it is spent, missions are blocked until ${describeTime(warning.resetsAt)}.`;
+    return [{ type: 'cap.warning', recipient: onlyPerson(warning.owners), text, warning }];
+  }
   // A child that is not detached sends no status or message of its own: its parent's cover it.
   if (started.parent?.leaders.length) return [];
   if (entry.kind === 'message') {

@@ -6,3 +6,7 @@ export function missionPage(publicUrl: string, missionId: string): string {
 export function waitPage(publicUrl: string, waitId: string): string {
   return `${publicUrl}/portal/inbox/${waitId}`;
 }
+
+export function overviewPage(publicUrl: string): string {
+  return `${publicUrl}/portal/overview`;
+}

@@ -138,7 +138,7 @@ function failureSpan(entry: EntryOf<'failure'>): SpanDraft {
   const { name, attempt, startedAt: start, error, model, usage, retryAt, fallback, blocks } = entry;
   const span = { key: uniqueKey(entry), name: `${name} (attempt ${attempt})`, start, error };
   const metadata = { attempt, retryAt, fallback, blocks };
-  const neverCalled = !usage && (blocks === 'budget_spent' || blocks === 'model_missing');
+  const neverCalled = !usage && (blocks === 'budget_spent' || blocks === 'cap_spent' || blocks === 'model_missing');
   if (!model || neverCalled) return { ...span, type: 'span', metadata };
   const estimated = isEstimated(entry);
   return { ...span, type: 'generation', metadata: { ...metadata, estimated }, attributes: modelAttributes(entry) };

@@ -23,6 +23,7 @@ export const BLOCK_CAUSES = [
   'retries_spent',
   'outcome_unknown',
   'budget_spent',
+  'cap_spent',
   'no_credit',
   'model_unauthorized',
   'model_missing',

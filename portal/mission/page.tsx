@@ -67,7 +67,8 @@ function MissionView({ mission, ledger: { entries, writing } }: { mission: Missi
     refetchInterval: LIVE_MS,
   });
   const inFlight = status === 'running' ? calls?.items : undefined;
-  const rows = useMemo(() => rowsOf(entries, nameOf, inFlight), [entries, nameOf, inFlight]);
+  const queued = useMemo(() => mission.queued?.filter(({ missionId }) => missionId === id), [mission.queued, id]);
+  const rows = useMemo(() => rowsOf(entries, nameOf, inFlight, queued), [entries, nameOf, inFlight, queued]);
   const mine = waits.find((wait) => awaits(caller, wait));
   const wait = mine ?? waits.find(({ kind }) => kind === 'blocked') ?? waits[0];
 

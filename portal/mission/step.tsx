@@ -7,7 +7,18 @@ import { differences } from '../rules/difference.ts';
 import { readFree } from '../rules/draft.ts';
 import { amountOn, METERS } from '../rules/spend.ts';
 import type { Row } from '../rules/waterfall.ts';
-import { capital, duration, gist, labelTexts, listed, moment, type NameOf, ownerNames, plain } from '../rules/words.ts';
+import {
+  capital,
+  duration,
+  gist,
+  labelTexts,
+  listed,
+  moment,
+  type NameOf,
+  ownerNames,
+  plain,
+  queueName,
+} from '../rules/words.ts';
 import { DeedItem } from '../ui/deeds.tsx';
 import { Markdown } from '../ui/markdown.tsx';
 import { useNames } from '../ui/names.ts';
@@ -25,7 +36,7 @@ export function StepDetail({ row, now, reveal }: { row: Row; now: number; reveal
   useEffect(() => {
     if (reveal) section.current?.scrollIntoView({ block: 'nearest' });
   }, [reveal]);
-  const { label, start, end, error, failures, retryAt, entries, deed } = row;
+  const { label, start, end, error, failures, retryAt, entries, deed, queues } = row;
   const details: Details = Object.assign({}, ...entries.map((entry) => DETAILS[entry.kind]?.(entry as never, nameOf)));
   const attempts = (
     <Truncated items={failures} wrap={(parts) => <ol className="stack tight">{parts}</ol>}>
@@ -59,6 +70,9 @@ export function StepDetail({ row, now, reveal }: { row: Row; now: number; reveal
       )}
       <Pairs
         of={{
+          Queued: listed(
+            queues.map((span) => `${duration((span.end ?? now) - span.start)} for ${queueName(span.for)}`),
+          ),
           'Failed attempts': failures.length > 0 && attempts,
           'Next attempt': retryAt && <Time at={retryAt} />,
           ...details,
@@ -147,6 +161,7 @@ const DETAILS: { [Kind in EntryKind]: ((entry: EntryOf<Kind>, nameOf: NameOf) =>
   cancel: null,
   migration: null,
   diverged: null,
+  warning: null,
   status: null,
   checkpoint: null,
   ended: null,

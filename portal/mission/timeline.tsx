@@ -1,7 +1,7 @@
 import { useMemo, useState } from 'react';
 import type { Mission } from '../../client/index.ts';
 import { hasEnded } from '../rules/rights.ts';
-import { timeIn, timeScale } from '../rules/time-scale.ts';
+import { timeIn, timeQueued, timeScale } from '../rules/time-scale.ts';
 import type { Lane, Row } from '../rules/waterfall.ts';
 import { count, duration } from '../rules/words.ts';
 import { Check } from '../ui/fields.tsx';
@@ -35,6 +35,7 @@ export function Timeline({ mission, rows: all }: { mission: Mission; rows: Row[]
       ),
     [all, to],
   );
+  const queuedMs = useMemo(() => timeQueued(all, to), [all, to]);
 
   if (all.length === 0) {
     return (
@@ -55,6 +56,11 @@ export function Timeline({ mission, rows: all }: { mission: Mission; rows: Row[]
             {LANES[lane].name} <strong className="figure">{duration(ms)}</strong>
           </li>
         ))}
+        {queuedMs > 0 && (
+          <li className="queued">
+            Queued <strong className="figure">{duration(queuedMs)}</strong>
+          </li>
+        )}
       </ul>
       <Waterfall rows={rows} scale={scale} now={to} live={!ended} selected={selected?.key} onSelect={setChosen} />
       <div className="row spread">

@@ -109,7 +109,7 @@ export function Waterfall({ rows, scale, now, live, selected, onSelect }: Props)
 }
 
 const Step = memo(function Step({ row, scale, now }: { row: Row; scale: TimeScale; now: number }) {
-  const { lane, label, bars, error, start, end, outcome, deed } = row;
+  const { lane, label, bars, queues, error, start, end, outcome, deed } = row;
   const { Icon, name } = LANES[lane];
   const over = (from: number, to = now) => ({
     left: `${scale.place(from) * 100}%`,
@@ -125,6 +125,7 @@ const Step = memo(function Step({ row, scale, now }: { row: Row; scale: TimeScal
           {label}
         </span>
         {outcome && <Outcome of={outcome} />}
+        {queues.some((span) => span.end === undefined) && <Badge>Queued</Badge>}
         {error && UNAPPROVED.includes(error.code) ? (
           <Badge>Not done</Badge>
         ) : error || (end === undefined && bars.at(-1)?.failed) ? (
@@ -136,6 +137,9 @@ const Step = memo(function Step({ row, scale, now }: { row: Row; scale: TimeScal
       {!deed && (
         <span className="track">
           {retried && <i className="backoff" style={over(start, end)} />}
+          {queues.map((span) => (
+            <i key={span.start} className="queued" style={over(span.start, span.end)} />
+          ))}
           {Object.entries(bars).map(([attempt, bar]) => (
             <i
               key={attempt}

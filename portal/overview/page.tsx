@@ -13,6 +13,7 @@ import { Card, Page } from '../ui/page.tsx';
 import { Empty, Loaded, PagedList } from '../ui/states.tsx';
 import { Time } from '../ui/time.tsx';
 import { useUrlState } from '../ui/url-state.ts';
+import { Caps } from './caps.tsx';
 import { PERIODS, SpendChart } from './spend.tsx';
 
 const OPEN = ['queued', 'running', 'waiting', 'paused', 'blocked'] as const;
@@ -26,9 +27,8 @@ export function OverviewPage() {
     placeholderData: (previous) => previous,
     refetchInterval: 5 * LIVE_MS,
   });
-  const about = isStaff(useCaller())
-    ? 'Where missions stand, and who they wait for.'
-    : 'Of the missions that you may see.';
+  const staff = isStaff(useCaller());
+  const about = staff ? 'Where missions stand, and who they wait for.' : 'Of the missions that you may see.';
 
   return (
     <Page title="Overview" about={about}>
@@ -47,6 +47,7 @@ export function OverviewPage() {
               <Owners owners={owners} />
               <Blocked />
             </div>
+            {staff && <Caps />}
             <SpendChart spend={spend} days={days} onDays={(period) => change({ days: period })} />
           </>
         )}

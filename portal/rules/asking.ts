@@ -10,6 +10,7 @@ export const CAUSES: Record<BlockCause, string> = {
   retries_spent: 'A step keeps failing',
   outcome_unknown: 'It is not known whether a call took effect',
   budget_spent: 'The budget is spent',
+  cap_spent: 'A spending cap is spent',
   no_credit: 'The model account is out of credit',
   model_unauthorized: 'The model refuses the key',
   model_missing: 'A model is not available',
@@ -108,6 +109,8 @@ export function urgencyOf(wait: Wait, now: number): { text: string; tone: Tone }
 export function ifNobodyAnswers(wait: Wait, nameOf: NameOf, now: number): string {
   const { kind, deadline, escalate, onTimeout, call } = wait;
   if (kind === 'time') return 'No answer is needed. The mission goes on by itself.';
+  if (kind === 'blocked' && wait.label === 'cap_spent')
+    return 'The mission goes on by itself when the cap has room again.';
   const first = escalate && `It also goes to ${ownerNames(escalate.to, nameOf)} ${relative(escalate.at, now)}. `;
   if (!deadline) return `${first ?? ''}The mission stays as it is until someone does.`;
   const refused = call ? 'it counts as refused, and this is not done' : 'it counts as refused';

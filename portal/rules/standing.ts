@@ -11,6 +11,7 @@ import {
   type NameOf,
   ownerNames,
   plain,
+  queueName,
   relative,
   type Tone,
   uncapital,
@@ -48,10 +49,10 @@ export function describeStatus(mission: Mission, nameOf: NameOf, now: number, ro
   const { status, waits, error } = mission;
   switch (status) {
     case 'queued':
-      return 'Accepted, and waiting for a worker to take it up.';
+      return queueing(mission, now) ?? 'Accepted, and waiting for a worker to take it up.';
     case 'running':
       if (mission.cancelling) return `Being cancelled. ${retrying(mission, now) ?? windingDown(rows)}`;
-      return retrying(mission, now) ?? working(rows);
+      return retrying(mission, now) ?? queueing(mission, now) ?? working(rows);
     case 'paused':
       return 'Paused: nothing new starts until an operator resumes it.';
     case 'waiting':
@@ -81,6 +82,13 @@ function retrying({ retrying: [first, ...others] = [] }: Mission, now: number): 
   return `“${plain(name)}” has failed ${count(attempt, 'time')}, and is tried again ${when}${more}. Last error: ${gist(error.message, 200)}`;
 }
 
+function queueing({ id, queued: [first, ...others] = [] }: Mission, now: number): string | undefined {
+  if (!first) return undefined;
+  const what = first.step ? 'A call' : first.missionId === id ? 'It' : 'A child';
+  const more = others.length > 0 ? ' Others are queued too.' : '';
+  return `${what} has been queued for ${queueName(first.for)} since ${relative(first.since, now)}.${more}`;
+}
+
 function working(rows: Row[]): string {
   const open = rows.filter((row) => row.end === undefined);
   const [only, ...others] = open;
@@ -108,7 +116,7 @@ function awaiting(wait: Wait, nameOf: NameOf, now: number, more: string): string
     // Its deadline is often only when the agent looks again.
     callback: `Waiting${more}: ${title}`,
     time: `Sleeping, and goes on ${deadline ? relative(deadline, now) : 'later'}${more}.`,
-    blocked: `Blocked until ${who} steps in: ${uncapital(title)}${more}.`,
+    blocked: `Blocked until ${wait.label === 'cap_spent' ? 'the cap has room again' : `${who} steps in`}: ${uncapital(title)}${more}.`,
   }[kind];
 }
 

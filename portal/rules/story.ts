@@ -73,6 +73,7 @@ const TOLD: { [Kind in ToldKind]: ((entry: EntryOf<Kind>, nameOf: NameOf, blocke
     why: reason,
   }),
   budget: ({ by }) => ({ by, did: 'raised the budget' }),
+  warning: ({ warning }) => ({ did: `warned the owners of the cap ${warning.cap} that it is nearly spent` }),
   message: ({ by, text }) => ({ by, did: 'wrote', why: text }),
   event: ({ by, name, labels }) => ({
     by,

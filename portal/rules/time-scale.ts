@@ -17,10 +17,11 @@ export interface TimeScale {
  * longer than all calls together. A longer gap is logarithmic.
  */
 export function timeScale(rows: Row[], from: number, to: number): TimeScale {
-  const calls = merged(rows, ['model', 'tool'], to);
-  const [inCall, inWait] = [covering(calls), covering(merged(rows, ['child', 'human', 'outside'], to))];
+  const calls = merged(barsIn(rows, ['model', 'tool']), to);
+  const waits = merged([...barsIn(rows, ['child', 'human', 'outside']), ...queuesOf(rows)], to);
+  const [inCall, inWait] = [covering(calls), covering(waits)];
   const room = Math.max(LEAST_MS, total(calls));
-  const edges = rows.flatMap(({ bars }) => bars.flatMap(({ start, end = to }) => [start, end]));
+  const edges = rows.flatMap(({ bars, queues }) => [...bars, ...queues].flatMap(({ start, end = to }) => [start, end]));
   const times = [...new Set([from, ...edges, to])].sort((a, b) => a - b);
 
   const places = new Map<number, number>();
@@ -37,8 +38,16 @@ export function timeScale(rows: Row[], from: number, to: number): TimeScale {
 
 /** The wall-clock time during which any row of this lane was active. */
 export function timeIn(rows: Row[], lane: Lane, now: number): number {
-  return total(merged(rows, [lane], now));
+  return total(merged(barsIn(rows, [lane]), now));
 }
+
+/** The wall-clock time during which any call waited for a limit. */
+export function timeQueued(rows: Row[], now: number): number {
+  return total(merged(queuesOf(rows), now));
+}
+
+const barsIn = (rows: Row[], lanes: Lane[]) => rows.flatMap((row) => (lanes.includes(row.lane) ? row.bars : []));
+const queuesOf = (rows: Row[]) => rows.flatMap(({ queues }) => queues);
 
 /** Returns a test of whether a span covers the moment just before a time. Call it with ascending times. */
 function covering(spans: Closed[]): (time: number) => boolean {
@@ -49,8 +58,8 @@ function covering(spans: Closed[]): (time: number) => boolean {
   };
 }
 
-function merged(rows: Row[], lanes: Lane[], now: number): Closed[] {
-  const bars = rows.flatMap((row) => (lanes.includes(row.lane) ? row.bars : [])).sort((a, b) => a.start - b.start);
+function merged(unsorted: Span[], now: number): Closed[] {
+  const bars = unsorted.toSorted((a, b) => a.start - b.start);
   const spans: Closed[] = [];
   for (const { start, end = Math.max(start, now) } of bars) {
     const last = spans.at(-1);

@@ -1,5 +1,6 @@
 import type { Failure } from '../../domain/base/failure.ts';
 import type { Entry, EntryKind, EntryOf, StepRef } from '../../domain/ledger/entry.ts';
+import type { Queued } from '../../domain/limits/limit.ts';
 import type { CallInFlight } from '../../domain/mission/mission.ts';
 import type { SettledStatus } from '../../domain/waits/wait.ts';
 import { type Asked, titleOf } from './asking.ts';
@@ -21,6 +22,8 @@ export interface Row extends Span {
   label: string;
   /** One for each attempt. Between them it waited for its retry. */
   bars: (Span & { failed?: boolean })[];
+  /** The times that it waited for a limit. */
+  queues: (Span & { for: string })[];
   failures: EntryOf<'failure'>[];
   retryAt?: string;
   error?: Failure;
@@ -80,15 +83,22 @@ const PLACES: { [Kind in EntryKind]: ((entry: EntryOf<Kind>) => Place) | null } 
   correction: null,
   migration: null,
   diverged: null,
+  warning: null,
   checkpoint: null,
   undoing: null,
 };
 
-/** A ledger as rows, in the order in which they began. `calls` in flight may have no entry yet. */
-export function rowsOf(entries: Entry[], nameOf: NameOf = String, calls: CallInFlight[] = []): Row[] {
+/** A ledger as rows, in the order in which they began. `calls` in flight and `queued` ones may have no entry yet. */
+export function rowsOf(
+  entries: Entry[],
+  nameOf: NameOf = String,
+  calls: CallInFlight[] = [],
+  queued: Queued[] = [],
+): Row[] {
   const rows = new Map<string, Row>();
   function rowAt([key, lane, label = '']: Place, start: number): Row | undefined {
-    if (lane && !rows.has(key)) rows.set(key, { key, lane, label, start, bars: [], failures: [], entries: [] });
+    if (lane && !rows.has(key))
+      rows.set(key, { key, lane, label, start, bars: [], queues: [], failures: [], entries: [] });
     return rows.get(key);
   }
 
@@ -115,10 +125,23 @@ export function rowsOf(entries: Entry[], nameOf: NameOf = String, calls: CallInF
     const last = row?.bars.at(-1);
     if (row && row.end === undefined && (!last || (last.end ?? Infinity) <= start)) row.bars.push({ start });
   }
+  for (const { step, for: queue, since } of entries.at(-1)?.kind === 'ended' ? [] : queued) {
+    const start = Date.parse(since);
+    const name = queue.startsWith('tool:') ? plain(queue.slice('tool:'.length)) : undefined;
+    const row = step && rowAt([step, name ? 'tool' : 'model', name ?? 'Model'], start);
+    // The ledger may be ahead of the list.
+    if (row && row.end === undefined && row.bars.every((bar) => bar.start < start))
+      row.queues.push({ start, for: queue });
+  }
   return [...rows.values()].sort((a, b) => a.start - b.start);
 }
 
 function apply(row: Row, entry: Entry, at: number): void {
+  if ('queued' in entry && entry.queued && entry.startedAt && !entry.origin) {
+    const start = Date.parse(entry.queued.since);
+    row.queues.push({ start, end: Date.parse(entry.startedAt), for: entry.queued.for });
+    row.start = Math.min(row.start, start);
+  }
   switch (entry.kind) {
     case 'claim':
       // An attempt that is still open when the next is claimed was lost with its worker.

@@ -105,3 +105,9 @@ export function safeUrl(url: unknown): string | undefined {
 export function labelTexts(labels: Record<string, string>): string[] {
   return Object.entries(labels).map(([key, value]) => `${key}:${value}`);
 }
+
+/** What something is queued for, from a name such as `tool:sync`. */
+export function queueName(queue: string): string {
+  const [kind, name = ''] = queue.split(':');
+  return kind === 'cap' ? `room under the cap ${name}` : `the limit of the ${kind} “${plain(name)}”`;
+}

@@ -5,6 +5,7 @@ import { FileSettings } from '../../domain/files/file.ts';
 import { Limits } from '../../domain/identity/api-limits.ts';
 import { AuthSettings } from '../../domain/identity/auth.ts';
 import { DocumentSettings } from '../../domain/knowledge/document.ts';
+import { Caps } from '../../domain/limits/cap.ts';
 import { Concurrency } from '../../domain/limits/limit.ts';
 import { EventSettings } from '../../domain/mission/business-key.ts';
 import { AgentSettings } from '../../domain/mission/manifest.ts';
@@ -61,6 +62,7 @@ export const Config = z
     tools: HttpTools.default({}),
     mcp: McpServers.default({}),
     openapi: OpenApis.default({}),
+    caps: Caps.default([]),
     channels: Channels.default({}),
     events: EventSettings.prefault({}),
     calendars: z.record(Name, Calendar).default({}),

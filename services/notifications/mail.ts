@@ -47,7 +47,8 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
     concurrency: 3,
     redact: redactor([settings.password ?? '']),
 
-    async recipients({ type, tenant, recipient = '', status, wait }) {
+    async recipients({ type, tenant, recipient = '', status, wait, warning }) {
+      if (warning) return peopleAmong(tenant, warning.owners, () => true);
       if (wait) return type === 'wait.settled' || !asksPeople(wait) ? [] : ownersOf(tenant, wait);
       // A requester who is not in the directory is usually a program, so no failed delivery is recorded.
       const wanted = status && settings.statuses.includes(status) && (await directory.findPerson(tenant, recipient));
@@ -80,16 +81,21 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
   };
 
   /** Expands roles into distinct people. A role with nobody eligible is kept, so that its delivery visibly fails. */
-  async function ownersOf(tenant: string, wait: Wait): Promise<string[]> {
+  async function peopleAmong(tenant: string, owners: string[], isEligible: (id: string) => boolean): Promise<string[]> {
     const found = await Promise.all(
-      wait.owners.map(async (owner) => {
+      owners.map(async (owner) => {
         if (subjectOf(owner)) return [owner];
         const people = await peopleOf(tenant, owner);
-        const others = people.filter(({ id }) => isAskedOf({ ...wait, decisions: [] }, id));
+        const others = people.filter(({ id }) => isEligible(id));
         return others.length > 0 ? others.map(({ id }) => `user:${id}`) : [owner];
       }),
     );
-    return [...new Set(found.flat())].filter((owner) => isAskedOf(wait, subjectOf(owner) ?? ''));
+    return [...new Set(found.flat())];
+  }
+
+  async function ownersOf(tenant: string, wait: Wait): Promise<string[]> {
+    const people = await peopleAmong(tenant, wait.owners, (id) => isAskedOf({ ...wait, decisions: [] }, id));
+    return people.filter((owner) => isAskedOf(wait, subjectOf(owner) ?? ''));
   }
 
   /** Checks the wait as it is now, since a mail may go out hours after its entry. */
@@ -110,7 +116,7 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
     throw new Refusal(
       subjectOf(recipient)
         ? `The directory has no mail address for ${recipient}.`
-        : `The directory has nobody with ${recipient} and a mail address who could decide this.`,
+        : `The directory has nobody with ${recipient} and a mail address${wait ? ' who could decide this' : ''}.`,
     );
   }
 

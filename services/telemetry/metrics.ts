@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from 'kysely';
+import type { CapSettings } from '../../domain/limits/cap.ts';
 import { BatchAction } from '../../domain/mission/batch.ts';
 import { hasEnded, MissionStatus } from '../../domain/mission/mission.ts';
 import { clockOffset, type Metric, type Sample, sample, toExposition } from '../../domain/telemetry/metric.ts';
@@ -6,19 +7,20 @@ import type { Documents } from '../docsvc/index.ts';
 import type { Database } from '../store/db/database.ts';
 import { lastFailure } from '../store/queries/ticks.ts';
 import { EXPIRED, SECOND_DELETION } from './deletions.ts';
+import { capUse, queuedCalls } from './limit-metrics.ts';
 
 /** A result is cached for 20 times as long as it took to read, so frequent scraping cannot load the database. */
 const CACHE_FACTOR = 20;
 
 /** Reads only what is open or pending, so its cost does not grow with the missions that have ended. */
-export function metricsReader(db: Database, documents: Documents): () => Promise<string> {
+export function metricsReader(db: Database, documents: Documents, caps: CapSettings[] = []): () => Promise<string> {
   let reading: Promise<string> | undefined;
   let staleAt = 0;
   return () => {
     const began = Date.now();
     if (reading && began < staleAt) return reading;
     staleAt = Infinity;
-    reading = read(db, documents).finally(() => {
+    reading = read(db, documents, caps).finally(() => {
       staleAt = Date.now() + Math.min((Date.now() - began) * CACHE_FACTOR, 60_000);
     });
     return reading;
@@ -63,7 +65,7 @@ const BATCHES = sql`
   from unnest(${BatchAction.options}::text[]) as name left join batches on action = name and ended_at is null
   group by name`;
 
-async function read(db: Database, documents: Documents): Promise<string> {
+async function read(db: Database, documents: Documents, caps: CapSettings[]): Promise<string> {
   const counters = await sql<Sample>`select metric, series, value from counters`.execute(db);
   return toExposition([
     ...counters.rows,
@@ -71,6 +73,8 @@ async function read(db: Database, documents: Documents): Promise<string> {
     sample('godwit_passages_pending', {}, (await documents.searcher.status()).pending),
     ...(await openMissions(db)),
     ...(await schedules(db)),
+    ...(await queuedCalls(db)),
+    ...(await capUse(db, caps)),
     ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
     ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
     ...(await queues(db, BATCHES, 'action', 'godwit_batch_backlog', 'godwit_batch_lag_seconds')),

@@ -97,6 +97,9 @@ export const expectations = (the) => ({
   placeHold: [STAFF_THING, { body: { missionId: the.mission, reason: 'Audit' } }],
   listDeliveries: [STAFF_LIST],
   retryDelivery: [STAFF_THING, { id: the.delivery }],
+  listCaps: [STAFF_LIST],
+  // Each tenant has accounts of its own, so the outsider raises only theirs.
+  raiseCap: [STAFF_LIST, { name: 'requester-day', body: { value: 'ann', costUsd: 10 } }],
   eraseMission: [CONTROL, { id: the.ended, body: { copies: true } }],
   getTombstone: [STAFF_THING, { id: the.erased }],
 

@@ -57,8 +57,9 @@ beforeAll(async () => {
   const webhooks = [{ name: SECRET, url, secret: 'a secret', types: ['wait.opened'], retry: { attempts: 1 } }];
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const env = { GODWIT_SIGNING_KEY: privateKey.export({ type: 'pkcs8', format: 'pem' }) };
+  const caps = [{ costUsd: 5, per: 'day', by: 'requester' }];
   const schedules = { nightly: { agent: 'echo', input: { text: SECRET }, cron: '0 0 29 2 *' } };
-  stack = await startStack({ agents: [mover, echo], config: { webhooks, schedules }, env });
+  stack = await startStack({ agents: [mover, echo], config: { webhooks, schedules, caps }, env });
   const admin = stack.client;
   const ann = await stack.as('ann');
   keys = {
@@ -153,6 +154,7 @@ test("every route gives each caller only what is theirs, and leaves Ann's things
       directory.get('p1'),
       holds.list(),
       deliveries.list(),
+      stack.client.caps.list(),
       stack.client.keys.list(),
     ]);
   const before = await state();

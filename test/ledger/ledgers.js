@@ -10,7 +10,7 @@ const BY = { by: 'ana' };
  * is the source of chance.
  */
 export const WRITERS = {
-  status: ({ pick }) => ({ status: pick('running', 'waiting') }),
+  status: ({ pick }) => ({ status: pick('running', 'waiting'), quiet: pick(true, undefined) }),
   budget: () => ({ budget: {}, ...BY }),
   ...Object.fromEntries(
     ['tool', 'turn', 'fetch'].map((kind) => [kind, ({ ref, pick }) => ({ ...ref, startedAt: pick('now', undefined) })]),
@@ -42,6 +42,7 @@ export const WRITERS = {
   'wait.escalated': ({ wait }) => wait && { ...wait, owners: ['role:hr'] },
   'wait.reassigned': ({ wait }) => wait && { ...wait, owners: ['user:bo'] },
   'wait.settled': ({ wait, pick }) => wait && { ...wait, status: pick('answered', 'answered', 'expired', 'withdrawn') },
+  warning: () => ({ warning: {} }),
   event: () => BY,
   message: () => BY,
   callback: ({ ref }) => ({ of: ref.step }),

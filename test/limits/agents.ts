@@ -34,6 +34,23 @@ export const agents = [
     const run = async (ctx, depth) => (depth > 0 ? ctx.spawn(name, depth - 1) : ctx.invoke('noop', {}));
     return bothWays({ name: 'nested', concurrency: 1, tools, agents: [name], run })[index];
   }),
+  ...bothWays({
+    name: 'thinker',
+    run: (ctx, { model, prompts }) =>
+      Promise.all(prompts.map(async (prompt) => (await ctx.turn({ model, prompt, conversation: prompt })).text)),
+  }),
+  ...bothWays({
+    name: 'employer',
+    agents: ['thinker-stepwise'],
+    run: (ctx, input) => ctx.spawn('thinker-stepwise', input, { labels: { team: 'elsewhere' } }),
+  }),
+  ...bothWays({
+    name: 'fetcher',
+    async run(ctx, { url }) {
+      const body = JSON.stringify({ model: 'rationed', messages: [{ role: 'user', content: 'Hi' }] });
+      return (await ctx.fetch(`${url}/chat/completions`, { method: 'POST', body })).status;
+    },
+  }),
   ...bothWays({ name: 'sleeper', run: (ctx) => ctx.sleep('700ms') }),
   ...bothWays({
     name: 'guardian',

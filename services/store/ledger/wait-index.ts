@@ -23,6 +23,7 @@ export async function indexWaits(tx: Database, missionId: string, drafts: Draft[
           cause,
           awaits: storable(awaitedBy(draft.terms)),
           sleep: isSleep(draft.terms),
+          cap: cause === 'cap_spent' && draft.terms.data ? JSON.stringify(draft.terms.data) : null,
           owners,
           due_ms: due?.toString(),
           fingerprint: draft.fingerprint,

@@ -30,7 +30,7 @@ export async function queuedWithin(db: Database, missionIds: string[]): Promise<
           and num_nulls(ended_at) = 1
         limit ${MAX_MISSIONS}
       ) as missions, lateral (
-        select step, queue, since from tickets where mission_id = id and not ${IS_MOOT}
+        select step, split_part(queue, ' ', 1) as queue, since from tickets where mission_id = id and not ${IS_MOOT}
         union all
         select null, 'agent:' || agent, updated_at where ${AWAITS_SEAT}
       ) as own

@@ -11,6 +11,8 @@ export interface QueuedCall {
   step: string;
 }
 
+type TicketRef = Pick<Ticket, 'missionId' | 'step'>;
+
 /** How long a waiting ticket lasts without renewal, and how long a called one has to come before it is called again. */
 export const TICKET_LEASE_MS = 2000;
 
@@ -71,7 +73,7 @@ export async function readFronts(db: Database, queues: string[]): Promise<Ticket
 }
 
 /** Wakes the missions of tickets that no activity holds. A ticket that another worker has just called is left alone. */
-export async function callTickets(db: Database, tickets: Ticket[]): Promise<void> {
+export async function callTickets(db: Database, tickets: TicketRef[]): Promise<void> {
   await sql`
     with changed as (
       update tickets set state = 'called', missed = missed + 1, due_at = ${fromNow(TICKET_LEASE_MS)}
@@ -80,7 +82,7 @@ export async function callTickets(db: Database, tickets: Ticket[]): Promise<void
 }
 
 /** Each mission is woken, so that a call that is still wanted queues again. */
-export async function dropTickets(db: Database, tickets: Ticket[]): Promise<void> {
+export async function dropTickets(db: Database, tickets: TicketRef[]): Promise<void> {
   await sql`
     with changed as (delete from tickets where ${unattended(tickets)} returning mission_id) ${WAKE_CHANGED}`.execute(
     db,
@@ -96,8 +98,10 @@ export async function dropOtherTickets(db: Database, queues: string[]): Promise<
 }
 
 export async function readTicketsOf(db: Database, missionId: string) {
-  const { rows } = await sql<{ step: string; queue: string; parked: boolean; until: Date | null }>`
-    select step, queue, state = 'parked' as parked, until from tickets where mission_id = ${missionId}`.execute(db);
+  const { rows } = await sql<{ step: string; queue: string; parked: boolean; since: Date; until: Date | null }>`
+    select step, queue, state = 'parked' as parked, since, until from tickets where mission_id = ${missionId}`.execute(
+    db,
+  );
   return rows;
 }
 
@@ -106,11 +110,26 @@ const WAKE_CHANGED = sql`
   select id, tenant, head, 'wake' from missions
   where id in (select mission_id from changed) and num_nulls(ended_at) = 1 and status <> 'paused'`;
 
-function unattended(tickets: Ticket[]) {
+function unattended(tickets: TicketRef[]) {
   const [missionIds, steps] = [tickets.map(({ missionId }) => missionId), tickets.map(({ step }) => step)];
   return sql`(mission_id, step) in (
     select mission_id, step from tickets join unnest(${missionIds}::text[], ${steps}::text[]) as named (mission_id, step)
       using (mission_id, step)
     where state = 'parked' or due_at < now() for update of tickets skip locked
   )`;
+}
+
+export async function removeTicket(db: Database, missionId: string, step: string): Promise<void> {
+  await sql`delete from tickets where mission_id = ${missionId} and step = ${storable(step)}`.execute(db);
+}
+
+/** Calls the oldest parked tickets of these queues, or drops those that are moot. False if there were none. */
+export async function callOldest(db: Database, queues: string[], count: number): Promise<boolean> {
+  const { rows } = await sql<TicketRef & { moot: boolean }>`
+    select mission_id as "missionId", step, ${IS_MOOT} as moot from tickets join missions on id = mission_id
+    where queue = any(${queues}) and state = 'parked' order by tickets.position limit ${count}`.execute(db);
+  const [moot, wanted] = [rows.filter(({ moot }) => moot), rows.filter(({ moot }) => !moot)];
+  if (moot.length > 0) await dropTickets(db, moot);
+  if (wanted.length > 0) await callTickets(db, wanted);
+  return rows.length > 0;
 }

@@ -123,8 +123,9 @@ export const limits = [
     holder uuid not null,
     usd numeric(20, 9) not null,
     until timestamptz not null,
-    primary key (mission_id, step, account)
+    primary key (holder, account)
   )`,
+  'create index cap_holds_by_mission on cap_holds (mission_id)',
   'create index cap_holds_by_account on cap_holds (account)',
 
   'alter table waits add column sleep boolean not null default false',
