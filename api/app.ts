@@ -36,6 +36,7 @@ import { retentionRoutes } from './routes/retention.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { signingKeyRoutes } from './routes/signing-keys.ts';
+import { triggerRoutes, webhookRoutes } from './routes/triggers.ts';
 import { waitRoutes } from './routes/waits.ts';
 import type { Services } from './services.ts';
 import type { Api } from './types.ts';
@@ -51,6 +52,7 @@ const V1 = [
   eventRoutes,
   waitRoutes,
   keyedEventRoutes,
+  triggerRoutes,
   messageRoutes,
   deliveryRoutes,
   scheduleRoutes,
@@ -64,7 +66,7 @@ const V1 = [
 ];
 
 /** Routes outside the authentication hook. Each does its own check. */
-const V1_OPEN = [sessionRoutes, oidcRoutes, callbackRoutes];
+const V1_OPEN = [sessionRoutes, oidcRoutes, callbackRoutes, webhookRoutes];
 
 /** Time to receive a whole request: enough for the largest document on a slow line. Replies may take longer. */
 const REQUEST_TIMEOUT_MS = 300_000;

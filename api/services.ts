@@ -13,6 +13,7 @@ import type { HeadWatcher } from '../services/store/ledger/head-watcher.ts';
 import type { TemporalSettings } from '../services/temporal/settings.ts';
 import type { Workflows } from '../services/temporal/workflows.ts';
 import type { PublicKey } from '../services/tools/signing.ts';
+import type { Receivers } from '../services/triggers/index.ts';
 import type { Limiter } from './auth/limiter.ts';
 import type { Outgoing } from './http/outgoing.ts';
 
@@ -28,6 +29,7 @@ export interface Services {
   channels: Channels;
   events: EventSettings;
   files: FileSettings;
+  triggers: Receivers;
   temporal: TemporalSettings;
   workflows: Workflows;
   /** `GODWIT_PUBLIC_URL`, or else where the server listens. */

@@ -18,6 +18,7 @@ import { runCommand } from './commands/run.ts';
 import { sampleCommands } from './commands/sample.ts';
 import { schedulesCommands } from './commands/schedules.ts';
 import { serverCommands } from './commands/servers.ts';
+import { triggersCommands } from './commands/triggers.ts';
 import { waitsCommands } from './commands/waits.ts';
 
 const { version, description } = PACKAGE;
@@ -31,6 +32,7 @@ for (const add of [
   batchCommands,
   waitsCommands,
   eventsCommands,
+  triggersCommands,
   messagesCommands,
   schedulesCommands,
   deliveriesCommands,

@@ -16,6 +16,7 @@ import { missionsClient } from './missions.ts';
 import { overviewClient } from './overview.ts';
 import { schedulesClient } from './schedules.ts';
 import { sessionClient } from './session.ts';
+import { triggersClient } from './triggers.ts';
 import { waitsClient } from './waits.ts';
 
 export type { Page } from '../domain/base/page.ts';
@@ -32,6 +33,7 @@ export type { Delivery } from '../domain/notifications/delivery.ts';
 export type { Notification } from '../domain/notifications/notification.ts';
 export type { Schedule, Tick } from '../domain/schedules/schedule.ts';
 export type { Message, MessageReply, MessageRequest } from '../domain/threads/thread.ts';
+export type { Trial, TriggerDelivery, TriggerSummary } from '../domain/triggers/delivery.ts';
 export type { DecisionRequest, Wait } from '../domain/waits/wait.ts';
 export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
 
@@ -46,6 +48,7 @@ export function createClient(options: ClientOptions) {
     holds: holdsClient(http),
     waits: waitsClient(http),
     events: keyedEventsClient(http),
+    triggers: triggersClient(http),
     messages: messagesClient(http),
     caps: capsClient(http),
     deliveries: deliveriesClient(http),

@@ -13,6 +13,7 @@ import { SchedulePage, SchedulesPage } from './schedules/page.tsx';
 import { Layout } from './shell/layout.tsx';
 import { CallerContext, useSessionQuery } from './shell/session.ts';
 import { SignInPage } from './shell/sign-in.tsx';
+import { TriggersPage } from './triggers/page.tsx';
 import { Page } from './ui/page.tsx';
 import { Empty, Loaded } from './ui/states.tsx';
 
@@ -47,6 +48,7 @@ function Pages() {
       <Route path="/overview" component={OverviewPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>
+      <Route path="/triggers/:name?">{({ name }) => <TriggersPage name={name} />}</Route>
       <Route path="/documents" component={DocumentsPage} />
       <Route path="/directory" component={DirectoryPage} />
       <Route path="/keys" component={KeysPage} />

@@ -11,6 +11,7 @@ import { Loop } from '../services/loop.ts';
 import { hasKeys } from '../services/store/auth/keys.ts';
 import { HeadWatcher } from '../services/store/ledger/head-watcher.ts';
 import { indexMissions } from '../services/store/queries/mission-terms.ts';
+import { startTriggers } from '../services/triggers/index.ts';
 import { adminKey, drainMs, type Environment, listenAddress, logFrom, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { openMeaning } from './meaning/index.ts';
@@ -40,6 +41,7 @@ export async function startApi(
   }
   const heads = new HeadWatcher(db, log);
   const documents = new Documents(db, config.documents, meaning.embedder && { embedder: meaning.embedder, log });
+  const triggers = startTriggers(config.triggers, { db, log, events: config.events, limits: config.limits });
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   let url = '';
@@ -52,6 +54,7 @@ export async function startApi(
     channels: config.channels,
     events: config.events,
     files: config.files,
+    triggers: triggers.receivers,
     configuredUrl: givenUrl,
     adminKey: key,
     signingKeys,
@@ -76,6 +79,7 @@ export async function startApi(
     await app.close();
     clearTimeout(force);
     documents.stop();
+    await triggers.stop();
     await meaning.stop();
     await restemming.stop();
     await indexing.stop();

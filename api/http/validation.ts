@@ -2,7 +2,7 @@ import type { FastifySchemaCompiler } from 'fastify';
 import { z } from 'zod';
 import { PageQuery } from '../../domain/base/page.ts';
 import { fieldErrors, Problem } from '../../domain/base/problem.ts';
-import { safeParseEarly } from '../../domain/base/size.ts';
+import { isDeeperThan, safeParseEarly } from '../../domain/base/size.ts';
 import type { Limits } from '../../domain/identity/api-limits.ts';
 
 /** Validates a part of a request against its zod schema. An invalid path parameter gives 404. */
@@ -32,9 +32,4 @@ function asQuery(schema: z.ZodObject, pageSize: number): z.ZodType {
     path: ['limit'],
     error: `must be at most ${pageSize}`,
   });
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false;
-  return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part));
 }

@@ -49,3 +49,8 @@ function shortened(value: unknown): unknown {
   if (kept.length === keys.length && kept.every(([key, member]) => member === Reflect.get(value, key))) return value;
   return Array.isArray(value) ? kept.map(([, member]) => member) : Object.fromEntries(kept);
 }
+
+export function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false;
+  return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part));
+}

@@ -22,6 +22,8 @@ export const METRICS = {
   godwit_cap_blocked_missions: ['gauge', 'Missions that a cap blocks.'],
   godwit_open_waits: ['gauge', 'Open waits.'],
   godwit_oldest_wait_seconds: ['gauge', 'The age of the oldest open wait.'],
+  godwit_trigger_deliveries_total: ['counter', 'Requests that triggers have received.'],
+  godwit_trigger_items_total: ['counter', 'The items in those that were accepted, by what became of them.'],
   godwit_events_expired_total: ['counter', 'Events that were kept for a key, and that no mission took.'],
   godwit_outbox_backlog: ['gauge', 'Entries that Temporal or the notifier has yet to hear of.'],
   godwit_outbox_lag_seconds: ['gauge', 'The age of the oldest of them.'],

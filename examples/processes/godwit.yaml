@@ -13,3 +13,19 @@ tools:
     http: { url: "${KESTREL_OFFICE_URL}/services/{service}/restart" }
     effect: idempotent
     approval: { from: [role:on-call, role:operator], deadline: 4h }
+
+triggers:
+  alerts:
+    verify: { scheme: bearer, secret: "${ALERTS_TOKEN:-kestrel-sample-token}" }
+    as: { subject: alertmanager, roles: [member] }
+    each: alerts
+    # Alertmanager sends an alert again for as long as it fires. Each time that it fires anew, it has a new startsAt.
+    itemId: fingerprint & '@' & startsAt & ' ' & status
+    rules:
+      - when: status = 'firing'
+        start: incident-triage
+        key: fingerprint & '@' & startsAt
+        input: "{ 'summary': annotations.summary, 'service': labels.service }"
+      - when: status = 'resolved'
+        event: resolved
+        key: fingerprint & '@' & startsAt

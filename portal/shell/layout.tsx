@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, Users } from 'lucide-react';
+import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, Users, Webhook } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Session } from '../../client/index.ts';
@@ -18,6 +18,7 @@ const PAGES = [
   { href: '/missions', name: 'Missions', Icon: Route },
   { href: '/overview', name: 'Overview', Icon: ChartColumn },
   { href: '/schedules', name: 'Schedules', Icon: CalendarClock, shownTo: isStaff },
+  { href: '/triggers', name: 'Triggers', Icon: Webhook, shownTo: isStaff },
   { href: '/documents', name: 'Documents', Icon: BookOpen },
   { href: '/directory', name: 'Directory', Icon: Users },
   { href: '/keys', name: 'Keys', Icon: KeyRound, shownTo: isAdmin },

@@ -14,6 +14,7 @@ import { Schedules } from '../../domain/schedules/settings.ts';
 import { TracingSettings } from '../../domain/telemetry/masking.ts';
 import { Channels } from '../../domain/threads/thread.ts';
 import { Policy } from '../../domain/tools/policy.ts';
+import { Triggers } from '../../domain/triggers/settings.ts';
 import { Calendar } from '../../domain/waits/calendar.ts';
 import { Mail, Webhooks } from './notifications.ts';
 import { HttpTools, McpServers, OpenApis } from './tools.ts';
@@ -65,6 +66,7 @@ export const Config = z
     caps: Caps.default([]),
     channels: Channels.default({}),
     events: EventSettings.prefault({}),
+    triggers: Triggers.default({}),
     calendars: z.record(Name, Calendar).default({}),
     schedules: Schedules.default({}),
     webhooks: Webhooks.default([]),
@@ -86,8 +88,8 @@ export const Config = z
   });
 export type Config = z.infer<typeof Config>;
 
-/** The sections that only the API reads. A worker skips them, and so does not need the OIDC secret. */
-export const API_SECTIONS: (keyof Config)[] = ['auth', 'limits'];
+/** The sections that only the API reads. A worker skips them, and so does not need their secrets. */
+export const API_SECTIONS: (keyof Config)[] = ['auth', 'limits', 'triggers'];
 
 /** The sections that only a worker reads. The API skips them, and so does not need their secrets. */
 export const WORKER_SECTIONS: (keyof Config)[] = [

@@ -12,6 +12,7 @@ import { examine, type Finding, ok, type Verdict } from './finding.ts';
 import { checkConfiguredModels, checkPinnedModels } from './models.ts';
 import { checkLangfuse, checkMail, checkMcp, checkMeaning } from './services.ts';
 import { checkDatabase, checkTemporal } from './stores.ts';
+import { checkTriggers } from './triggers.ts';
 
 export interface DoctorReport {
   ok: boolean;
@@ -38,6 +39,7 @@ export async function diagnose(env: Environment, config: Config): Promise<Doctor
       examine('Mail', async () => (mail ? checkMail(mail) : { status: 'skipped', detail: 'It is not configured.' })),
       examine('Search models', () => checkMeaning(config.documents)),
       examine('Langfuse', () => checkLangfuse(env)),
+      database.then(({ db }) => checkTriggers(env, db)),
     ]);
     const redact = redactor([...secretsIn(env), mail?.password ?? '']);
     const findings = groups

@@ -3,14 +3,16 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import pLimit from 'p-limit';
 import { toMs } from '../../domain/base/duration.ts';
-import { Problem } from '../../domain/base/problem.ts';
+import { Problem, type ProblemCode } from '../../domain/base/problem.ts';
 import { inPackage } from '../package.ts';
-import type { ReaderReply } from './reader-process.ts';
+import type { ReaderMessage, ReaderReply } from './reader-process.ts';
 
 export interface ReaderSettings {
   /** A module under dist/. `name` is its exported function that reads one file. */
   module: string;
   name: string;
+  /** What an error calls the work, and its code when a limit is exceeded. By default it is reading a file. */
+  work?: { name: string; overLimit: ProblemCode };
   timeout: string;
   memoryMiB: number;
   /** Hints appended to the error when each limit is exceeded. */
@@ -21,8 +23,11 @@ const DIST = inPackage('dist');
 /** With two, one slow file does not hold up the others. Each may use the whole memory limit. */
 const PROCESSES = 2;
 const IDLE_MS = 10_000;
+/** For a process to start and load its module. That depends on the machine's load, so `timeout` begins after it. */
+const START_MS = 60_000;
+const READING = { name: 'Reading the file', overLimit: 'too_large' } as const;
 
-/** Reads files in child processes, which can be killed at a time or memory limit without harming the API. */
+/** Reads files and webhooks in child processes, which can be killed at a time or memory limit without harming the API. */
 export class Readers<File extends object, Result> {
   readonly #settings: ReaderSettings;
   readonly #limit = pLimit(PROCESSES);
@@ -33,10 +38,10 @@ export class Readers<File extends object, Result> {
   }
 
   /** A `Problem` thrown in the child is rethrown here. */
-  read(file: File): Promise<Result> {
+  read(file: File, timeout = this.#settings.timeout): Promise<Result> {
     return this.#limit(async () => {
       const child = this.#take();
-      const reply = await this.#ask(child, file);
+      const reply = await this.#ask(child, file, timeout);
       if (reply.reusable) this.#keep(child);
       else child.kill('SIGKILL');
       if ('result' in reply) return reply.result as Result;
@@ -49,21 +54,28 @@ export class Readers<File extends object, Result> {
     for (const child of this.#idle.keys()) this.#retire(child);
   }
 
-  #ask(child: ChildProcess, file: File): Promise<ReaderReply> {
-    const { timeout, memoryMiB, advice } = this.#settings;
+  #ask(child: ChildProcess, file: File, timeout: string): Promise<ReaderReply> {
+    const { memoryMiB, advice, work = READING } = this.#settings;
     return new Promise((resolve) => {
       function settle(reply: ReaderReply) {
         clearTimeout(timer);
-        child.off('close', ended);
+        child.off('message', heard).off('close', ended);
         resolve(reply);
       }
       function ended(_code: unknown, signal?: NodeJS.Signals | null) {
         if (signal === 'SIGKILL' || signal === 'SIGABRT') over(`${memoryMiB} MiB (${advice.memory})`);
-        else settle({ code: 'unavailable', message: 'The process that reads files stopped. Try again.' });
+        else stopped();
       }
-      const over = (limit: string) => settle({ code: 'too_large', message: `Reading the file took over ${limit}.` });
-      const timer = setTimeout(over, toMs(timeout), `${timeout} (${advice.time})`);
-      child.once('message', settle).once('close', ended).send(file);
+      function heard(message: ReaderMessage) {
+        if (message !== 'begun') return settle(message);
+        clearTimeout(timer);
+        timer = setTimeout(over, toMs(timeout), `${timeout} (${advice.time})`);
+      }
+      const over = (limit: string) => settle({ code: work.overLimit, message: `${work.name} took over ${limit}.` });
+      const stopped = () =>
+        settle({ code: 'unavailable', message: `${work.name} failed: its process stopped. Try again.` });
+      let timer = setTimeout(stopped, START_MS);
+      child.on('message', heard).once('close', ended).send(file);
     });
   }
 

@@ -71,6 +71,10 @@ async function eraseByKey(tx: Database, ids: string[]): Promise<void> {
     delete from kept_events as kept using missions
     where missions.id = any(${ids}) and (kept.tenant, kept.key) = (missions.tenant, missions.key)
       and coalesce(kept.agent, missions.agent) = missions.agent`.execute(tx);
+  await sql`
+    delete from trigger_items as item using missions
+    where missions.id = any(${ids}) and (item.tenant, item.key) = (missions.tenant, missions.key)
+      and item.mission_id is null`.execute(tx);
 }
 
 /** Every table with a mission's text cascades from `missions`, except those whose rows name several. */

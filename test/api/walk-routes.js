@@ -22,7 +22,8 @@ const all = (status) => CALLERS.map(() => status);
 
 /**
  * For each operation, in an order in which they can all succeed: what is expected, and the request. `id`, `name` and
- * `token` fill in the path. `rightful` changes the request for the one call that must succeed.
+ * `token` fill in the path, and `bearer` replaces the key. `rightful` changes the request for the one call that
+ * must succeed.
  */
 export const expectations = (the) => ({
   getHealth: [PUBLIC],
@@ -91,6 +92,10 @@ export const expectations = (the) => ({
   pauseSchedule: [STAFF_THING, { name: 'nightly' }],
   resumeSchedule: [STAFF_THING, { name: 'nightly' }],
   runSchedule: [STAFF_THING, { name: 'nightly' }],
+  deliverToTrigger: [all(401), { name: 'hook', body: { text: 'Hello' }, rightful: { bearer: 'a-token' } }],
+  listTriggers: [STAFF_LIST],
+  listTriggerDeliveries: [STAFF_THING, { name: 'hook' }],
+  tryTrigger: [STAFF_THING, { name: 'hook', body: { body: { text: 'Hello' } } }],
 
   listHolds: [STAFF_LIST],
   releaseHold: [STAFF_THING, { id: the.hold }],

@@ -57,9 +57,10 @@ beforeAll(async () => {
   const webhooks = [{ name: SECRET, url, secret: 'a secret', types: ['wait.opened'], retry: { attempts: 1 } }];
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const env = { GODWIT_SIGNING_KEY: privateKey.export({ type: 'pkcs8', format: 'pem' }) };
+  const triggers = { hook: { verify: { scheme: 'bearer', secret: 'a-token' }, rules: [{ start: 'echo' }] } };
   const caps = [{ costUsd: 5, per: 'day', by: 'requester' }];
   const schedules = { nightly: { agent: 'echo', input: { text: SECRET }, cron: '0 0 29 2 *' } };
-  stack = await startStack({ agents: [mover, echo], config: { webhooks, schedules, caps }, env });
+  stack = await startStack({ agents: [mover, echo], config: { webhooks, schedules, caps, triggers }, env });
   const admin = stack.client;
   const ann = await stack.as('ann');
   keys = {
@@ -128,10 +129,10 @@ function walk(things = the) {
   });
 }
 
-function send({ method, path }, { body, file, query, ...params }, key, headers) {
+function send({ method, path }, { body, file, query, bearer, ...params }, key, headers) {
   const url = `${path.replace(/\{(\w+)\}/g, (_, name) => params[name])}?${new URLSearchParams(query)}`;
   const type = file && { 'content-type': 'text/plain' };
-  return stack.fetch(url, { method, key, body: file ?? body, headers: { ...type, ...headers } });
+  return stack.fetch(url, { method, key: bearer ?? key, body: file ?? body, headers: { ...type, ...headers } });
 }
 
 async function call(...request) {

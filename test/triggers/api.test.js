@@ -4,10 +4,11 @@ import { openDatabase } from '../../services/store/db/database.ts';
 import { startStack } from '../support/stack.js';
 import * as agents from './agents.ts';
 import { businessKeyTests } from './keys.js';
+import { triggers, triggerTests } from './webhooks.js';
 
 const stack = {};
 beforeAll(async () => {
-  Object.assign(stack, await startStack({ agents: Object.values(agents) }));
+  Object.assign(stack, await startStack({ agents: Object.values(agents), config: { triggers } }));
   stack.db = openDatabase(stack.env.DATABASE_URL, createLog('error'));
 });
 afterAll(async () => {
@@ -16,3 +17,4 @@ afterAll(async () => {
 });
 
 describe('business keys', () => businessKeyTests(stack));
+describe('triggers', () => triggerTests(stack));

@@ -41,6 +41,7 @@ export interface Tables {
   };
   key_holders: { tenant: string; key: string; agent: string; mission_id: string };
   kept_events: { id: Generated<string>; value: string };
+  trigger_deliveries: { position: Generated<string>; tenant: string; trigger: string; bytes: number; body: string };
   entries: {
     mission_id: string;
     seq: number;

@@ -26,7 +26,7 @@ export function waitVisibleTo(caller: Caller, toAct = false) {
 
 /** Keyset pagination, newest first. The cursor is the `position` of the previous page's last row. */
 export function before(
-  table: 'missions' | 'waits' | 'deliveries' | 'observations' | 'scores' | 'holds' | 'batches' | 'mission_files',
+  table: 'missions' | 'waits' | 'deliveries' | 'observations' | 'scores' | 'holds' | 'batches' | 'mission_files' | 'trigger_deliveries',
   cursor: string | undefined,
 ) {
   if (cursor === undefined) return sql<SqlBool>`true`;

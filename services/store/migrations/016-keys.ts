@@ -28,4 +28,29 @@ export const businessKeys = [
   'create index kept_events_by_key on kept_events (tenant, key)',
   'create index kept_events_by_sender on kept_events (tenant, subject, expires_at)',
   'create index kept_events_by_expiry on kept_events (expires_at)',
+
+  // A trigger's recent history. `body` is a `TriggerDelivery` without its items, and `bytes` is the size of those.
+  `create table trigger_deliveries (
+    position bigint generated always as identity primary key,
+    tenant text not null,
+    trigger text not null,
+    verified boolean not null,
+    received_at timestamptz not null,
+    bytes integer not null,
+    body text not null
+  )`,
+  'create index trigger_deliveries_newest on trigger_deliveries (tenant, trigger, position)',
+
+  // An item has a row of its own, so that it is erased with its mission or its key.
+  `create table trigger_items (
+    delivery bigint not null references trigger_deliveries on delete cascade,
+    place integer not null,
+    tenant text not null,
+    mission_id text references missions on delete cascade,
+    key text,
+    body text not null,
+    primary key (delivery, place)
+  )`,
+  'create index trigger_items_by_mission on trigger_items (mission_id) where mission_id is not null',
+  'create index trigger_items_by_key on trigger_items (tenant, key) where mission_id is null',
 ];

@@ -4,6 +4,8 @@ import { Problem } from '../../../domain/base/problem.ts';
 import type { Caller } from '../../../domain/identity/identity.ts';
 import { type Database, transaction } from '../db/database.ts';
 
+type Owner = Pick<Caller, 'tenant' | 'subject'>;
+
 const KEEP = sql`interval '30 days'`;
 const PRUNE_BATCH = 5000;
 
@@ -13,7 +15,7 @@ const PRUNE_BATCH = 5000;
  */
 export function idempotently<Reply>(
   db: Database,
-  { tenant, subject }: Caller,
+  { tenant, subject }: Owner,
   key: string | undefined,
   request: unknown,
   work: (tx: Database) => Promise<Reply>,
@@ -40,6 +42,14 @@ export function idempotently<Reply>(
       .execute();
     return reply;
   });
+}
+
+/** Frees those of these keys that were first used at least `ageMs` ago. */
+export async function forgetOlder(db: Database, { tenant, subject }: Owner, keys: string[], ageMs: number) {
+  await sql`
+    delete from requests
+    where tenant = ${tenant} and subject = ${subject} and key = any(${keys})
+      and created_at <= clock_timestamp() - ${ageMs}::float8 * interval '1 millisecond'`.execute(db);
 }
 
 /** Deletes a batch of expired keys. True if more may remain. */

@@ -32,6 +32,13 @@ export async function startCompany() {
         zone: 'Europe/Amsterdam',
       },
     },
+    triggers: {
+      tickets: {
+        verify: { scheme: 'bearer', secret: 'a-token' },
+        each: 'tickets',
+        rules: [{ when: 'order', start: 'refunder', key: 'order', input: "{ 'order': order, 'amount': amount }" }],
+      },
+    },
   };
   const agents = [leaveCorrection, purchase, siteTransfer, chaser, counter, refunder, ...reminders, shipper, tracker];
   const stack = await startStack({ agents, config });

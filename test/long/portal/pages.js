@@ -13,6 +13,12 @@ async function checkImport(page) {
   await sees(page, 'What would change');
 }
 
+async function tryBody(page) {
+  await page.getByLabel('Body', { exact: true }).fill('{ "tickets": [{ "order": "A-2002", "amount": 75 }] }');
+  await press(page, 'Try it');
+  await sees(page, 'A new mission of refunder');
+}
+
 /** Each stop is a name, a path, text that shows it has loaded, and what is then done there. */
 async function tourOf({ ask, model, people, stack }) {
   const reply = 'Claims are due **within 30 days**:\n\n- Keep the receipt.\n- Ask your manager above $500.';
@@ -29,6 +35,7 @@ async function tourOf({ ask, model, people, stack }) {
   await people.joost.waits.decide(wait.id, { decision: 'approve', comment: 'The photos show the damage.' });
   await people.tunde.waits.decide(transfer.waits[0].id, { decision: 'approve', comment: 'We will miss her.' });
   await stack.entry(transfer, ({ terms }) => terms?.label === 'acceptance');
+  await stack.fetch('/v1/triggers/tickets', { key: 'a-token', body: { tickets: [{ order: 'A-2001' }, {}] } });
 
   const filter = { ids: [blocked.id] };
   const batch = await stack.client.batches.start({ action: 'migrate', filter, reason: 'The models have changed.' });
@@ -100,6 +107,8 @@ async function tourOf({ ask, model, people, stack }) {
       ['blocked', `/missions/${blocked.id}`, 'Attempt 3'],
       ['unblock', `/inbox/${blocked.waits[0].id}`, 'What should happen'],
       ['overview', '/overview', 'Tracker:'],
+      ['triggers', '/triggers', 'Starts refunder'],
+      ['trigger', '/triggers/tickets', 'No rule fits.', tryBody],
       ['documents', '/documents', 'passages'],
       ['document', '/documents?id=sample/policies/expenses.md', 'Change readers…'],
       ['directory', '/directory', 'Mei Tanabe'],

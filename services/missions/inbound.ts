@@ -1,0 +1,63 @@
+// The one way in for outside systems. An adapter verifies a request, and translates it to commands. This commits them.
+import { sql } from 'kysely';
+import { fingerprint } from '../../domain/base/json.ts';
+import { PROBLEM_STATUS, Problem } from '../../domain/base/problem.ts';
+import { type Database, transaction } from '../store/db/database.ts';
+import { lockKeys } from '../store/queries/business-keys.ts';
+import { forgetOlder, idempotently } from '../store/queues/idempotency-keys.ts';
+
+export interface Source {
+  tenant: string;
+  /** Such as `trigger:alerts`. Each source has repeat keys of its own. */
+  name: string;
+  /** How long a repeat key holds, if that is less than an idempotency key's 30 days. */
+  rememberMs?: number;
+}
+
+export interface InboundCommand<Reply> {
+  /** The same each time that the sender repeats it. */
+  repeatKey: string;
+  /** The business key that `run` uses, if any. */
+  key?: string;
+  /** An ordinary command, as a verified caller. Its reply is stored, so that holds ids and no content. */
+  run(tx: Database): Promise<Reply>;
+}
+
+export type Taken<Reply> = { reply: Reply; repeat: boolean } | { refusal: Problem };
+
+/**
+ * Runs commands in order, each at most once, in one transaction, so a crash leaves none of them done. A refused command
+ * writes nothing, stops no other, and is tried afresh if it comes again. Acknowledge the request after the commit.
+ */
+export function takeIn<Reply>(
+  db: Database,
+  source: Source,
+  commands: InboundCommand<Reply>[],
+): Promise<Taken<Reply>[]> {
+  const owner = { tenant: source.tenant, subject: source.name };
+  const storedKey = ({ repeatKey }: InboundCommand<Reply>) => fingerprint(repeatKey);
+  return transaction(db, async (tx) => {
+    // Two requests may hold the same items in different orders, so all that they could share is locked first.
+    await lockKeys(tx, source.tenant, [...commands.map(storedKey), ...commands.flatMap(({ key }) => key ?? [])]);
+    if (source.rememberMs !== undefined) await forgetOlder(tx, owner, commands.map(storedKey), source.rememberMs);
+
+    const taken: Taken<Reply>[] = [];
+    for (const command of commands) {
+      let repeat = true;
+      await sql`savepoint command`.execute(tx);
+      try {
+        const reply = await idempotently(tx, owner, storedKey(command), null, () => {
+          repeat = false;
+          return command.run(tx);
+        });
+        taken.push({ reply, repeat });
+      } catch (error) {
+        if (!(error instanceof Problem) || PROBLEM_STATUS[error.code] >= 500) throw error;
+        await sql`rollback to savepoint command`.execute(tx);
+        taken.push({ refusal: error });
+      }
+      await sql`release savepoint command`.execute(tx);
+    }
+    return taken;
+  });
+}
