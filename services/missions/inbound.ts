@@ -4,7 +4,7 @@ import { fingerprint } from '../../domain/base/json.ts';
 import { PROBLEM_STATUS, Problem } from '../../domain/base/problem.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { lockKeys } from '../store/queries/business-keys.ts';
-import { forgetOlder, idempotently } from '../store/queues/idempotency-keys.ts';
+import { readReplies, storeReplies } from '../store/queues/idempotency-keys.ts';
 
 export interface Source {
   tenant: string;
@@ -29,35 +29,42 @@ export type Taken<Reply> = { reply: Reply; repeat: boolean } | { refusal: Proble
  * Runs commands in order, each at most once, in one transaction, so a crash leaves none of them done. A refused command
  * writes nothing, stops no other, and is tried afresh if it comes again. Acknowledge the request after the commit.
  */
-export function takeIn<Reply>(
+export function takeIn<Reply extends object>(
   db: Database,
   source: Source,
   commands: InboundCommand<Reply>[],
 ): Promise<Taken<Reply>[]> {
   const owner = { tenant: source.tenant, subject: source.name };
-  const storedKey = ({ repeatKey }: InboundCommand<Reply>) => fingerprint(repeatKey);
+  const storedKey = ({ repeatKey }: InboundCommand<Reply>) => fingerprint([source.name, repeatKey]);
   return transaction(db, async (tx) => {
     // Two requests may hold the same items in different orders, so all that they could share is locked first.
     await lockKeys(tx, source.tenant, [...commands.map(storedKey), ...commands.flatMap(({ key }) => key ?? [])]);
-    if (source.rememberMs !== undefined) await forgetOlder(tx, owner, commands.map(storedKey), source.rememberMs);
+    const earlier = await readReplies<Reply>(tx, owner, commands.map(storedKey), source.rememberMs);
 
+    const done = new Map<string, Reply>();
     const taken: Taken<Reply>[] = [];
     for (const command of commands) {
-      let repeat = true;
-      await sql`savepoint command`.execute(tx);
-      try {
-        const reply = await idempotently(tx, owner, storedKey(command), null, () => {
-          repeat = false;
-          return command.run(tx);
-        });
-        taken.push({ reply, repeat });
-      } catch (error) {
-        if (!(error instanceof Problem) || PROBLEM_STATUS[error.code] >= 500) throw error;
-        await sql`rollback to savepoint command`.execute(tx);
-        taken.push({ refusal: error });
-      }
-      await sql`release savepoint command`.execute(tx);
+      const key = storedKey(command);
+      const reply = earlier.get(key) ?? done.get(key);
+      const outcome = reply ? { reply, repeat: true } : await attempt(tx, command);
+      if (!reply && 'reply' in outcome) done.set(key, outcome.reply);
+      taken.push(outcome);
     }
+    if (done.size > 0) await storeReplies(tx, owner, done);
     return taken;
   });
+}
+
+async function attempt<Reply>(tx: Database, command: InboundCommand<Reply>): Promise<Taken<Reply>> {
+  await sql`savepoint command`.execute(tx);
+  const outcome = await command.run(tx).then(
+    (reply) => ({ reply, repeat: false }),
+    async (error) => {
+      if (!(error instanceof Problem) || PROBLEM_STATUS[error.code] >= 500) throw error;
+      await sql`rollback to savepoint command`.execute(tx);
+      return { refusal: error };
+    },
+  );
+  await sql`release savepoint command`.execute(tx);
+  return outcome;
 }

@@ -75,15 +75,23 @@ test.skipIf(inject('databaseEngine') === 'pglite')(
 
     const items = [{ id: 'before' }, { id: 'held' }, { id: 'after' }];
     const lost = post(api.url, 'batch', items).catch(() => 'lost');
-    const blocked = `select from pg_stat_activity
-      where datname = current_database() and wait_event_type = 'Lock' and query like '%key_holders%'`;
-    await vi.waitUntil(async () => (await stack.sql(blocked)).length > 0, 60_000);
+    const waiting = `select from pg_stat_activity
+      where datname = current_database() and wait_event_type = 'Lock' and strpos(query, $1) > 0`;
+    const blockedOn = (table) => stack.sql(waiting, [table]);
+    await vi.waitUntil(async () => (await blockedOn('key_holders')).length > 0, 60_000);
+    // It holds its own keys, and no others. The event's mission is not committed, so the event has to wait.
+    await stack.submit(watcher, {}, { key: 'unrelated' });
+    const event = stack.client.events.send({ name: 'note', key: 'before' });
+    await vi.waitUntil(async () => (await blockedOn('key_locks')).length > 0, 60_000);
     await api.kill();
     await holder.end();
-    expect([await lost, await stack.sql('select key from missions')]).toEqual(['lost', [{ key: 'held' }]]);
+    expect([await lost, (await event).missionIds]).toEqual(['lost', []]);
+    expect(await stack.sql('select key from missions order by key')).toEqual([{ key: 'held' }, { key: 'unrelated' }]);
 
     const again = await (await post(stack.url, 'batch', items)).json();
     expect(again.items.map(({ outcome }) => outcome)).toEqual(['started', 'existing', 'started']);
+    expect(await stack.ledger({ id: again.items[0].missionIds[0] }, 'event')).toHaveLength(1);
+    expect(await stack.sql('select from key_locks')).toEqual([]);
   },
 );
 

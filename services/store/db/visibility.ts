@@ -26,7 +26,16 @@ export function waitVisibleTo(caller: Caller, toAct = false) {
 
 /** Keyset pagination, newest first. The cursor is the `position` of the previous page's last row. */
 export function before(
-  table: 'missions' | 'waits' | 'deliveries' | 'observations' | 'scores' | 'holds' | 'batches' | 'mission_files' | 'trigger_deliveries',
+  table:
+    | 'missions'
+    | 'waits'
+    | 'deliveries'
+    | 'observations'
+    | 'scores'
+    | 'holds'
+    | 'batches'
+    | 'mission_files'
+    | 'trigger_deliveries',
   cursor: string | undefined,
 ) {
   if (cursor === undefined) return sql<SqlBool>`true`;

@@ -13,6 +13,9 @@ export const businessKeys = [
   )`,
   'create index key_holders_by_mission on key_holders (mission_id)',
 
+  // Always empty once committed: see `lockKeys`.
+  'create unlogged table key_locks (tenant text not null, key text not null, primary key (tenant, key))',
+
   // Events for a key that no open mission had. Without `agent`, any agent's mission takes one. `sender` is a `Caller`.
   `create table kept_events (
     id bigint generated always as identity primary key,

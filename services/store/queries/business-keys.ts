@@ -1,22 +1,21 @@
-import { createHash } from 'node:crypto';
 import { sql } from 'kysely';
 import type { Caller } from '../../../domain/identity/identity.ts';
 import type { Database } from '../db/database.ts';
 import { missionVisibleTo } from '../db/visibility.ts';
 
-/** The first half of each advisory lock's id. Arbitrary, but every release must use the same. */
-const LOCK_SPACE = 4716;
-/** Keys share this many locks, so that large webhooks cannot fill PostgreSQL's lock table, of about 8,000 by default. */
-const LOCKS = 2048;
-
 /**
  * Locks keys until the transaction ends. A submission and an event both take their key's lock before they look for
  * each other, so one of them always sees the other. Take all of a transaction's keys in one call, to avoid deadlock.
+ *
+ * An insert waits for the transaction that inserted the same row, even if that has deleted it again. Advisory locks
+ * would be simpler, but a few large webhooks would fill PostgreSQL's lock table, which holds about 8,000 by default.
  */
 export async function lockKeys(tx: Database, tenant: string, keys: string[]): Promise<void> {
-  const lockOf = (key: string) => createHash('sha256').update(`${tenant}\n${key}`).digest().readUInt32BE() % LOCKS;
-  const locks = [...new Set(keys.map(lockOf))].sort((a, b) => a - b);
-  await sql`select pg_advisory_xact_lock(${LOCK_SPACE}, lock) from unnest(${locks}::int[]) as lock`.execute(tx);
+  await sql`
+    insert into key_locks (tenant, key)
+    select ${tenant}, key from unnest(${keys}::text[]) as key order by key
+    on conflict do nothing`.execute(tx);
+  await sql`delete from key_locks where tenant = ${tenant} and key = any(${keys})`.execute(tx);
 }
 
 /** The open missions with a key, at most one for each agent. They stay open until the transaction ends. */

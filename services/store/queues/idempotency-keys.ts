@@ -44,12 +44,22 @@ export function idempotently<Reply>(
   });
 }
 
-/** Frees those of these keys that were first used at least `ageMs` ago. */
-export async function forgetOlder(db: Database, { tenant, subject }: Owner, keys: string[], ageMs: number) {
-  await sql`
-    delete from requests
+/** The stored replies to many keys, up to an age. This and `storeReplies` are for a caller that has locked the keys. */
+export async function readReplies<Reply>(db: Database, { tenant, subject }: Owner, keys: string[], maxAgeMs?: number) {
+  const maxAge = maxAgeMs === undefined ? KEEP : sql`${maxAgeMs}::float8 * interval '1 millisecond'`;
+  const { rows } = await sql<{ key: string; reply: string }>`
+    select key, reply from requests
     where tenant = ${tenant} and subject = ${subject} and key = any(${keys})
-      and created_at <= clock_timestamp() - ${ageMs}::float8 * interval '1 millisecond'`.execute(db);
+      and created_at > clock_timestamp() - ${maxAge}`.execute(db);
+  return new Map(rows.map(({ key, reply }): [string, Reply] => [key, JSON.parse(reply)]));
+}
+
+export async function storeReplies(db: Database, { tenant, subject }: Owner, replies: Map<string, unknown>) {
+  const texts = Array.from(replies.values(), (reply) => JSON.stringify(reply ?? null));
+  await sql`
+    insert into requests (tenant, subject, key, fingerprint, reply)
+    select ${tenant}, ${subject}, key, '', reply from unnest(${[...replies.keys()]}::text[], ${texts}::text[]) as _ (key, reply)
+    on conflict (tenant, subject, key) do update set reply = excluded.reply, created_at = now()`.execute(db);
 }
 
 /** Deletes a batch of expired keys. True if more may remain. */
