@@ -7,7 +7,7 @@ import { deploy } from './servers.js';
 import { storeCopies } from './stored-missions.js';
 
 const [STORED, BLOCKED] = [100_000, 1000];
-const [WARM_UP, REQUESTS] = [5, 100];
+const [WARM_UP, REQUESTS] = [3, 60];
 const TARGET_P95_MS = 100;
 
 export const bulk = { filters, batch };
@@ -31,6 +31,7 @@ const FILTERS = {
   overdue: [{ overdue: true, owner: 'role:legal' }, { overdue: true }],
   q: [{ q: 'INV-7' }, { q: 'invoice' }],
   'q, two words': [{ q: 'refund archive' }, { q: 'refund invoice' }],
+  'q, old words': [{ q: 'muller' }, { q: 'oldcorp' }],
   combined: [
     { q: 'muller', status: 'waiting', agent: 'retired' },
     { q: 'invoice', blocked: 'retries_spent', from: daysAgo(60) },

@@ -23,6 +23,7 @@ const PLAN = (count) => `
     now() - interval '90 days' * (1 - n::float8 / ${count}) as at,
     json_build_object('invoice', 'INV-' || n, 'goal', concat_ws(' ',
       'Please check the invoice of', case when ${RARE} then 'Müller' else 'customer' || n % 5003 end,
+      case when n <= ${count / 20} then 'at Oldcorp' end,
       case when n % 2 = 0 then 'and refund it.' else 'and archive it.' end,
       (select string_agg(translate((abs(hashint4(n * 20 + k)) % 20000)::text, '0123456789', 'aeioustrnl'), ' ')
         from generate_series(1, 20) as k)
@@ -48,10 +49,13 @@ const ENTRIES = `
   from plan join missions using (status) join entries on mission_id = missions.id
   where missions.id = any($1) order by n, seq`;
 
+const NEVER = Number.MAX_SAFE_INTEGER;
+
 /** One in 25 of the waits for people is past its deadline. */
 const WAITS = `
-  insert into waits (id, mission_id, tenant, status, cause, owners, due_ms)
-  select wait_id, id, 'default', 'open', cause, array[owner], case when n % 1250 < 50 then 0 else 9007199254740991 end
+  insert into waits (id, mission_id, tenant, status, cause, owners, due_ms, chased_ms)
+  select wait_id, id, 'default', 'open', cause, array[owner], 
+    case when n % 1250 < 50 then 0 else ${NEVER} end, ${NEVER}
   from plan where status <> 'completed' and ${HAS_WAIT} order by n`;
 
 /** `templates` must be the only missions: one completed, one waiting and one blocked. It writes no search terms. */

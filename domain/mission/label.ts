@@ -17,8 +17,8 @@ export const LabelRequest = z
 export type LabelRequest = z.infer<typeof LabelRequest>;
 
 /**
- * Those of the labels that the mission lacks, or why it can take none of them. A label never changes, or a mission could
- * leave the spending cap that it counts against.
+ * Those of the labels that the mission lacks, or why it can take none of them. A label never changes, so a mission always
+ * shows the labels that its spending caps count it under.
  */
 export function newLabels(present: Labels, asked: Labels): Labels | Problem {
   const added: [string, string][] = [];

@@ -70,7 +70,7 @@ async function findMissions(db: Database, caller: Caller, { action, filter }: Re
     .selectFrom('missions')
     .select(['id', 'agent', 'status', 'requester', 'leaders'])
     .where(missionVisibleTo(caller))
-    .where(matches(filter))
+    .where(await matches(db, caller.tenant, filter))
     .where('ended_at', 'is', null)
     .orderBy('position')
     .limit(MAX_BATCH + 1)

@@ -15,10 +15,11 @@ import {
   forkOutline,
   reusableUpTo,
 } from '../../domain/mission/fork.ts';
-import { labelsAddedBy } from '../../domain/mission/label.ts';
+import { labelEvent } from '../../domain/mission/label.ts';
 import { hasEnded } from '../../domain/mission/mission.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { getManifest } from '../store/deployment/manifests.ts';
+import { append } from '../store/ledger/append.ts';
 import { collectEntries, readEntries, readStarted } from '../store/ledger/read.ts';
 import { getMissionRow } from '../store/queries/missions.ts';
 import { noteAmendments, readAmended } from './amend.ts';
@@ -46,22 +47,24 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
   const fork = { of: id, upTo: reusableUpTo(entries, seq), asked: seq, otherInput, reason, ...actorOf(caller) };
   const quotes = [...(original.quotes ?? []), id];
-  // The labels that people added go with it. Those of its agent come back as their steps are reused or made again.
-  const labels = Object.assign(
-    {},
-    original.labels,
-    ...(await collectEntries(db, id, { kind: 'event' }, labelsAddedBy)),
-  );
   const key = (request.keepKey ?? hasEnded(status)) ? original.key : undefined;
-  const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes, labels };
+  const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes };
   const mission = { id: randomUUID(), execution: manifest.execution, readers: manifest.access.read, started };
   // A fork of the whole mission reuses its corrections and approved edits.
   const inherited = otherInput || request.seq ? [] : Object.entries(await readAmended(db, id));
+  // The labels that people added go with it. Those of its agent come back as their steps are reused or made again.
+  const labelled = await collectEntries(
+    db,
+    id,
+    { kind: 'event' },
+    ({ labels, by, via }) => labels && labelEvent(labels, { by, via }),
+  );
   await transaction(db, async (tx) => {
     const { id: holder, existing } = await startUnlessOpen(tx, caller, mission);
     if (existing) {
       throw new Problem('conflict', `Mission ${holder} is open with the same key. End it, or fork without the key.`);
     }
+    if (labelled.length > 0) await append(tx, mission.id, labelled);
     await noteAmendments(
       tx,
       mission.id,

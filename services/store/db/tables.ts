@@ -68,6 +68,7 @@ export interface Tables {
     owners: string[];
     passed_on_by: Generated<string[]>;
     due_ms: Generated<string>;
+    chased_ms: string | null;
   };
   outbox: {
     id: Generated<string>;

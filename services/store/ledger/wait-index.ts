@@ -9,10 +9,11 @@ import type { Database } from '../db/database.ts';
 export async function indexWaits(tx: Database, missionId: string, drafts: Draft[]): Promise<void> {
   for (const draft of drafts) {
     if (draft.kind === 'wait.opened') {
-      const { kind, label, owners, deadline } = draft.terms;
+      const { kind, label, owners, deadline, remind, escalate } = draft.terms;
       const tenant = tx.selectFrom('missions').select('tenant').where('id', '=', missionId);
       const cause = kind === 'blocked' ? label : null;
       const due = cause ? clock.now() : deadline ? Date.parse(deadline) : undefined;
+      const chased = [remind, escalate].map((chase) => (chase ? Date.parse(chase.at) : Number.MAX_SAFE_INTEGER));
       await tx
         .insertInto('waits')
         .values({
@@ -26,6 +27,7 @@ export async function indexWaits(tx: Database, missionId: string, drafts: Draft[
           cap: cause === 'cap_spent' && draft.terms.data ? JSON.stringify(draft.terms.data) : null,
           owners,
           due_ms: due?.toString(),
+          chased_ms: Math.min(...chased).toString(),
           fingerprint: draft.fingerprint,
         })
         .execute();

@@ -21,6 +21,9 @@ export const batches = [
   'create table terms_backfill (after_id text not null)',
   "insert into terms_backfill (after_id) select '' where exists (select from missions)",
 
+  // The time of a wait's first reminder or escalation, since the epoch. Null in a row that an earlier release wrote.
+  'alter table waits add column chased_ms bigint',
+
   // `author` and `command` are JSON. The items up to place `done + unchanged + failed` have had their turn.
   `create table batches (
     id text primary key,

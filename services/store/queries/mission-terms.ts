@@ -1,5 +1,5 @@
 // The index behind the filter `q`. `createMission` fills it, and `indexMissions` adds what an earlier release stored.
-import { type SqlBool, sql } from 'kysely';
+import { sql } from 'kysely';
 import type { EntryOf } from '../../../domain/ledger/entry.ts';
 import { termsOfInput, termsOfQuery } from '../../../domain/mission/terms.ts';
 import type { Database } from '../db/database.ts';
@@ -7,8 +7,9 @@ import { loadRows, selectSized } from '../ledger/bodies.ts';
 
 const BATCH = 200;
 
-export function hasTerms(query: string) {
-  return sql<SqlBool>`missions.id in (select mission_id from mission_terms where terms @> ${termsOfQuery(query)})`;
+/** Selects the ids of the missions that have all the words. */
+export function withTerms(query: string) {
+  return sql`select mission_id from mission_terms where terms @> ${termsOfQuery(query)}`;
 }
 
 /** Whether `q` may miss some of the tenant's missions, as it does for a while after an upgrade. */

@@ -59,7 +59,7 @@ export async function listMissions(
 ): Promise<Page<StoredMission>> {
   const rows = await visibleMissions(db, caller, 0)
     .where(before('missions', cursor))
-    .where(matches(filter))
+    .where(await matches(db, caller.tenant, filter))
     .orderBy('position', 'desc')
     .limit(limit + 1)
     .execute();

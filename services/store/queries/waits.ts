@@ -48,10 +48,14 @@ export async function listWaits(db: Database, caller: Caller, query: WaitFilter 
   return { items: await readWaits(db, items), nextCursor };
 }
 
-/** Whether a wait is open, and has passed its deadline or needed a reminder or an escalation. */
+/**
+ * Whether a wait is open, and has passed its deadline or needed a reminder or an escalation. Its entries are read only
+ * once one of those is due.
+ */
 export function isOverdue() {
   return sql<SqlBool>`(waits.status = 'open' and ((cause is null and due_ms <= ${clock.now()})
-    or exists (select from entries where wait_id = waits.id and kind in ('wait.reminded', 'wait.escalated'))))`;
+    or (coalesce(chased_ms, 0) <= ${clock.now()}
+      and exists (select from entries where wait_id = waits.id and kind in ('wait.reminded', 'wait.escalated')))))`;
 }
 
 function dueAfter(cursor: string | undefined) {
