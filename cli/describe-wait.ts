@@ -1,4 +1,5 @@
 import type { Wait } from '../client/index.ts';
+import { describeFile, refsIn, showFiles } from '../runtime/files.ts';
 
 /** What each answer to a blocked mission takes beside its `action`. */
 const TAKES: Record<string, string> = {
@@ -12,9 +13,10 @@ export function describeWait(wait: Wait): string {
   const { id, label, reason, owners, status, call, data, schema, deadline, revision, quorum = 1, decisions } = wait;
   const open = status === 'open';
   const details = {
-    Call: call && `${call.tool} ${JSON.stringify(call.input)}`,
+    Call: call && `${call.tool} ${showFiles(call.input)}`,
     Key: call?.idempotencyKey,
-    Data: data !== undefined && JSON.stringify(data),
+    Data: data !== undefined && showFiles(data),
+    Files: describeFiles([call?.input, data]).join(`\n${' '.repeat(12)}`),
     Schema: open && !call && wait.kind !== 'blocked' && schema && JSON.stringify(schema),
     Revision: revision > 1 && revision,
     Quorum: quorum > 1 && quorum,
@@ -34,6 +36,11 @@ export function describeWait(wait: Wait): string {
     `Wait ${id} (${label}) is ${status}${owners.length > 0 ? `, for ${owners.join(', ')}` : ''}: ${reason}`,
     ...lines,
   ].join('\n');
+}
+
+/** Each file in a value, with the command that downloads it. */
+export function describeFiles(value: unknown): string[] {
+  return refsIn(value).map((file) => `${describeFile(file)}: godwit files get ${file.$file}`);
 }
 
 function commandsFor({ id, kind, revision, schema }: Wait): string[] {

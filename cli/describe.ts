@@ -1,5 +1,6 @@
 import type { Entry, Mission } from '../client/index.ts';
-import { describeWait } from './describe-wait.ts';
+import { showFiles } from '../runtime/files.ts';
+import { describeFiles, describeWait } from './describe-wait.ts';
 
 const PREVIEW_LENGTH = 90;
 const BUGS = ['agent_error', 'step_error'];
@@ -78,7 +79,7 @@ export function describeOutcome({
   queued = [],
   compensation,
 }: Mission): string {
-  if (status === 'completed') return describeResult(result);
+  if (status === 'completed') return [describeResult(result), ...describeFiles(result)].join('\n');
   // A stack helps with a bug, and only hides a definite no.
   const stack = error && BUGS.includes(error.code) ? error.stack : undefined;
   const details = error ? [`${error.code}: ${stack ?? error.message}`] : waits.map(describeWait);
@@ -108,7 +109,7 @@ interface Answer {
 
 function describeResult(result: unknown): string {
   const { answer, fallback, findings, recommendations, sections, citations, gaps, nearest } = (result ?? {}) as Answer;
-  if (typeof answer !== 'string') return typeof result === 'string' ? result : JSON.stringify(result, null, 2);
+  if (typeof answer !== 'string') return typeof result === 'string' ? result : showFiles(result, 2);
   const each = <Item>(items: Item[] | undefined) => (Array.isArray(items) ? items.filter(Boolean) : []);
   const listed = (heading: string, texts: unknown[]) => {
     const news = texts.filter((text) => typeof text === 'string' && !answer.includes(text));
@@ -134,7 +135,7 @@ function describeResult(result: unknown): string {
 }
 
 function preview(value: unknown): string {
-  const characters = [...(JSON.stringify(value) ?? '').slice(0, PREVIEW_LENGTH * 2 + 2)];
+  const characters = [...showFiles(value).slice(0, PREVIEW_LENGTH * 2 + 2)];
   return characters.length > PREVIEW_LENGTH ? `${characters.slice(0, PREVIEW_LENGTH).join('')}…` : characters.join('');
 }
 

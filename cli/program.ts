@@ -9,6 +9,7 @@ import { directoryCommands } from './commands/directory.ts';
 import { docsCommands } from './commands/docs.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { eventsCommands } from './commands/events.ts';
+import { filesCommands } from './commands/files.ts';
 import { initCommand } from './commands/init.ts';
 import { keysCommands } from './commands/keys.ts';
 import { messagesCommands } from './commands/messages.ts';
@@ -34,6 +35,7 @@ for (const add of [
   eventsCommands,
   triggersCommands,
   messagesCommands,
+  filesCommands,
   schedulesCommands,
   deliveriesCommands,
   capsCommands,

@@ -132,7 +132,7 @@ ingress:
   className: ""
   # By default ingress-nginx rejects a body over 1 MiB and ends a long poll after 60 s. Other controllers ignore these.
   annotations:
-    nginx.ingress.kubernetes.io/proxy-body-size: 32m
+    nginx.ingress.kubernetes.io/proxy-body-size: 100m
     nginx.ingress.kubernetes.io/proxy-read-timeout: "3660"
   # The name of a Secret with the host's certificate.
   tlsSecret: ""

@@ -3,6 +3,7 @@ import { StepError } from '../../domain/base/failure.ts';
 import { describeErrors, fieldErrors } from '../../domain/base/problem.ts';
 import { toJsonSchema, withoutRounding } from '../../domain/base/schema.ts';
 import { Name } from '../../domain/base/text.ts';
+import type { FileRef } from '../../domain/files/file.ts';
 import { ApprovalRule, type WaitAsk, WaitRule } from '../../domain/waits/rule.ts';
 import type { Handle } from '../context.ts';
 
@@ -57,6 +58,8 @@ export interface Approval {
 /** A follow-up on the mission's thread. It is free text from a person, and never counts as an approval. */
 export interface ThreadMessage {
   text: string;
+  /** Absent if it has none. */
+  files?: FileRef[];
   by: string;
   at: string;
 }

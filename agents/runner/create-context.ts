@@ -31,7 +31,12 @@ export function createContext({ mission, manifest }: Setting, primitives: Primit
   }
 
   async function messages(): Promise<ThreadMessage[]> {
-    return ((await unread()) as EntryOf<'message'>[]).map(({ text, by, at }) => ({ text, by, at }));
+    return ((await unread()) as EntryOf<'message'>[]).map(({ text, files, by, at }) => ({
+      text,
+      by,
+      at,
+      ...(files && { files }),
+    }));
   }
 
   function wait(options: AwaitOptions, caller = 'ctx.await'): Handle<unknown> {

@@ -1,6 +1,6 @@
 import { isRecord } from '../base/json.ts';
 import type { FieldError } from '../base/problem.ts';
-import type { FileRef } from './file.ts';
+import { describeFile, type FileRef } from './file.ts';
 
 const ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
@@ -72,4 +72,16 @@ export function wrongReferences(named: Named[], usable: FileRef[], who: string):
     const same = file.name === real.name && file.type === real.type && file.size === real.size;
     return same ? [] : { field, message: `must be the file's reference unchanged: ${JSON.stringify(real)}` };
   });
+}
+
+/** The well-formed references in a value, each once. */
+export function refsIn(value: unknown): FileRef[] {
+  const refs = filesIn(value).flatMap(({ file }) => (isFileRef(file) && isFileId(file.$file) ? [file as FileRef] : []));
+  return [...new Map(refs.map(({ $file, name, type, size }) => [$file, { $file, name, type, size }])).values()];
+}
+
+/** JSON for a person, with each file as its name and size. An object with more fields stays whole, to hide nothing. */
+export function showFiles(value: unknown, indent?: number): string {
+  const shown = (part: unknown) => (isFileRef(part) && Object.keys(part).length === 4 ? describeFile(part) : part);
+  return JSON.stringify(value, (_key, part) => shown(part), indent) ?? '';
 }

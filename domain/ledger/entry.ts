@@ -1,5 +1,6 @@
 import type { Failure } from '../base/failure.ts';
 import type { Budget, Usage } from '../budget/budget.ts';
+import type { FileRef } from '../files/file.ts';
 import type { Actor, Caller, Names } from '../identity/identity.ts';
 import type { CapBlock, CapWarning } from '../limits/cap.ts';
 import type { TimeQueued } from '../limits/limit.ts';
@@ -176,7 +177,7 @@ interface Bodies {
   /** An event that nothing awaited yet, or with `labels`, those that a person added. */
   event: { name: string; value: unknown; principals: string[]; labels?: Record<string, string> } & Actor;
   /** `reply` is what the sender was told at the time. */
-  message: { text: string; channel?: string; reply?: string } & Actor;
+  message: { text: string; files?: FileRef[]; channel?: string; reply?: string } & Actor;
 
   /** Committed together with the child's own entry. */
   child: { of: string } & OpenChild;

@@ -1,4 +1,6 @@
 import { clip } from '../base/text.ts';
+import { describeFile } from '../files/file.ts';
+import { refsIn, showFiles } from '../files/references.ts';
 import { describeOwners, describeTime, nameIn } from '../waits/describe.ts';
 import { approvers, type Wait } from '../waits/wait.ts';
 import type { Notification } from './notification.ts';
@@ -9,6 +11,7 @@ export interface Email {
 }
 
 const MAX_LINE = 200;
+const MAX_FILES = 20;
 const MAX_QUOTE = 10_000;
 const LINE_BREAK = /\r\n|[\n\r\u0085\u2028\u2029]/;
 
@@ -74,15 +77,22 @@ function askOf({ kind, label }: Wait): string {
 
 function detailsOf({ kind, call, data, error, schema }: Wait): (string | undefined)[] {
   const shown = (title: string, value: unknown) =>
-    value === undefined
-      ? undefined
-      : `${title}:\n${quote(typeof value === 'string' ? value : JSON.stringify(value, null, 2))}`;
+    value === undefined ? undefined : `${title}:\n${quote(typeof value === 'string' ? value : showFiles(value, 2))}`;
   return [
     call && shown(`The call to ${call.tool}`, call.input),
     shown('Details', data),
+    filesOf([call?.input, data]),
     shown('The error', error?.message),
     shown('The answer must fit this JSON Schema', kind === 'approval' ? undefined : JSON.stringify(schema)),
   ];
+}
+
+/** A file is never attached, since mail cannot be erased. */
+function filesOf(value: unknown): string | undefined {
+  const lines = refsIn(value)
+    .slice(0, MAX_FILES)
+    .map((file) => `${quote(describeFile(file))}\n  godwit files get ${file.$file}`);
+  return lines.length > 0 ? ['To download its files:', ...lines].join('\n') : undefined;
 }
 
 function termsOf(wait: Wait): string {

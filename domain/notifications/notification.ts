@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { clip } from '../base/text.ts';
+import { describeFile, MAX_FILES } from '../files/file.ts';
+import { refsIn } from '../files/references.ts';
 import type { Entry, EntryOf } from '../ledger/entry.ts';
 import { hasTrait, playsRole } from '../ledger/kinds.ts';
 import { type CapWarning, describeUse } from '../limits/cap.ts';
@@ -102,7 +104,12 @@ function newsOf({ started, entry, waits }: NotificationContext): News[] {
     return [{ type: 'mission.status', recipient, status, text }];
   }
   const { status } = entry satisfies EntryOf<'ended'>;
-  const outcome = outcomeText(entry);
+  const said = outcomeText(entry);
+  const unsaid = refsIn(entry.result)
+    .slice(0, MAX_FILES)
+    .map(describeFile)
+    .filter((file) => !said.includes(file));
+  const outcome = unsaid.length > 0 ? `${said}\nFiles: ${unsaid.join(', ')}` : said;
   const text = status === 'completed' ? `The mission completed.\n${outcome}` : outcome;
   const ending: News = { type: 'mission.status', recipient, status, text };
   return started.channel === undefined ? [ending] : [ending, { type: 'message.sent', recipient, text: outcome }];

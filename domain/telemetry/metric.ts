@@ -32,6 +32,8 @@ export const METRICS = {
   godwit_batch_lag_seconds: ['gauge', 'How long the batch that is furthest behind its pace has been due.'],
   godwit_schedule_failing: ['gauge', 'Whether a schedule that is not paused could not start its latest mission.'],
   godwit_schedule_last_start_seconds: ['gauge', 'The Unix time of the latest tick that started a mission.'],
+  godwit_file_store_bytes: ['gauge', 'The disk space that files take in PostgreSQL.'],
+  godwit_unattached_file_bytes: ['gauge', 'The size of the files that no mission names yet.'],
   godwit_passages_pending: ['gauge', 'Passages that are not yet indexed by meaning.'],
   godwit_export_backlog: ['gauge', 'Missions with entries to export, and scores and deletions to send.'],
   godwit_export_lag_seconds: ['gauge', 'The age of the oldest of them.'],

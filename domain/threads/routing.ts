@@ -1,3 +1,6 @@
+import { violations } from '../base/schema.ts';
+import { takesFiles } from '../files/fields.ts';
+import type { FileRef } from '../files/file.ts';
 import { type Caller, isAmong } from '../identity/identity.ts';
 import type { MissionStatus } from '../mission/mission.ts';
 import { isBarred } from '../waits/decision.ts';
@@ -38,7 +41,21 @@ const RESEND_MS = 60_000;
 const ORDINALS = ['first', 'second', 'third', 'fourth', 'fifth', 'sixth', 'seventh', 'eighth', 'ninth'];
 
 /** Routes a message. In doubt it is a follow-up, since starting the same work twice is the worse mistake. */
-export function route({ text, threadId, newSubject }: MessageRequest, situation: Situation): MessageRoute {
+export function route(message: MessageRequest, situation: Situation): MessageRoute {
+  const { text, threadId, newSubject, files = [] } = message;
+  if (files.length === 0 || newSubject) return routeText(message, situation);
+  // Files are work to be done. A mission that has ended cannot do it, and the same words with a file are no repeat.
+  const missions = situation.missions.filter((each) => !each.ended && (threadId || !isSame(text, each.request)));
+  const found = routeText(message, { ...situation, missions });
+  if (found.to !== 'new' || readFeatures(text).fresh) return found;
+  const isPersonal = ({ owners }: Wait) => owners.includes(`user:${situation.sender.subject}`);
+  const asking = missions.filter((each) =>
+    findFileAnswer(files, { ...each, waits: each.waits.filter(isPersonal) }, situation),
+  );
+  return asking.length > 0 ? toRoute(asking) : found;
+}
+
+function routeText({ text, threadId, newSubject }: MessageRequest, situation: Situation): MessageRoute {
   const features = readFeatures(text);
   if (newSubject || features.fresh) return { to: 'new', threadId };
   const open = situation.missions.filter((mission) => !mission.ended);
@@ -72,6 +89,15 @@ export function findAnswer(text: string, mission: MissionCandidate, situation: O
   return questionsFor(mission, situation).flatMap((wait) => {
     const answer = readAnswer(text, wait.schema);
     return answer ? [{ wait, ...answer }] : [];
+  })[0];
+}
+
+/** The oldest question put to the sender that asks for a file, or for several, and that these answer. */
+export function findFileAnswer(files: FileRef[], mission: MissionCandidate, situation: Omit<Situation, 'missions'>) {
+  return questionsFor(mission, situation).flatMap((wait) => {
+    const takes = files.length > 0 && wait.schema && takesFiles(wait.schema);
+    const value: unknown = takes === 'one' && files.length === 1 ? files[0] : files;
+    return takes && violations(wait.schema ?? {}, value, '').length === 0 ? [{ wait, value }] : [];
   })[0];
 }
 

@@ -2,6 +2,9 @@ import { z } from 'zod';
 import { isRecord } from '../base/json.ts';
 import { Problem } from '../base/problem.ts';
 import { clip, Name, Slug } from '../base/text.ts';
+import { fileFields } from '../files/fields.ts';
+import { FileRef, MAX_FILES } from '../files/file.ts';
+import { isFileRef, showFiles } from '../files/references.ts';
 import type { DraftOf } from '../ledger/entry.ts';
 import { describeCompensation } from '../mission/compensation.ts';
 import type { Manifest } from '../mission/manifest.ts';
@@ -24,6 +27,7 @@ export type Channels = z.infer<typeof Channels>;
 export const MessageRequest = z
   .strictObject({
     text: z.string().regex(/\S/, 'must not be blank'),
+    files: z.array(FileRef).max(MAX_FILES).optional().describe('References from `POST /v1/files`.'),
     threadId: Name.optional(),
     channel: Name.optional().describe('Where it came from. Chooses the agent for a new subject.'),
     newSubject: z.boolean().optional().describe('Start a mission, whatever is open.'),
@@ -51,6 +55,7 @@ export const Message = z
     role: z.enum(['user', 'agent']),
     kind: z.enum(['request', 'followUp', 'reply', 'question', 'answer', 'result']),
     text: z.string(),
+    files: z.array(FileRef).optional().describe('The first 100 that it names.'),
     by: z.string().optional(),
     via: z.string().optional(),
     channel: z.string().optional(),
@@ -63,20 +68,32 @@ export function agentFor(channels: Channels, channel = 'default'): string {
   return (Object.hasOwn(channels, channel) ? channels[channel] : channels.default)?.agent ?? 'inquiry';
 }
 
-/** Converts a message to an agent's input: the text itself for a string schema, else its one required field. */
-export function toInput({ name, input }: Manifest, text: string): unknown {
+/**
+ * Converts a message to an agent's input: the text itself for a string schema, else its one required field.
+ * Files go in the first field that takes so many.
+ */
+export function toInput({ name, input }: Manifest, text: string, files: FileRef[] = []): unknown {
+  const place = files.length > 0 ? fileFields(input).find(({ many }) => many || files.length === 1) : undefined;
+  if (files.length > 0 && !place) {
+    throw Problem.invalid([{ field: 'files', message: `go to ${name}, whose input has no field for ${files.length}` }]);
+  }
   if (input.type === 'string') return text;
-  const [field, ...others] = Array.isArray(input.required) ? input.required : [];
+  const [field, ...others] = (Array.isArray(input.required) ? input.required : []).filter(
+    (each) => each !== place?.field,
+  );
+  const attached = place && { [place.field]: place.many ? files : files[0] };
   const schema = isRecord(input.properties) && input.properties[field];
-  if (others.length === 0 && isRecord(schema) && schema.type === 'string') return { [field]: text };
+  if (others.length === 0 && isRecord(schema) && schema.type === 'string') return { [field]: text, ...attached };
   const message = `goes to ${name}, which cannot take a message: its input needs exactly one required field, of text`;
   throw Problem.invalid([{ field: 'channel', message }]);
 }
 
-/** An input or an answer as display text. */
+/** An input or an answer as display text. One field of text stands for itself, even with files beside it. */
 export function textOf(value: unknown): string {
-  const [only, ...others] = isRecord(value) ? Object.values(value) : [value];
-  return clip(typeof only === 'string' && others.length === 0 ? only : (JSON.stringify(value) ?? ''), MAX_MESSAGE);
+  const isFiles = (part: unknown) =>
+    isFileRef(part) || (Array.isArray(part) && part.length > 0 && part.every(isFileRef));
+  const [only, ...others] = isRecord(value) ? Object.values(value).filter((part) => !isFiles(part)) : [value];
+  return clip(typeof only === 'string' && others.length === 0 ? only : showFiles(value), MAX_MESSAGE);
 }
 
 export function outcomeText({ status, result, error, compensation }: Omit<DraftOf<'ended'>, 'kind'>): string {

@@ -11,3 +11,4 @@ export type {
   ScriptedError,
   ScriptedReply,
 } from './script.ts';
+export { testFile } from './test-file.ts';

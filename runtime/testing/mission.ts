@@ -1,3 +1,4 @@
+import type { FileRef } from '../../domain/files/file.ts';
 import type { SignedIn } from '../../domain/identity/identity.ts';
 import type { Entry } from '../../domain/ledger/entry.ts';
 import type { Callback, CancelRequest } from '../../domain/mission/control.ts';
@@ -10,6 +11,7 @@ import { decideWait, deliverMessage, sendEvent } from '../../services/missions/d
 import { readEntries } from '../../services/store/ledger/read.ts';
 import { getMission, getMissionRow, type StoredMission } from '../../services/store/queries/missions.ts';
 import type { Driver } from './driver.ts';
+import { readTestFile, withTestFiles } from './files.ts';
 import type { People } from './people.ts';
 import type { ReceivedRequest } from './script.ts';
 
@@ -45,10 +47,12 @@ export interface TestMission<Result = unknown> extends StoredMission {
   /** Answers a question, or a blocked mission as its operator. */
   answer(value: unknown, options?: Deciding): Promise<this>;
   sendEvent(name: string, value?: unknown, options?: Acting): Promise<this>;
-  sendMessage(text: string, options?: Acting): Promise<this>;
+  sendMessage(text: string, options?: Acting & { files?: FileRef[] }): Promise<this>;
   /** Completes a call that was made with `ctx.invokeAsync`. */
   callBack(outcome: Callback, options?: Pick<Deciding, 'wait'>): Promise<this>;
   cancel(options?: Acting & Pick<CancelRequest, 'reason'>): Promise<this>;
+  /** The bytes of a file, such as one in the result. It throws unless the person may read it. */
+  readFile(file: FileRef, options?: Acting): Promise<Buffer>;
   /** Moves the clock by a span or to a time, by default to the nearest deadline. Whatever falls due on the way runs. */
   fastForward(until?: string | Date): Promise<this>;
 }
@@ -78,7 +82,9 @@ export async function openMission({ driver, people, requester }: Setup, id: stri
     act(async () => {
       const wait = choose(mission, `to ${request.decision}`, ({ kind }) => fits.includes(kind), wanted);
       const caller = await (as === undefined ? people.signInOwner(wait) : people.signIn(as));
-      await decideWait(db, caller, wait.id, { ...request, comment, revision: wait.revision });
+      await withTestFiles(driver.engine, caller, request, () =>
+        decideWait(db, caller, wait.id, { ...request, comment, revision: wait.revision }),
+      );
     });
 
   const methods: Omit<TestMission, keyof StoredMission | keyof Seen | 'ledger'> = {
@@ -90,20 +96,28 @@ export async function openMission({ driver, people, requester }: Setup, id: stri
       act(async () => {
         const wait = mission.waits.find(({ kind, label }) => kind === 'event' && label === name);
         const caller = await (wait && options.as === undefined ? people.signInOwner(wait) : person(options));
-        await sendEvent(db, caller, wait?.missionId ?? id, name, value);
+        await withTestFiles(driver.engine, caller, value, () =>
+          sendEvent(db, caller, wait?.missionId ?? id, name, value),
+        );
       }),
     sendMessage: (text, options = {}) =>
       act(async () => {
         const caller = await person(options);
         await getMissionRow(db, caller, id);
-        await deliverMessage(db, caller, id, { text });
+        await withTestFiles(driver.engine, caller, options.files, () =>
+          deliverMessage(db, caller, id, { text, files: options.files }),
+        );
       }),
     callBack: (outcome, { wait: wanted } = {}) =>
       act(async () => {
         const { missionId, of = '' } = choose(mission, 'for a callback', ({ kind }) => kind === 'callback', wanted);
-        await completeCall(db, (await callbackToken(db, missionId, of)) ?? '', outcome);
+        await withTestFiles(driver.engine, requester, outcome, async () =>
+          completeCall(db, (await callbackToken(db, missionId, of)) ?? '', outcome, requester),
+        );
       }),
     cancel: ({ reason, ...options } = {}) => act(async () => cancelMission(db, await person(options), id, { reason })),
+    readFile: (file, options = {}) =>
+      driver.serialized(async () => readTestFile(driver.engine, await person(options), file)),
     fastForward: (until) =>
       driver.serialized(async () => {
         const text = until instanceof Date ? until.toISOString() : (until ?? nearestDeadline(mission));

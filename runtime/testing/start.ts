@@ -11,6 +11,7 @@ import { Clock } from './clock.ts';
 import { namedIn, readConfig, readDefinitions, scriptedModels } from './config.ts';
 import { openDatabase } from './database.ts';
 import { Driver } from './driver.ts';
+import { withTestFiles } from './files.ts';
 import { type MadeCall, openMission, type TestMission } from './mission.ts';
 import { startModelServer } from './model-server.ts';
 import { People, REQUESTER } from './people.ts';
@@ -58,11 +59,13 @@ export async function startMission(agent: Agent | string, input: unknown, option
     if (startMs !== undefined) clock.set(startMs);
     const requester = await people.signIn(as);
     // One transaction, since each test replaces the shared catalogue with its own agents.
-    const { id } = await transaction(db, async (tx) => {
-      await addManifests(tx, registry.published);
-      await setCatalogue(tx, registry.published);
-      return submitMission(tx, requester, submission.data);
-    });
+    const submit = () =>
+      transaction(db, async (tx) => {
+        await addManifests(tx, registry.published);
+        await setCatalogue(tx, registry.published);
+        return submitMission(tx, requester, submission.data);
+      });
+    const { id } = await withTestFiles(engine, requester, input, submit);
     return openMission({ driver, people, requester }, id, { calls, modelRequests: model?.requests ?? [] });
   });
 }

@@ -11,6 +11,7 @@ import { resolveOwners } from '../identity/identify.ts';
 import { attachFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { lockFamily } from '../store/ledger/family.ts';
+import type { MessageText } from '../store/queries/kept-messages.ts';
 import { getMissionRow } from '../store/queries/missions.ts';
 import { awaitedWithin, getWait, openWaitsOf } from '../store/queries/waits.ts';
 import { noteAmendments } from './amend.ts';
@@ -107,15 +108,18 @@ export async function deliverMessage(
   db: Database,
   caller: Caller,
   missionId: string,
-  { reply, ...message }: { text: string; channel?: string; reply?: string },
+  { reply, ...message }: MessageText & { reply?: string },
 ): Promise<number | undefined> {
   const deliver = (id: string, shown?: string) =>
-    runCommand(db, id, async (tx) => [
-      { kind: 'message', ...message, reply: shown, ...actorOf(caller) },
-      ...(await openWaitsOf(tx, [id], 'message')).map(
-        ({ id: waitId }): Draft => ({ kind: 'wait.settled', waitId, status: 'answered' }),
-      ),
-    ]);
+    runCommand(db, id, async (tx) => {
+      await attachFiles(tx, caller, id, message.files, 'files');
+      return [
+        { kind: 'message', ...message, reply: shown, ...actorOf(caller) },
+        ...(await openWaitsOf(tx, [id], 'message')).map(
+          ({ id: waitId }): Draft => ({ kind: 'wait.settled', waitId, status: 'answered' }),
+        ),
+      ];
+    });
   const waits = await awaitedWithin(db, missionId, 'message');
   // Only this mission's entry has the reply, so that it is sent and shown on the thread once.
   for (const id of new Set(waits.map((wait) => wait.missionId))) if (id !== missionId) await deliver(id);

@@ -72,6 +72,7 @@ async function read(db: Database, documents: Documents, caps: CapSettings[]): Pr
     clockOffset(),
     sample('godwit_passages_pending', {}, (await documents.searcher.status()).pending),
     ...(await openMissions(db)),
+    ...(await files(db)),
     ...(await schedules(db)),
     ...(await queuedCalls(db)),
     ...(await capUse(db, caps)),
@@ -102,6 +103,16 @@ async function schedules(db: Database): Promise<Sample[]> {
   return rows.flatMap(({ schedule, failing, started }) => [
     sample('godwit_schedule_failing', { schedule }, Number(failing)),
     sample('godwit_schedule_last_start_seconds', { schedule }, (started?.getTime() ?? 0) / 1000),
+  ]);
+}
+
+async function files(db: Database): Promise<Sample[]> {
+  const { rows } = await sql<{ stored: number; unattached: number }>`
+    select pg_total_relation_size('file_chunks')::float8 as stored, coalesce(sum(size), 0)::float8 as unattached
+    from files where expires_at is not null and complete`.execute(db);
+  return rows.flatMap(({ stored, unattached }) => [
+    sample('godwit_file_store_bytes', {}, stored),
+    sample('godwit_unattached_file_bytes', {}, unattached),
   ]);
 }
 

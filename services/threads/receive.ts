@@ -8,6 +8,7 @@ import type { SpanRef } from '../../domain/telemetry/traceparent.ts';
 import { describeStanding, replyToAnswer, replyToFollowUp } from '../../domain/threads/auto-reply.ts';
 import {
   findAnswer,
+  findFileAnswer,
   type MessageRoute,
   type MissionCandidate,
   questionsFor,
@@ -17,6 +18,8 @@ import {
 import { agentFor, type Channels, MAX_MESSAGE, type MessageRequest, toInput } from '../../domain/threads/thread.ts';
 import { decideWait, deliverMessage } from '../missions/decisions.ts';
 import { chooseVersion, submitMission } from '../missions/submit.ts';
+import { findFiles } from '../store/attachments/access.ts';
+import { assertFiles, attachFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { lockFamily } from '../store/ledger/family.ts';
 import { withMissionLocked } from '../store/ledger/read.ts';
@@ -54,6 +57,7 @@ export function receiveMessage(
     // One at a time from each sender, so that the second sees the mission that the first began.
     const name = JSON.stringify(['sender', sender.tenant, sender.subject]);
     await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx);
+    await assertFiles(tx, sender, message.files, 'files');
     const context = { tx, sender, channels, span };
     const missions = await findCandidates(tx, sender, message.threadId);
     const held = await getHeld(tx, sender);
@@ -81,11 +85,11 @@ type Destination = Exclude<MessageRoute, { to: 'ask' }>;
 
 async function ask(
   { tx, sender }: RoutingContext,
-  { text, channel }: MessageText,
+  { text, files, channel }: MessageText,
   choices: MissionCandidate[],
   held?: Held,
 ): Promise<Receipt> {
-  const messages = [...(held?.messages ?? []), { text, channel }];
+  const messages = [...(held?.messages ?? []), { text, files, channel }];
   if (messages.length > MAX_HELD) {
     throw new Problem(
       'conflict',
@@ -99,7 +103,7 @@ async function ask(
 /** Undefined unless the message is a bare reply to "which one?". */
 async function takeChoice(context: RoutingContext, message: MessageRequest, held: Held, missions: MissionCandidate[]) {
   const { tx, sender } = context;
-  const choice = message.newSubject ? undefined : readChoice(message.text);
+  const choice = message.newSubject || message.files?.length ? undefined : readChoice(message.text);
   const elsewhere = message.threadId && !missions.some(({ missionId }) => held.choices.includes(missionId));
   // A bare "2" answers whichever was asked last: "which one?", or an agent's question.
   const questions = missions.flatMap((mission) => questionsFor(mission, { sender, now: clock.now() }));
@@ -116,19 +120,38 @@ async function takeChoice(context: RoutingContext, message: MessageRequest, held
 }
 
 /** Sends the held text, in order, to the mission that was chosen, or to a new one. */
-async function release(context: RoutingContext, { messages }: Held, mission?: MissionCandidate): Promise<Placed> {
+async function release(context: RoutingContext, held: Held, mission?: MissionCandidate): Promise<Placed> {
   await dropHeld(context.tx, context.sender);
-  if (!mission) return start(context, { ...messages[0], text: messages.map(({ text }) => text).join('\n') });
+  const messages: MessageText[] = [];
+  for (const said of held.messages) messages.push(await withoutLostFiles(context, said));
+  if (!mission) {
+    const files = messages.flatMap((said) => said.files ?? []);
+    return start(context, { ...messages[0], text: messages.map(({ text }) => text).join('\n'), files });
+  }
   let placed: Placed = { outcome: 'told', missionId: mission.missionId };
   for (const said of messages) placed = await follow(context, said, await routeTo(context, said, placed.missionId));
   return placed;
 }
 
+/** A held file may since have been erased with its mission. Refusing the message for that would hold it for ever. */
+async function withoutLostFiles({ tx, sender }: RoutingContext, said: MessageText): Promise<MessageText> {
+  const { text, files = [] } = said;
+  const ids = files.map(({ $file }) => $file);
+  const kept = new Set((await findFiles(tx, sender, ids)).map(({ $file }) => $file));
+  const notes = files.flatMap(({ $file, name }) => (kept.has($file) ? [] : `(The file ${name} is no longer stored.)`));
+  if (notes.length === 0) return said;
+  return { ...said, text: [text, ...notes].join('\n'), files: files.filter(({ $file }) => kept.has($file)) };
+}
+
 /** Routes a message that is known to be about this mission, by the mission's current state. */
-async function routeTo({ tx, sender }: RoutingContext, { text }: MessageText, missionId: string): Promise<Destination> {
+async function routeTo(
+  { tx, sender }: RoutingContext,
+  { text, files }: MessageText,
+  missionId: string,
+): Promise<Destination> {
   const [mission] = await readCandidates(tx, sender, [missionId]);
   if (!mission) throw new Problem('wait_settled', 'That no longer waits for you. Your message was not taken.');
-  const found = route({ text, threadId: mission.threadId }, { sender, missions: [mission], now: clock.now() });
+  const found = route({ text, files, threadId: mission.threadId }, { sender, missions: [mission], now: clock.now() });
   return found.to === 'ask' ? { to: 'mission', mission } : found;
 }
 
@@ -157,14 +180,19 @@ async function followUp(
   mayAnswer: boolean,
 ): Promise<Placed> {
   const { text, channel } = said;
+  const files = said.files?.length ? said.files : undefined;
   const { missionId, relation, ended } = mission;
   const audience = { sender, now: clock.now() };
+  const steers = !ended && (relation === 'requester' || relation === 'operator');
 
-  const answer = mayAnswer && findAnswer(text, mission, audience);
+  const fileAnswer = mayAnswer && files && findFileAnswer(files, mission, audience);
+  const answer = fileAnswer || (mayAnswer && findAnswer(text, mission, audience));
   if (answer) {
     const { wait, value } = answer;
     const comment = value === text ? undefined : clip(text, EXCERPT_LENGTH);
     await decideWait(tx, sender, wait.id, { decision: 'answer', value, comment, revision: wait.revision });
+    // The words were the answer, and the files that came with them are a message.
+    if (files && !fileAnswer) await pass({ tx, sender }, missionId, steers, { text, files, channel });
     const reply = replyToAnswer(wait, value, mission, audience);
     return {
       outcome: 'answered',
@@ -173,9 +201,19 @@ async function followUp(
     };
   }
 
-  const steers = !ended && (relation === 'requester' || relation === 'operator');
-  const exchange = { text, channel, reply: replyToFollowUp(text, mission, audience, steers) };
+  const reply = replyToFollowUp(text, mission, audience, steers);
+  return pass({ tx, sender }, missionId, steers, { text, files, channel, reply });
+}
+
+/** Gives a message to the agent if its sender `steers` the mission, and otherwise keeps it beside the ledger. */
+async function pass(
+  { tx, sender }: Pick<RoutingContext, 'tx' | 'sender'>,
+  missionId: string,
+  steers: boolean,
+  exchange: MessageText & { reply?: string },
+): Promise<Placed> {
   if (!steers) {
+    await attachFiles(tx, sender, missionId, exchange.files, 'files');
     await chargeQuota(tx, missionId, 'sent', Buffer.byteLength(JSON.stringify(exchange)));
     return {
       outcome: 'told',
@@ -188,7 +226,7 @@ async function followUp(
 
 async function start(
   { tx, sender, channels, span }: RoutingContext,
-  { text, channel }: MessageText,
+  { text, files, channel }: MessageText,
   threadId: string = randomUUID(),
 ): Promise<Placed> {
   const { manifest } = await chooseVersion(tx, { agent: agentFor(channels, channel) });
@@ -201,7 +239,12 @@ async function start(
     request: clip(mission.request, EXCERPT_LENGTH),
     standing: describeStanding(mission, { sender, now: clock.now() }),
   }));
-  const submission = { agent: manifest.name, version: manifest.version, input: toInput(manifest, text), threadId };
+  const submission = {
+    agent: manifest.name,
+    version: manifest.version,
+    input: toInput(manifest, text, files),
+    threadId,
+  };
   return {
     outcome: 'started',
     missionId: (await submitMission(tx, sender, submission, { span, channel: channel ?? 'default', open })).id,

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { defineAgent, defineTool, type FileRef, file, z } from 'godwit';
+import { defineAction, defineAgent, defineFact, defineTool, type FileRef, file, Goal, planner, z } from 'godwit';
 
 export const sha = (bytes: Uint8Array) => createHash('sha256').update(bytes).digest('hex');
 export const callbackUrls = new Map<string, string | undefined>();
@@ -103,4 +103,30 @@ export const forger = defineAgent({
     );
     return forged;
   },
+});
+
+/** Takes messages: it returns the files of the first follow-up, or asks for one. */
+export const desk = defineAgent({
+  name: 'desk',
+  version: '1',
+  input: Goal,
+  async run(ctx, { goal }) {
+    if (goal.startsWith('Ask')) return ctx.await({ kind: 'answer', label: 'receipt', schema: file() });
+    return (await ctx.await({ kind: 'message' })).flatMap(({ files = [] }) => files);
+  },
+});
+
+const paper = defineFact('paper', file());
+const done = defineFact('done', z.string());
+const wait = defineAction({
+  name: 'wait',
+  needs: [paper],
+  gives: [done],
+  run: (ctx, facts) => ctx.await({ kind: 'event', label: 'go' }).then(() => ({ done: facts.paper.name })),
+});
+export const planned = defineAgent({
+  name: 'planned',
+  version: '1',
+  input: z.object({ paper: file() }),
+  ...planner({ given: [paper], goal: done, actions: [wait] }),
 });

@@ -2,10 +2,13 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { createLog } from '../../services/log.ts';
+import { expireFiles } from '../../services/store/attachments/expiry.ts';
+import { openDatabase } from '../../services/store/db/database.ts';
 import { problemOf, statusOf } from '../api/support.js';
 import { childrenOf, marker, tablesWith } from '../retention/support.js';
 import { historyText, startStack } from '../support/stack.js';
-import { callbackUrls, collector, copier, delegator, forger, payer, sha } from './agents.ts';
+import { callbackUrls, collector, copier, delegator, desk, forger, payer, planned, sha } from './agents.ts';
 
 const MAX_BYTES = 1_200_000;
 let stack;
@@ -14,8 +17,11 @@ let bob;
 let fay;
 
 beforeAll(async () => {
-  const config = { files: { maxBytes: MAX_BYTES, unattachedFiles: 30, unattachedBytes: 3 * MAX_BYTES } };
-  stack = await startStack({ agents: [collector, copier, delegator, forger, payer], config });
+  const config = {
+    channels: { default: { agent: 'desk' } },
+    files: { maxBytes: MAX_BYTES, unattachedFiles: 30, unattachedBytes: 3 * MAX_BYTES },
+  };
+  stack = await startStack({ agents: [collector, copier, delegator, desk, forger, payer, planned], config });
   [ann, bob, fay] = await Promise.all(['ann', 'bob', 'fay'].map((name) => stack.as(name)));
 });
 afterAll(() => stack.stop());
@@ -30,6 +36,15 @@ const filesOf = async ({ id }) => (await stack.client.files.list(id)).items;
 const rowsNamed = (name) => stack.sql('select id from files where name = $1', [name]);
 const tablesWithBytes = (text) => tablesWith(stack, Buffer.from(text).toString('hex'));
 const refusal = (field) => ({ status: 422, problem: { errors: [{ field }] } });
+
+/** Makes the files due, if they can be, and sweeps as a worker does. */
+async function expire(...files) {
+  await stack.sql('update files set expires_at = now() where expires_at is not null and id = any($1)', [
+    files.map(({ $file }) => $file),
+  ]);
+  const db = openDatabase(stack.env.DATABASE_URL, createLog('error'));
+  await expireFiles(db).finally(() => db.destroy());
+}
 
 /** An upload of unknown length, which the test writes to. */
 function startUpload(name, key) {
@@ -205,4 +220,62 @@ describe('a mission', () => {
       [404, 404],
     ]);
   });
+});
+
+describe('a message with files', () => {
+  test('starts a mission with them, even in the words of an open one, and reaches it as a follow-up', async () => {
+    const eve = await stack.as('eve');
+    const [first, second, third] = await Promise.all([1, 2, 3].map(() => put(eve)));
+    const send = (files, more) => eve.messages.send({ text: 'Please pay this invoice', files, ...more });
+    await expect(send([await put(bob)])).rejects.toMatchObject(refusal('files.0'));
+    const [one, two] = [await send([first]), await send([second])];
+    expect([one.outcome, two.outcome]).toEqual(['started', 'started']);
+    expect((await eve.missions.get(two.missionId)).input).toEqual({ goal: 'Please pay this invoice', files: [second] });
+
+    // It is held for longer than an upload is kept, and then placed.
+    expect(await send([third], { text: 'Thanks' })).toMatchObject({ outcome: 'held' });
+    await expire(third);
+    expect(await send(undefined, { text: '1' })).toMatchObject({ outcome: 'delivered', missionId: one.missionId });
+    expect((await stack.ended({ id: one.missionId })).result).toEqual([third]);
+    expect((await eve.messages.list(one.threadId)).items.map(({ kind, files }) => [kind, files])).toEqual([
+      ['request', [first]],
+      ['followUp', [third]],
+      ['reply', undefined],
+      ['result', [third]],
+    ]);
+    expect(await send([third], { text: 'Any news?', threadId: one.threadId })).toMatchObject({ outcome: 'started' });
+  });
+
+  test('answers a question that asks its sender for one', async () => {
+    const gil = await stack.as('gil');
+    const [mission, file] = [await run(gil, desk, { goal: 'Ask me' }), await put(gil)];
+    expect(await gil.messages.send({ text: 'The taxi receipt from Monday', files: [file] })).toMatchObject({
+      outcome: 'answered',
+    });
+    expect((await stack.ended(mission)).result).toEqual(file);
+  });
+});
+
+test('an upload expires unless a mission or a kept event names it, and a file ends with its retention', async () => {
+  const [texts, key] = [[marker(), marker()], randomUUID()];
+  const [unused, paper, corrected, early] = await Promise.all([...texts, 'x', 'y'].map((text) => put(ann, text)));
+  await ann.events.send({ name: 'later', key, value: early });
+  const mission = await run(ann, planned, { paper });
+  const correct = (client, value) => client.missions.correct(mission.id, { fact: 'paper', value });
+  await expect(correct(stack.client, corrected)).rejects.toMatchObject(refusal('value'));
+  const theirs = await put(stack.client, 'z', 'theirs.pdf');
+  await correct(stack.client, theirs);
+  expect(await (await stack.fetch('/metrics')).text()).toMatch(/^godwit_unattached_file_bytes [1-9]/m);
+
+  await expire(unused, paper, early);
+  // The worker's own sweep may have got there first, and not committed yet.
+  await expect.poll(() => reads(unused, ann), { timeout: 30_000 }).toEqual([404]);
+  expect([await tablesWithBytes(texts[0]), await filesOf(mission)]).toEqual([[], [theirs, paper]]);
+  expect(await filesOf(await ann.missions.submit({ agent: 'collector', key }))).toEqual([early]);
+
+  await stack.client.missions.cancel(mission.id);
+  await stack.ended(mission);
+  await stack.sql('update missions set expiry_due_at = now() where id = $1', [mission.id]);
+  await vi.waitUntil(async () => (await rowsNamed('theirs.pdf')).length === 0, { timeout: 30_000 });
+  expect(await tablesWithBytes(texts[1])).toEqual([]);
 });

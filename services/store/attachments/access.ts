@@ -20,7 +20,7 @@ export function fileReadableBy(reader: Reader): Expression<SqlBool> {
     return sql`(files.complete and (files.made_by = any(${missionIds}) or (${sent})
       or exists (select from mission_files where file_id = files.id and mission_id = any(${missionIds}))))`;
   }
-  return sql`(files.complete and files.tenant = ${reader.tenant} and (files.uploader = ${reader.subject}
+  return sql`(files.complete and ((files.tenant = ${reader.tenant} and files.uploader = ${reader.subject})
     or exists (select from mission_files join missions on missions.id = mission_files.mission_id
       where file_id = files.id and ${missionVisibleTo(reader)})
     or exists (select from wait_files join waits on waits.id = wait_files.wait_id join missions on missions.id = waits.mission_id

@@ -23,6 +23,8 @@ export type Owner = { tenant: string } & (
 );
 
 export interface Incoming extends NewFile {
+  /** Default: a new one. */
+  id?: string;
   /** The size that its sender announced, if any. */
   expectedBytes?: number;
   /** The longest that it can take to arrive. What a process that died has left is removed after that. */
@@ -32,7 +34,7 @@ export interface Incoming extends NewFile {
 /** Stores all of a file or nothing. Throws a `Problem` if it is refused, and passes on an error of its `content`. */
 export async function writeFile(query: Query, settings: FileSettings, owner: Owner, file: Incoming): Promise<FileRef> {
   const { maxBytes, keepUnattached } = settings;
-  const { name, content, expectedBytes, withinMs } = file;
+  const { id = randomUUID(), name, content, expectedBytes, withinMs } = file;
   const type = storedType(file.type);
   const { error } = FileName.safeParse(name);
   if (error) throw Problem.invalid(fieldErrors(error, 'name'));
@@ -42,7 +44,6 @@ export async function writeFile(query: Query, settings: FileSettings, owner: Own
   const tooLarge = () => new Problem('too_large', `A file holds at most ${maxBytes} bytes.`);
   if (mostBytes > maxBytes) throw tooLarge();
 
-  const id = randomUUID();
   await query((db) => reserve(db, settings, owner, { $file: id, name, type, size: mostBytes }, clock.iso(withinMs)));
   try {
     let size = 0;

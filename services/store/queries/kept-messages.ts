@@ -9,9 +9,9 @@ type MessageTables = {
 };
 
 /** A message and its reply, stored outside the ledger. `text` is absent if the ledger has it as a wait's answer. */
-export type OffLedgerExchange = { text?: string; channel?: string; reply: string } & Actor;
+export type OffLedgerExchange = Partial<MessageText> & { reply?: string } & Actor;
 
-export type MessageText = Pick<MessageRequest, 'text' | 'channel'>;
+export type MessageText = Pick<MessageRequest, 'text' | 'files' | 'channel'>;
 
 /** Messages held until their sender says which of the missions in `choices` they are for. */
 export interface Held {

@@ -2,6 +2,8 @@ import { sql } from 'kysely';
 import { inPieces, PAGE_BYTES, type Page, type PageQuery, toPage } from '../../../domain/base/page.ts';
 import { Problem } from '../../../domain/base/problem.ts';
 import { clip } from '../../../domain/base/text.ts';
+import { describeFile, MAX_FILES } from '../../../domain/files/file.ts';
+import { refsIn } from '../../../domain/files/references.ts';
 import type { Caller } from '../../../domain/identity/identity.ts';
 import type { Entry } from '../../../domain/ledger/entry.ts';
 import { outline } from '../../../domain/ledger/outline.ts';
@@ -34,7 +36,7 @@ export async function listMessages(
   const messages: Message[] = [];
   let length = 0;
   for await (const message of conversation(db, caller, { threadId, order: 'asc', asides: true }, cursor)) {
-    length += message.text.length;
+    length += message.text.length + JSON.stringify(message.files ?? []).length;
     if (messages.push(message) > limit || length > PAGE_BYTES) break;
   }
   if (messages.length === 0 && !cursor) throw new Problem('not_found', `There is no thread ${threadId}.`);
@@ -46,9 +48,11 @@ export async function readEarlier(db: Database, caller: Caller, threadId: string
   const earlier: (ThreadContext['earlier'][number] & { missionId: string })[] = [];
   let room = EARLIER.total;
   const latest = conversation(db, caller, { threadId, order: 'desc', asides: false });
-  for await (const { missionId, role, kind, by, text: whole } of latest) {
+  for await (const { missionId, role, kind, by, text: said, files } of latest) {
     // An automatic reply reports the status at the time, which is now stale.
     if (kind === 'reply') continue;
+    // The new mission does not get an earlier one's files, so it is told only their names.
+    const whole = files ? `${said}\n(Files: ${files.map(describeFile).join(', ')})` : said;
     const text = clip(by && by !== caller.subject ? `From ${by}: ${whole}` : whole, EARLIER.each);
     room -= text.length;
     if (room < 0 || earlier.unshift({ missionId, role, text }) === EARLIER.messages) break;
@@ -107,7 +111,15 @@ function linesOf(entry: Entry, wait: Wait | undefined): Line[] {
       if (entry.fork) return [];
       const { input, channel, requester } = entry;
       return [
-        { role: 'user', kind: 'request', text: textOf(input), by: requester.subject, via: requester.via, channel },
+        {
+          role: 'user',
+          kind: 'request',
+          text: textOf(input),
+          files: filesOf(input),
+          by: requester.subject,
+          via: requester.via,
+          channel,
+        },
       ];
     }
     case 'message':
@@ -117,16 +129,21 @@ function linesOf(entry: Entry, wait: Wait | undefined): Line[] {
     case 'wait.decided': {
       const { decision, value, comment, by, via } = entry;
       const text = decision === 'answer' ? textOf(value) : `Declined to answer. ${comment ?? ''}`.trim();
-      return wait?.kind === 'answer' ? [{ role: 'user', kind: 'answer', text, by, via }] : [];
+      return wait?.kind === 'answer' ? [{ role: 'user', kind: 'answer', text, files: filesOf(value), by, via }] : [];
     }
     case 'ended':
-      return [{ role: 'agent', kind: 'result', text: outcomeText(entry) }];
+      return [{ role: 'agent', kind: 'result', text: outcomeText(entry), files: filesOf(entry.result) }];
     default:
       return [];
   }
 }
 
-function exchange({ text, reply, channel, by, via }: Partial<OffLedgerExchange>): Line[] {
-  const said: Line[] = text ? [{ role: 'user', kind: 'followUp', text, by, via, channel }] : [];
+function filesOf(value: unknown): Message['files'] {
+  const files = refsIn(value).slice(0, MAX_FILES);
+  return files.length > 0 ? files : undefined;
+}
+
+function exchange({ text, files, reply, channel, by, via }: Partial<OffLedgerExchange>): Line[] {
+  const said: Line[] = text ? [{ role: 'user', kind: 'followUp', text, files, by, via, channel }] : [];
   return reply ? [...said, { role: 'agent', kind: 'reply', text: reply, channel }] : said;
 }
