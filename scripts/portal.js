@@ -1,10 +1,12 @@
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { portalFingerprint, ROOT } from './sources.js';
 
 const BUILT = join(ROOT, 'dist/portal');
 const STAMP = join(BUILT, '.sources');
+/** What PDF.js fetches by name when a file needs it: character maps, fonts and a decoder, each with its licence. */
+const PDF_DATA = { cmaps: /./, standard_fonts: /./, wasm: /nowasm|OPENJPEG/ };
 
 /** Builds into the folder `draft` and moves that to dist/portal, unless nothing that it reads has changed. */
 export async function buildPortal(draft) {
@@ -30,7 +32,14 @@ export async function buildPortal(draft) {
     },
   });
 
-  for (const name of fs.readdirSync(join(draft, 'assets')).filter((each) => /\.(js|css)$/.test(each))) {
+  for (const [folder, wanted] of Object.entries(PDF_DATA)) {
+    const from = join(ROOT, 'node_modules/pdfjs-dist', folder);
+    fs.cpSync(from, join(draft, 'pdf'), {
+      recursive: true,
+      filter: (path) => path === from || wanted.test(basename(path)),
+    });
+  }
+  for (const name of fs.readdirSync(join(draft, 'assets')).filter((each) => /\.(m?js|css)$/.test(each))) {
     const file = join(draft, 'assets', name);
     fs.writeFileSync(`${file}.gz`, gzipSync(fs.readFileSync(file)));
   }

@@ -14,11 +14,16 @@ export function portalRoutes(app: Api): void {
   const hidden = { schema: { hide: true } };
   for (const path of ['/', '/portal']) app.get(path, hidden, (_request, reply) => reply.redirect('/portal/'));
 
-  app.get<{ Params: { name: string } }>('/portal/assets/:name', hidden, ({ params: { name } }, reply) => {
-    if (!/^\w[\w.-]{0,100}$/.test(name)) throw new Problem('not_found', `The portal has no file ${name}.`);
-    // Its name holds a hash of its content.
-    return reply.sendFile(`assets/${name}`, { maxAge: '365d', immutable: true });
-  });
+  // An asset's name holds a hash of its content. PDF.js asks for its data by fixed names.
+  for (const [folder, caching] of Object.entries({
+    assets: { maxAge: '365d', immutable: true },
+    pdf: { maxAge: '1h' },
+  })) {
+    app.get<{ Params: { name: string } }>(`/portal/${folder}/:name`, hidden, ({ params: { name } }, reply) => {
+      if (!/^\w[\w.-]{0,100}$/.test(name)) throw new Problem('not_found', `The portal has no file ${name}.`);
+      return reply.sendFile(`${folder}/${name}`, caching);
+    });
+  }
 
   app.get('/portal/*', hidden, (_request, reply) => {
     if (!existsSync(join(root, 'index.html'))) {

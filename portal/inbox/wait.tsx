@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import type { Wait } from '../../client/index.ts';
 import type { EarlierApproval } from '../../domain/waits/wait.ts';
 import { godwit } from '../connection.ts';
+import { Preview } from '../files/preview.tsx';
 import {
   describeOutcome,
   ifNobodyAnswers,
@@ -14,6 +15,7 @@ import {
   urgencyOf,
 } from '../rules/asking.ts';
 import { differences } from '../rules/difference.ts';
+import { filesIn, previewOf } from '../rules/files.ts';
 import { approvers } from '../rules/rights.ts';
 import { historyOf } from '../rules/story.ts';
 import { capital, moment, ownerNames, plain, uncapital } from '../rules/words.ts';
@@ -37,7 +39,12 @@ export function WaitView({ id, next }: { id: string; next?: Wait }) {
   );
   return (
     <Loaded query={useWait(id)} what="the wait" missing={missing}>
-      {(wait) => <WaitDetail wait={wait} next={next} />}
+      {(wait) => (
+        <div className="with-preview">
+          <WaitDetail wait={wait} next={next} />
+          <Preview files={filesIn([wait.call?.input, wait.data]).filter(previewOf)} />
+        </div>
+      )}
     </Loaded>
   );
 }

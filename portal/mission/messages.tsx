@@ -1,6 +1,8 @@
 import { Link } from 'wouter';
-import type { Mission } from '../../client/index.ts';
+import type { FileRef, Mission } from '../../client/index.ts';
 import { godwit, useAction, usePaged } from '../connection.ts';
+import { FileLinks } from '../files/link.tsx';
+import { isFile, sizeOf } from '../rules/files.ts';
 import { gist, isRecord } from '../rules/words.ts';
 import { useCaller, useSessionText } from '../shell/session.ts';
 import { Avatar } from '../ui/badge.tsx';
@@ -8,8 +10,11 @@ import { Button } from '../ui/button.tsx';
 import { Form, Text } from '../ui/fields.tsx';
 import { Markdown } from '../ui/markdown.tsx';
 import { useNames } from '../ui/names.ts';
+import { useSchemaForm } from '../ui/schema-form.tsx';
 import { ActionNote, Loaded, More } from '../ui/states.tsx';
 import { Time } from '../ui/time.tsx';
+
+const FILES = { properties: { files: { type: 'array', items: { properties: { $file: {} } } } } };
 
 export function Messages({ mission: { id, threadId, requester, input } }: { mission: Mission }) {
   const [caller, nameOf] = [useCaller(), useNames()];
@@ -17,12 +22,19 @@ export function Messages({ mission: { id, threadId, requester, input } }: { miss
   const messages = usePaged(['thread', threadId], (cursor) => godwit.messages.list(threadId, { cursor }), {
     live: true,
   });
+  const attached = useSchemaForm(FILES);
+  const { files } = attached.value as { files?: FileRef[] };
   const send = useAction(
-    (said: string, once) => godwit.messages.send({ text: said, threadId }, once),
-    () => setText(''),
+    (said: string, once) => godwit.messages.send({ text: said, files, threadId }, once),
+    () => {
+      setText('');
+      attached.reset();
+    },
   );
   // The thread stores an input of several fields as JSON. Recognize it, to show it as fields.
-  const inputAsJson = isRecord(input) && JSON.stringify(input);
+  const inputAsJson =
+    isRecord(input) &&
+    JSON.stringify(input, (_key, part) => (isFile(part) ? `${part.name} (${sizeOf(part.size)})` : part));
 
   return (
     <div className="stack roomy">
@@ -50,6 +62,7 @@ export function Messages({ mission: { id, threadId, requester, input } }: { miss
                     ) : (
                       <p className="text">{message.text === inputAsJson ? gist(input, 2000) : message.text}</p>
                     )}
+                    <FileLinks files={message.files ?? []} />
                   </div>
                 </li>
               );
@@ -59,8 +72,9 @@ export function Messages({ mission: { id, threadId, requester, input } }: { miss
       </Loaded>
       <More of={messages} />
       {caller.subject === requester ? (
-        <Form onSubmit={() => !send.isPending && send.mutate(text)}>
+        <Form onSubmit={() => !send.isPending && attached.check() && send.mutate(text)}>
           <Text label="Write on this thread" lines={2} isRequired value={text} onChange={setText} />
+          {attached.fields('Files')}
           <ActionNote of={send} />
           <div>
             <Button type="submit" isPending={send.isPending}>

@@ -26,6 +26,7 @@ import { Checkpoints } from './checkpoints.tsx';
 import { Controls } from './controls.tsx';
 import { Missing } from './erasure.tsx';
 import { Facts } from './facts.tsx';
+import { MissionFiles } from './files.tsx';
 import { type Ledger, useLedger } from './ledger.ts';
 import { Messages } from './messages.tsx';
 import { Timeline } from './timeline.tsx';
@@ -125,6 +126,7 @@ function MissionView({ mission, ledger: { entries, writing } }: { mission: Missi
         </div>
         <div className="stack roomy">
           <Plan entries={entries} />
+          <MissionFiles mission={mission} />
           <Forks mission={mission} />
           <Spend mission={mission} />
           <About mission={mission} hasChildren={rows.some(({ lane }) => lane === 'child')} />

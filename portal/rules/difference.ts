@@ -1,3 +1,4 @@
+import { isFile } from './files.ts';
 import { isRecord, plain } from './words.ts';
 
 /** A side is undefined where the field was added or removed. */
@@ -14,7 +15,9 @@ export function differences(before: unknown, after: unknown, path: string[] = []
       differences(before[index], after[index], [...path, String(index + 1)]),
     );
   }
-  if (isRecord(before) && isRecord(after)) {
+  // Another file is one change, and not one for each of its fields.
+  const otherFile = isFile(before) && isFile(after) && before.$file !== after.$file;
+  if (isRecord(before) && isRecord(after) && !otherFile) {
     const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
     return [...new Set([...old.keys(), ...now.keys()])].flatMap((key) =>
       differences(old.get(key), now.get(key), [...path, key]),

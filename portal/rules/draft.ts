@@ -1,10 +1,15 @@
+import type { FileRef } from '../../client/index.ts';
 import { differences } from './difference.ts';
 import { type Field, fieldOf, type Member } from './field.ts';
+import { isFile } from './files.ts';
 import { isRecord } from './words.ts';
 
-/** A form's raw state: text as typed, and a choice as its index. Undefined means blank. */
+/** A form's raw state: text as typed, a choice as its index, and a file as its reference in JSON. Undefined means blank. */
 export type Draft = undefined | null | string | Draft[] | Drafts;
 export type Drafts = { [name: string]: Draft };
+
+/** Begins the token that stands for a file in a draft until it is stored. */
+export const UPLOAD = '\0upload ';
 
 /** Error messages by dotted field path, as the API names fields. */
 export type Faults = Record<string, string>;
@@ -32,6 +37,8 @@ export function draftOf(field: Field, given?: unknown): Draft {
       const index = field.choices.findIndex((choice) => differences(choice.value, value).length === 0);
       return index < 0 ? undefined : String(index);
     }
+    case 'file':
+      return isFile(value) ? JSON.stringify(value) : undefined;
     case 'list':
       return Array.isArray(value) ? value.map((item) => draftOf(field.item, item)) : undefined;
     case 'group':
@@ -84,8 +91,9 @@ function read(field: Field, draft: Draft, required: boolean, path: string[], fau
   }
   if (typeof draft !== 'string') {
     if (field.kind === 'free' && path.length === 0) return undefined;
-    return fault(field.kind === 'choice' ? 'Choose one.' : 'Fill this in.');
+    return fault({ choice: 'Choose one.', file: 'Choose a file.' }[field.kind as string] ?? 'Fill this in.');
   }
+  if (field.kind === 'file') return fileOf(draft) ?? fault('A file is not uploaded yet. Wait for it, or remove it.');
   if (field.kind === 'text') return draft;
   if (field.kind === 'choice') return field.choices[Number(draft)]?.value;
   if (field.kind === 'free') {
@@ -102,6 +110,18 @@ function read(field: Field, draft: Draft, required: boolean, path: string[], fau
   if (field.whole && /^-?[1-9]\d+$/.test(draft.trim()) && !Number.isSafeInteger(number)) return draft.trim();
   if (!isExact(draft)) return fault('This has more digits than a number can hold.');
   return field.whole && !Number.isInteger(number) ? fault('Write a whole number.') : number;
+}
+
+/** The file in a draft. Undefined until it is stored. */
+export function fileOf(draft: string): FileRef | undefined {
+  return draft.startsWith(UPLOAD) ? undefined : JSON.parse(draft);
+}
+
+/** Puts a stored file wherever its token now is. */
+export function withFile(draft: Draft, token: string, file: FileRef): Draft {
+  if (Array.isArray(draft)) return draft.map((item) => withFile(item, token, file));
+  if (!isRecord(draft)) return draft === token ? JSON.stringify(file) : draft;
+  return Object.fromEntries(Object.entries(draft).map(([name, part]) => [name, withFile(part, token, file)]));
 }
 
 /** Whether reading it as a number keeps every digit. */

@@ -1,3 +1,4 @@
+import type { FileRules } from './files.ts';
 import { isRecord, plain } from './words.ts';
 
 type Schema = Record<string, unknown>;
@@ -18,6 +19,7 @@ export type Shape =
   | { kind: 'text'; format?: string }
   | { kind: 'number'; whole: boolean }
   | { kind: 'choice'; choices: Choice[] }
+  | ({ kind: 'file' } & FileRules)
   | { kind: 'group'; members: Member[] }
   /** With `owners`, its items are people and roles. */
   | { kind: 'list'; item: Field; owners?: true }
@@ -72,10 +74,21 @@ function shapeOf(schema: Schema, root: unknown, inner: Inner): Shape {
         ? { kind: 'list', item: inner(schema.items) }
         : { kind: 'free' };
     default:
+      if (isRecord(schema.properties) && '$file' in schema.properties) return fileShapeOf(schema.properties);
       return isRecord(schema.properties)
         ? { kind: 'group', members: membersOf(schema, root, inner) }
         : { kind: 'free' };
   }
+}
+
+/** As `file()` writes it. */
+function fileShapeOf({ type, size }: Schema): Shape {
+  const accept = isRecord(type) && Array.isArray(type.examples) ? type.examples.map(String) : undefined;
+  return {
+    kind: 'file',
+    accept,
+    maxBytes: isRecord(size) && typeof size.maximum === 'number' ? size.maximum : undefined,
+  };
 }
 
 function unionOf(options: Schema[], root: unknown, inner: Inner): Field {

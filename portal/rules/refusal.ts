@@ -10,6 +10,7 @@ const BY_CODE = new Map([
     'Your first try went through after all, without this change. Sending this would be a second.',
   ],
   ['csrf_mismatch', 'Nothing was done, since you have signed in again in another window. Try once more.'],
+  ['too_many_files', 'You have uploaded too many files that are not in use. They expire, so try again later.'],
   ['http_error', 'Godwit could not be reached. Try again.'],
 ]);
 
@@ -51,7 +52,7 @@ export function sayRefusal({ code, detail, errors = [] }: ProblemDocument): stri
     });
     return [...new Set(faults)].join(' ');
   }
-  const limit = code === 'too_large' && /limit of (\d+) bytes/.exec(detail)?.[1];
+  const limit = code === 'too_large' && /(?:limit of|at most) (\d+) bytes/.exec(detail)?.[1];
   if (limit)
     return `This is too large. The most that Godwit takes is ${Number((Number(limit) / 2 ** 20).toPrecision(3))} MB.`;
   return BY_CODE.get(code) ?? detail.replace(/ \(--[^)]*\)|, with (POST|GET) \/v1\/\S*[^\s.]/g, '');

@@ -1,3 +1,5 @@
+import { isFile } from './files.ts';
+
 /** A subject's display name: the directory's, where there is one. */
 export type NameOf = (subject: string) => string;
 
@@ -90,6 +92,7 @@ export function gist(value: unknown, max = 160): string {
 function gistOf(value: unknown): string {
   if (Array.isArray(value)) return value.slice(0, 20).map(gistOf).join(', ');
   if (typeof value === 'boolean') return value ? 'Yes' : 'No';
+  if (isFile(value)) return value.name;
   if (!isRecord(value)) return String(value ?? '');
   const fields = Object.entries(value).slice(0, 20);
   const [name, only] = fields[0] ?? [];

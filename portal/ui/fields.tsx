@@ -141,26 +141,32 @@ export function Search(props: { label: string; placeholder: string; value: strin
   );
 }
 
-interface FilesProps {
-  label: string;
+interface FilesProps extends Labelled {
   hint: string;
+  accept?: string[];
   multiple?: boolean;
   value: File[];
   onChange(files: File[]): void;
+  children?: ReactNode;
 }
 
 /** The input is emptied after each choice. Otherwise choosing a file again, once it is mended, would go unnoticed. */
-export function Files({ label, hint, multiple, value, onChange }: FilesProps) {
+export function Files({ label, hint, fault, optional, accept, multiple, value, onChange, children }: FilesProps) {
   const id = useId();
   return (
     <div className="field">
-      <label htmlFor={id}>{label}</label>
+      <label htmlFor={id}>
+        {label}
+        {optional && <small> (optional)</small>}
+      </label>
       <div className="files">
         <input
           id={id}
           type="file"
           title=""
+          accept={accept?.join()}
           multiple={multiple}
+          aria-invalid={fault ? true : undefined}
           aria-describedby={`${id}-chosen ${id}-hint`}
           onChange={({ target }) => {
             onChange([...(target.files ?? [])]);
@@ -174,7 +180,10 @@ export function Files({ label, hint, multiple, value, onChange }: FilesProps) {
           {value.map(({ name }) => name).join(', ') || 'or drop here'}
         </span>
       </div>
-      <small id={`${id}-hint`}>{hint}</small>
+      {children}
+      <small id={`${id}-hint`} className={fault && 'fault'}>
+        {fault ?? hint}
+      </small>
     </div>
   );
 }

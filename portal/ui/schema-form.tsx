@@ -1,7 +1,18 @@
 import { Plus, Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { ApiError } from '../../client/index.ts';
-import { type Draft, type Drafts, draftOf, draftsOf, type Faults, formOf, readDraft } from '../rules/draft.ts';
+import { FileField } from '../files/field.tsx';
+import { UploadsContext, useUploads } from '../files/uploads.ts';
+import {
+  type Draft,
+  type Drafts,
+  draftOf,
+  draftsOf,
+  type Faults,
+  formOf,
+  readDraft,
+  withFile,
+} from '../rules/draft.ts';
 import type { Field, Member } from '../rules/field.ts';
 import { fromLocalTime, toLocalTime } from '../rules/local-time.ts';
 import { sayFault } from '../rules/refusal.ts';
@@ -17,12 +28,17 @@ export function useSchemaForm(schema: unknown, initial?: unknown) {
   const [{ field, draft: first }] = useState(() => formOf(schema, initial));
   const [draft, setDraft] = useState(first);
   const [checked, setChecked] = useState(false);
+  const uploads = useUploads((token, file) => setDraft((now) => withFile(now, token, file)));
   const { value, faults } = readDraft(field, draft);
   const valid = Object.keys(faults).length === 0;
 
   return {
     value,
     valid,
+    reset() {
+      setDraft(first);
+      setChecked(false);
+    },
     /** Shows the validation errors, and returns whether the value is valid. */
     check(): boolean {
       setChecked(true);
@@ -32,7 +48,11 @@ export function useSchemaForm(schema: unknown, initial?: unknown) {
     /** Renders the controls. `label` is for a value that is one field. The API's `refusal` is shown field by field. */
     fields(label: string, refusal?: Error | null): ReactNode {
       const all = { ...faultsIn(refusal), ...(checked && faults) };
-      return <Control {...{ field, draft, label }} path={[]} faults={all} onChange={setDraft} />;
+      return (
+        <UploadsContext value={uploads}>
+          <Control {...{ field, draft, label }} path={[]} faults={all} onChange={setDraft} />
+        </UploadsContext>
+      );
     },
   };
 }
@@ -85,6 +105,8 @@ function Control(props: Props) {
     }
     case 'free':
       return <Text {...labelled} {...typed} hint={field.hint ?? 'Plain text, or JSON.'} lines={wasLong ? 8 : 3} code />;
+    case 'file':
+      return <FileField {...labelled} {...{ draft, onChange }} fault={faultWithin(faults, path)} rules={field} />;
     case 'group':
       return (
         <Group {...props} bare={path.length === 0}>
@@ -106,6 +128,10 @@ function Control(props: Props) {
       );
     }
     case 'list':
+      if (field.item.kind === 'file')
+        return (
+          <FileField {...labelled} {...{ draft, onChange }} fault={faultWithin(faults, path)} rules={field.item} many />
+        );
       if (!field.owners) return <List {...props} item={field.item} />;
       return (
         <Picker
@@ -117,6 +143,12 @@ function Control(props: Props) {
         />
       );
   }
+}
+
+/** A file has one control, whichever of its parts is at fault. */
+function faultWithin(faults: Faults, path: string[]): string | undefined {
+  const prefix = path.map((part) => `${part}.`).join('');
+  return Object.entries(faults).find(([field]) => `${field}.`.startsWith(prefix))?.[1];
 }
 
 function Group({ label, field, bare, children }: Props & { bare?: boolean; children: ReactNode }) {

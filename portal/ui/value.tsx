@@ -1,5 +1,7 @@
 import { type ReactNode, useState } from 'react';
+import { FileLink, FileLinks } from '../files/link.tsx';
 import { type Change, pathName } from '../rules/difference.ts';
+import { filesIn, isFile } from '../rules/files.ts';
 import { count, isRecord, moment, plain } from '../rules/words.ts';
 import { Button } from './button.tsx';
 
@@ -16,8 +18,15 @@ export function Value({ of: value, depth = 0 }: { of: unknown; depth?: number })
     return <time title={value}>{moment(value)}</time>;
   }
   if (typeof value !== 'object') return <LongText text={String(value)} />;
+  if (isFile(value)) return <FileLink file={value} />;
   if (Object.keys(value).length === 0) return <span className="muted">None</span>;
-  if (depth >= MAX_DEPTH) return <LongText text={JSON.stringify(value)} />;
+  if (depth >= MAX_DEPTH)
+    return (
+      <>
+        <LongText text={JSON.stringify(value)} />
+        <FileLinks files={filesIn(value).slice(0, FIRST_ITEMS)} />
+      </>
+    );
   if (!isRecord(value)) {
     return (
       <Truncated items={Object.entries(value)} wrap={(parts) => <ol className="values">{parts}</ol>}>
@@ -32,7 +41,10 @@ export function Value({ of: value, depth = 0 }: { of: unknown; depth?: number })
   return (
     <Truncated items={Object.entries(value)} wrap={(parts) => <dl className="pairs">{parts}</dl>}>
       {([name, part]) => (
-        <div key={name} className={typeof part === 'object' && part && depth > 0 ? 'nested' : undefined}>
+        <div
+          key={name}
+          className={typeof part === 'object' && part && depth > 0 && !isFile(part) ? 'nested' : undefined}
+        >
           <dt title={name}>{plain(name)}</dt>
           <dd>
             <Value of={part} depth={depth + 1} />

@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe } from 'vitest';
 import { batchTests } from './portal/batches.js';
 import { startCompany } from './portal/company.js';
+import { fileTests } from './portal/files.js';
 import { inboxTests } from './portal/inbox.js';
 import { knowledgeTests } from './portal/knowledge.js';
 import { missionTests } from './portal/mission.js';
@@ -14,6 +15,7 @@ afterAll(() => company.stop?.());
 
 describe('the inbox', () => inboxTests(company));
 describe('a mission', () => missionTests(company));
+describe('files', () => fileTests(company));
 describe('batches', () => batchTests(company));
 describe('knowledge and keys', () => knowledgeTests(company));
 describe('a schedule', () => scheduleTests(company));

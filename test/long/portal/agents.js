@@ -1,4 +1,4 @@
-import { defineAgent, defineTool, RetryableError, z } from 'godwit';
+import { defineAgent, defineTool, file, RetryableError, z } from 'godwit';
 
 const Refund = z.object({ order: z.string(), amount: z.number().max(1000) });
 
@@ -96,3 +96,22 @@ export const reminders = ['1', '2'].map((version) =>
     },
   }),
 );
+
+const Invoice = z.object({ invoice: file({ accept: ['application/pdf', 'image/*'] }) });
+
+const payInvoice = defineTool({
+  name: 'pay_invoice',
+  description: 'Pay an invoice.',
+  input: Invoice,
+  approval: { from: ['manager'] },
+  run: ({ invoice }, { files }) =>
+    files.create({ name: 'remittance.txt', type: 'text/plain', content: `Paid ${invoice.name}` }),
+});
+
+export const payables = defineAgent({
+  name: 'payables',
+  version: '1',
+  input: Invoice.extend({ papers: z.array(file()).optional() }),
+  tools: [payInvoice],
+  run: async (ctx, { invoice }) => ({ remittance: await ctx.invoke(payInvoice, { invoice }) }),
+});

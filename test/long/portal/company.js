@@ -6,7 +6,7 @@ import { startApi } from '../../../runtime/api.ts';
 import { parseConfig } from '../../../runtime/config/load.ts';
 import { startSharedModel } from '../../support/model.js';
 import { startStack } from '../../support/stack.js';
-import { chaser, counter, refunder, reminders, shipper, tracker } from './agents.js';
+import { chaser, counter, payables, refunder, reminders, shipper, tracker } from './agents.js';
 import { createWindows } from './windows.js';
 
 export const TICKET = 'a-ticket-of-godwit-dev';
@@ -40,7 +40,18 @@ export async function startCompany() {
       },
     },
   };
-  const agents = [leaveCorrection, purchase, siteTransfer, chaser, counter, refunder, ...reminders, shipper, tracker];
+  const agents = [
+    leaveCorrection,
+    purchase,
+    siteTransfer,
+    chaser,
+    counter,
+    payables,
+    refunder,
+    ...reminders,
+    shipper,
+    tracker,
+  ];
   const stack = await startStack({ agents, config });
   const env = { ...stack.env, GODWIT_PUBLIC_URL: undefined };
   const dev = await startApi(env, parseConfig(config, env), { dev: { ticket: TICKET, sampleOffice: office.url } });
