@@ -42,9 +42,11 @@ export async function deploy(teardown, config = {}) {
   await migrateDatabase(env);
 
   const spawn = async (command) => teardown.add(await spawnServer(command, env, folder));
-  const [{ url }, worker] = await Promise.all([spawn('api'), spawn('worker')]);
+  const [api, worker] = await Promise.all([spawn('api'), spawn('worker')]);
+  const { url } = api;
   const { missions, keys } = createClient({ url, key });
-  const clientFor = async (subject, roles) => createClient({ url, key: (await keys.create({ subject, roles })).key });
+  const keyFor = async (subject, roles) => (await keys.create({ subject, roles })).key;
+  const clientFor = async (subject, roles) => createClient({ url, key: await keyFor(subject, roles) });
   const approver = await clientFor('approver', ['finance']);
 
   /** The mission, once it has stopped as expected. */
@@ -58,8 +60,10 @@ export async function deploy(teardown, config = {}) {
   return {
     env,
     url,
+    api,
     worker,
     approver,
+    keyFor,
     clientFor,
     spawn,
     submit,
