@@ -16,6 +16,7 @@ import { batchRoutes } from './routes/batches.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
 import { capRoutes } from './routes/caps.ts';
 import { controlRoutes } from './routes/controls.ts';
+import { delegationRoutes } from './routes/delegations.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
 import { directoryRoutes } from './routes/directory.ts';
 import { documentRoutes } from './routes/documents.ts';
@@ -54,6 +55,7 @@ const V1 = [
   keyedEventRoutes,
   triggerRoutes,
   messageRoutes,
+  delegationRoutes,
   deliveryRoutes,
   scheduleRoutes,
   capRoutes,

@@ -2,7 +2,7 @@ import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { Name } from '../domain/base/text.ts';
 import type { Database } from '../services/store/db/database.ts';
-import { idempotently } from '../services/store/queues/idempotency-keys.ts';
+import { forgetKey, idempotently } from '../services/store/queues/idempotency-keys.ts';
 import type { Services } from './services.ts';
 
 export const IdempotencyHeaders = z.looseObject({
@@ -18,9 +18,21 @@ export async function commit<Reply>(
   },
   change: (db: Database) => Promise<Reply>,
 ): Promise<Reply> {
-  const key = request.headers['idempotency-key']?.replace(/^"(.+)"$/, '$1');
+  const key = keyOf(request);
   const asked = [request.routeOptions.url, request.params, request.body];
   const reply = await idempotently(services.db, request.caller, key, asked, change);
   services.committed();
   return reply;
+}
+
+/** For a request that is refused after its commit. As after any refusal, its key can be used again. */
+export async function releaseKey({ db }: Services, request: Keyed & Pick<FastifyRequest, 'caller'>): Promise<void> {
+  const key = keyOf(request);
+  if (key !== undefined) await forgetKey(db, request.caller, key);
+}
+
+type Keyed = { headers: z.infer<typeof IdempotencyHeaders> };
+
+function keyOf({ headers }: Keyed): string | undefined {
+  return headers['idempotency-key']?.replace(/^"(.+)"$/, '$1');
 }

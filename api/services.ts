@@ -3,6 +3,7 @@ import type { AuthSettings } from '../domain/identity/auth.ts';
 import type { CapSettings } from '../domain/limits/cap.ts';
 import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
+import type { Calendar } from '../domain/waits/calendar.ts';
 import type { Documents } from '../services/docsvc/index.ts';
 import type { Provider } from '../services/identity/oidc.ts';
 import type { Directory } from '../services/intsvc/index.ts';
@@ -26,6 +27,7 @@ export interface Services {
   documents: Documents;
   directory: Directory;
   caps: CapSettings[];
+  calendars: Record<string, Calendar>;
   channels: Channels;
   events: EventSettings;
   files: FileSettings;

@@ -1,6 +1,6 @@
 import type { Entry, Mission } from '../client/index.ts';
 import { showFiles } from '../runtime/files.ts';
-import { describeFiles, describeWait } from './describe-wait.ts';
+import { describeDecision, describeFiles, describeWait } from './describe-wait.ts';
 
 const PREVIEW_LENGTH = 90;
 const BUGS = ['agent_error', 'step_error'];
@@ -9,7 +9,7 @@ const BUGS = ['agent_error', 'step_error'];
 type Unshown =
   | ('status' | 'budget' | 'checkpoint' | 'claim' | 'child' | 'callback' | 'message')
   | ('observation' | 'view' | 'value' | 'grant' | 'joined' | 'awaited')
-  | `wait.${'reminded' | 'escalated' | 'reassigned'}`;
+  | `wait.${'edited' | 'reminded' | 'escalated' | 'reassigned'}`;
 
 /** One line for each entry that a person following a mission cares about. */
 export function describeEntry(entry: Entry): string | undefined {
@@ -56,7 +56,9 @@ function summary(entry: Entry): string | undefined {
     case 'wait.opened':
       return `wait      ${entry.terms.label}: ${entry.terms.reason}`;
     case 'wait.decided':
-      return `decision  ${entry.decision}, by ${entry.by}`;
+      return `decision  ${describeDecision(entry, ', by')}`;
+    case 'wait.refused':
+      return `decision  an edit by ${entry.by} was refused: ${entry.errors[0]?.field}: ${entry.errors[0]?.message}`;
     case 'wait.settled':
       return `wait      ${entry.status}`;
     case 'ended':

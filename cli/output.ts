@@ -1,6 +1,7 @@
 import type { Command, CommandOptions } from 'commander';
 import type { PageOptions } from '../client/http.ts';
 import type { Page } from '../domain/base/page.ts';
+import { visible } from '../runtime/text.ts';
 
 export interface OutputOptions {
   json?: boolean;
@@ -13,7 +14,7 @@ export function command(parent: Command, signature: string, description: string,
 
 /** Prints a command's result on standard output, for a program or for a person. */
 export function print(options: OutputOptions, result: unknown, forPeople: () => string): void {
-  process.stdout.write(`${options.json ? JSON.stringify(result) : printable(forPeople())}\n`);
+  process.stdout.write(`${options.json ? visible(JSON.stringify(result) ?? 'undefined') : printable(forPeople())}\n`);
 }
 
 /** Progress and warnings go to standard error, so that the result can be piped. */
@@ -28,9 +29,11 @@ export function table(header: string[], rows: string[][]): string {
   return lines.map((line) => format(line).trimEnd()).join('\n');
 }
 
-/** Users' text must not reach a terminal as control sequences. */
+/** Users' text must not reach a terminal as control sequences, nor reorder what is shown. */
 function printable(text: string): string {
-  return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+  return visible(text)
+    .replaceAll('\r\n', '\n')
+    .replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
 
 export type ListOptions = OutputOptions & PageOptions;

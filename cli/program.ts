@@ -3,6 +3,7 @@ import { PACKAGE } from '../runtime/package.ts';
 import { batchCommands } from './commands/batch.ts';
 import { capsCommands } from './commands/caps.ts';
 import { checkCommand } from './commands/check.ts';
+import { delegationsCommands } from './commands/delegations.ts';
 import { deliveriesCommands } from './commands/deliveries.ts';
 import { devCommand } from './commands/dev.ts';
 import { directoryCommands } from './commands/directory.ts';
@@ -32,6 +33,7 @@ for (const add of [
   missionsCommands,
   batchCommands,
   waitsCommands,
+  delegationsCommands,
   eventsCommands,
   triggersCommands,
   messagesCommands,

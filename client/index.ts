@@ -3,6 +3,7 @@ import type { Role } from '../domain/identity/role.ts';
 import type { AgentSummary } from '../domain/mission/manifest.ts';
 import { batchesClient } from './batches.ts';
 import { capsClient } from './caps.ts';
+import { delegationsClient } from './delegations.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
@@ -34,6 +35,7 @@ export type { Notification } from '../domain/notifications/notification.ts';
 export type { Schedule, Tick } from '../domain/schedules/schedule.ts';
 export type { Message, MessageReply, MessageRequest } from '../domain/threads/thread.ts';
 export type { Trial, TriggerDelivery, TriggerSummary } from '../domain/triggers/delivery.ts';
+export type { Delegation, DelegationRequest } from '../domain/waits/delegation.ts';
 export type { DecisionRequest, Wait } from '../domain/waits/wait.ts';
 export { ApiError, type ClientOptions, ConnectionError, paginate } from './http.ts';
 
@@ -47,6 +49,7 @@ export function createClient(options: ClientOptions) {
     batches: batchesClient(http),
     holds: holdsClient(http),
     waits: waitsClient(http),
+    delegations: delegationsClient(http),
     events: keyedEventsClient(http),
     triggers: triggersClient(http),
     messages: messagesClient(http),

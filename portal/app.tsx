@@ -1,5 +1,6 @@
 import { Link, Redirect, Route, Switch } from 'wouter';
 import { BatchesPage, BatchPage } from './batches/page.tsx';
+import { DelegationsPage } from './delegations/page.tsx';
 import { InboxPage } from './inbox/page.tsx';
 import { KeysPage } from './keys/page.tsx';
 import { DirectoryPage } from './knowledge/directory.tsx';
@@ -40,6 +41,7 @@ function Pages() {
   return (
     <Switch>
       <Route path="/inbox/:id?">{({ id }) => <InboxPage id={id} />}</Route>
+      <Route path="/delegations" component={DelegationsPage} />
       <Route path="/missions" component={MissionsPage} />
       <Route path="/missions/new" component={StartPage} />
       <Route path="/missions/batches" component={BatchesPage} />

@@ -51,6 +51,7 @@ export async function startApi(
     documents,
     directory: new Directory(db),
     caps: config.caps,
+    calendars: config.calendars,
     channels: config.channels,
     events: config.events,
     files: config.files,

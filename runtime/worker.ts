@@ -5,6 +5,7 @@ import { Slots } from '../activities/temporal/tenant-slots.ts';
 import { specsOf } from '../domain/schedules/settings.ts';
 import { startBatches } from '../services/batches/worker.ts';
 import { startIndexer } from '../services/docsvc/indexer.ts';
+import { providedRoles } from '../services/identity/roles.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention/worker.ts';
 import { startSchedules } from '../services/schedules/worker.ts';
@@ -13,6 +14,7 @@ import { startTracing } from '../services/telemetry/index.ts';
 import { isTransportError, openPoller } from '../services/temporal/poller.ts';
 import { startSweep } from '../services/temporal/sweep.ts';
 import { TIMED_OUT, withTimeout } from '../services/timeout.ts';
+import { startAbsence } from '../services/waits/departures.ts';
 import { watchAttributes } from './attributes.ts';
 import { concurrency, drainMs, type Environment, probeAddress, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
@@ -78,6 +80,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       startSweep(db, workflows, log, config.engine.sweepInterval, () => engine.deployment.limits),
       startSchedules(db, workflows.schedules, log, schedules.length > 0),
       startRetention(db, workflows, log),
+      startAbsence(db, log, providedRoles(config.auth.oidc)),
       startBatches({ db, log, counters: engine.counters, committed: parts.committed }),
       ...(meaning.embedder ? [startIndexer(db, log, meaning.embedder)] : []),
       startNotifications(db, log, config, env, () => publicUrl(env)),

@@ -14,6 +14,7 @@ import { serveGrants } from '../steps/grant.ts';
 import { serveJoins } from '../steps/join.ts';
 import { recordLocalSteps } from '../steps/local.ts';
 import { startChildren } from '../steps/spawn.ts';
+import { checkEdits } from './check-edits.ts';
 import { awaitedChildren, cancelUnwantedChildren, isReadyToStop } from './children.ts';
 import { finishRun } from './finish.ts';
 import { applyDeadlines, openBlock } from './open-wait.ts';
@@ -44,6 +45,8 @@ const RULES: Rule[] = [
   carryOutStop,
   // From here on the mission is being worked on, and users should see that before any step.
   ({ status }, _engine, _alone, seat) => (seat ? [] : statusOnStart(status)),
+  // An edit that was made in time counts, however late it is checked.
+  checkEdits,
   // Deadlines pass even if the agent's code is broken, and broken code must record no further step.
   applyDeadlines,
   blockOnFault,
@@ -148,9 +151,13 @@ export function settleCalls(snapshot: Snapshot, lost?: EntryOf<'claim'>): Draft[
   return pendingCalls(snapshot, lost).flatMap((item): Draft[] => {
     const { call, history } = item;
     const edited = history.edit && { editedInput: history.edit.input };
+    const ran = history.operatorOutcome && history.settledWait?.call;
+    const approved = ran?.asked === undefined ? undefined : { approvedInput: ran.input };
     const async = call.kind === 'tool' ? call.async : undefined;
     if (item.next === 'settle')
-      return [{ kind: call.kind, ...call.ref, input: call.input, async, ...edited, ...item.outcome } as Draft];
+      return [
+        { kind: call.kind, ...call.ref, input: call.input, async, ...edited, ...approved, ...item.outcome } as Draft,
+      ];
     return item.next === 'block' ? [openBlock(item.block, call.ref.step)] : [];
   });
 }

@@ -4,10 +4,13 @@ import { nameOf, namesOf } from '../../domain/identity/identity.ts';
 import type { Draft, StepRef } from '../../domain/ledger/entry.ts';
 import { type Block, blockTerms } from '../../domain/waits/block.ts';
 import { DEFAULT_CALENDAR, timeAfter } from '../../domain/waits/calendar.ts';
-import { whyUndecidable } from '../../domain/waits/decision.ts';
+import { whyUndecidable } from '../../domain/waits/eligibility.ts';
+import { OPERATORS, ownedBy, reassigned, union } from '../../domain/waits/owners.ts';
 import type { WaitAsk } from '../../domain/waits/rule.ts';
-import { isPastDeadline, type Wait, type WaitTerms } from '../../domain/waits/wait.ts';
+import { isPastDeadline, type Need, type Wait, type WaitTerms } from '../../domain/waits/wait.ts';
 import { resolveOwners } from '../../services/identity/identify.ts';
+import type { Database } from '../../services/store/db/database.ts';
+import { readBars } from '../../services/waits/bars.ts';
 import type { Snapshot } from '../cache/live-mission.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
@@ -24,16 +27,12 @@ export function openBlock(block: Block, step?: string): Draft {
 
 /** Opens a wait, with its owners resolved and its times made absolute. If that cannot be done, it blocks the step. */
 export async function openWait(engine: Engine, snapshot: Snapshot, ask: WaitAsk, ref: WaitRef): Promise<Draft> {
-  const { from, deadline, remind, escalate, calendar, reason, readTo: _readTo, ...given } = ask;
+  const { from, deadline, remind, escalate, calendar, reason, require: _require, readTo: _readTo, ...given } = ask;
   const { requester } = snapshot.started;
   const block = (cause: Block['cause'], why: string) => openBlock({ cause, reason: why }, ref.step);
   if (calendar && !Object.hasOwn(engine.calendars, calendar))
     return block('calendar_missing', `${ask.label} needs calendars.${calendar} in godwit.yaml.`);
-  const named =
-    snapshot.state.step(ref.step).assigned ??
-    from ??
-    (ask.kind === 'time' || ask.kind === 'callback' ? [] : [`user:${requester.subject}`]);
-  const { owners, names, missing } = await withDbRetry(engine, (db) => resolveOwners(db, requester, named));
+  const { names, flaw, ...owned } = await withDbRetry(engine, (db) => findOwners(db, snapshot, ask, ref.step));
   const later = escalate && (await withDbRetry(engine, (db) => resolveOwners(db, requester, escalate.to)));
 
   const now = clock.now();
@@ -41,7 +40,7 @@ export async function openWait(engine: Engine, snapshot: Snapshot, ask: WaitAsk,
   const terms: WaitTerms = {
     ...given,
     reason: reason ?? `${snapshot.manifest.name} needs "${ask.label}" for ${nameOf(requester)}.`,
-    owners,
+    ...owned,
     requester: requester.subject,
     names: { ...namesOf(requester), ...names, ...later?.names },
     deadline: after(deadline),
@@ -49,9 +48,36 @@ export async function openWait(engine: Engine, snapshot: Snapshot, ask: WaitAsk,
     escalate: escalate && { at: after(escalate.after), to: escalate.to },
     anySender: ask.kind === 'event' && !from ? true : undefined,
   };
-  const flaw = missing.join(' ') || whyUndecidable(terms);
-  if (flaw) return block('owner_unknown', `Nobody can be asked about ${ask.label}. ${flaw}`);
+  const why = flaw || whyUndecidable(terms);
+  if (why) return block('owner_unknown', `Nobody can be asked about ${ask.label}. ${why}`);
   return { kind: 'wait.opened', waitId: randomUUID(), ...ref, from, terms };
+}
+
+type Owned = Pick<WaitTerms, 'owners' | 'needs' | 'quorum' | 'barred' | 'names'> & { flaw?: string };
+
+/** Who is to be asked, and who is barred. Owners that an operator has assigned never lower the number of people needed. */
+async function findOwners(db: Database, { id, started, state }: Snapshot, ask: WaitAsk, step: string): Promise<Owned> {
+  const { requester } = started;
+  const { assigned } = state.step(step);
+  const from = ask.from ?? (ask.kind === 'time' || ask.kind === 'callback' ? [] : [`user:${requester.subject}`]);
+  const bars = ask.kind === 'approval' ? await readBars(db, { ...ask, missionId: id, step }) : undefined;
+  const found = await resolveOwners(db, requester, assigned ?? from);
+  const names = { ...bars?.names, ...found.names };
+  const plain = { owners: found.owners, barred: bars?.barred, names, flaw: found.missing.join(' ') };
+  if (ask.require !== 'each') return plain;
+
+  const needs: Need[] = [];
+  for (const entry of from) {
+    const each = await resolveOwners(db, requester, [entry]);
+    needs.push({ from: entry, owners: each.owners });
+    Object.assign(names, each.names);
+  }
+  const ruled = { ...plain, ...ownedBy(needs), quorum: Math.max(ask.quorum ?? 1, needs.length) };
+  if (!assigned || plain.flaw) return ruled;
+  const next = reassigned({ ...ask, ...ruled, requester: requester.subject }, found.owners);
+  return typeof next === 'string'
+    ? { ...ruled, flaw: 'Assign someone whom the rule does not name already.' }
+    : { ...ruled, ...next };
 }
 
 /** Expires, escalates or reminds the waits that are due. After any downtime, a wait gets at most one reminder. */
@@ -75,8 +101,8 @@ export async function applyDeadlines(snapshot: Snapshot, engine: Engine): Promis
 /** Resolves the added owners now, since days may have passed. Operators replace any who cannot be found. */
 async function escalation(engine: Engine, { started }: Snapshot, wait: Wait, to: string[]): Promise<Draft> {
   const { owners, names, missing } = await withDbRetry(engine, (db) => resolveOwners(db, started.requester, to));
-  const added = missing.length > 0 ? [...owners, 'role:operator'] : owners;
-  return { kind: 'wait.escalated', waitId: wait.id, added, names, owners: [...new Set([...wait.owners, ...added])] };
+  const added = missing.length > 0 ? [...owners, OPERATORS] : owners;
+  return { kind: 'wait.escalated', waitId: wait.id, added, names, owners: union(wait.owners, added) };
 }
 
 function calendarOf({ calendars }: Engine, name = 'default') {

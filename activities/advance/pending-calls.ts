@@ -81,7 +81,7 @@ function nextFor(snapshot: Snapshot, pending: Pending, cause: BlockCause | undef
 }
 
 function blockOf({ id, budget }: Snapshot, { call, history }: Pending, cause: BlockCause): Block {
-  const { failure, attempt, edit } = history;
+  const { failure, attempt, edit, settledWait } = history;
   const { name, step } = call.ref;
   const error = failure?.error;
   if (cause === 'budget_spent') {
@@ -98,8 +98,9 @@ function blockOf({ id, budget }: Snapshot, { call, history }: Pending, cause: Bl
     cause === 'outcome_unknown'
       ? `${name} was called, and whether it took effect is unknown: ${error?.message ?? 'its worker was lost.'}`
       : `${name} failed on attempt ${attempt}: ${error?.message}`;
+  const { input } = settledWait?.call ?? edit ?? call;
   const idempotencyKey = idempotencyKeyOf(id, step);
-  return { cause, error, reason, call: { tool: name, input: (edit ?? call).input, idempotencyKey } };
+  return { cause, error, reason, call: { tool: name, input, idempotencyKey } };
 }
 
 /**

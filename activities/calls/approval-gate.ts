@@ -7,9 +7,10 @@ import { describeErrors, fieldErrors } from '../../domain/base/problem.ts';
 import { nameOf } from '../../domain/identity/identity.ts';
 import type { DraftOf, StepRef } from '../../domain/ledger/entry.ts';
 import { REFRESH_SUFFIX, STALE } from '../../domain/ledger/step.ts';
+import { asApproved, CHANGED, isSame, toShown } from '../../domain/waits/approved-input.ts';
 import { outcomeOf, WITHDRAWN } from '../../domain/waits/outcome.ts';
 import { ApprovalRule, type WaitAsk } from '../../domain/waits/rule.ts';
-import { approvers } from '../../domain/waits/wait.ts';
+import { approvers, type Wait } from '../../domain/waits/wait.ts';
 import { readByKey } from '../../services/store/ledger/read.ts';
 import { findRejection } from '../../services/store/queries/waits.ts';
 import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
@@ -21,10 +22,11 @@ import { repetition } from '../recovery/fork-replay.ts';
 import { type AttemptFailure, recordFailure } from './attempt.ts';
 import { type Authorized, authorizeCall } from './authorize-tool.ts';
 
+const ASKED_AGAIN = 'This was approved before, but the tool has changed since, and would now get this input.';
 const ROUNDED: Failure = { code: 'invalid_input', message: `A number in the input ${MAY_BE_ROUNDED}.` };
 
 /** A call that may be made. `consent` is what its entry records of the approval. */
-export type Approved = Authorized & { consent: Pick<DraftOf<'tool'>, 'approvedBy' | 'editedInput'> };
+export type Approved = Authorized & { consent: Pick<DraftOf<'tool'>, 'approvedBy' | 'editedInput' | 'approvedInput'> };
 
 /**
  * Authorizes a call and, if its tool has a gate, checks that exactly this input was approved. Undefined means that the
@@ -35,7 +37,7 @@ export async function checkApproval(mission: LiveMission, attempt: Attempt<'tool
   const { ref, input: asked, validUntil = Infinity } = attempt.call;
   const { settledWait, askedOf, claim, uncertainAttempt } = attempt.history;
   const kept = await keptApproval(engine, mission.pins.id, ref);
-  const edit = kept && 'editedInput' in kept ? { input: kept.editedInput } : attempt.history.edit;
+  const edit = attempt.history.edit ?? (kept && 'editedInput' in kept ? { input: kept.editedInput } : undefined);
   const input = edit ? edit.input : asked;
   const edited = edit && { editedInput: input };
   const refusal = (error?: Failure): DraftOf<'tool'> => ({ kind: 'tool', ...ref, input: asked, ...edited, error });
@@ -53,23 +55,31 @@ export async function checkApproval(mission: LiveMission, attempt: Attempt<'tool
     return void (await fail({ error, didNothing: true, blocks: 'effect_repeats' }));
   }
 
+  const given = settledWait ? approvalIn(settledWait) : kept;
+  let approved: Authorized | undefined;
   let rule: ApprovalRule | undefined;
+  let shown: unknown;
   try {
-    rule = kept || (settledWait && !edit) ? undefined : await ruleFor(authorized);
+    approved = given && withInput(authorized, given.approvedInput);
+    // An edit may have turned the call into one that other people must approve.
+    rule = approved && !(settledWait && edit) ? undefined : await ruleFor(approved ?? authorized);
+    shown = rule && toShown((approved ?? authorized).input);
   } catch (thrown) {
     return void (await fail({ error: toFailure(thrown, 'approval_error') }));
   }
-  // An edit may have turned the call into one that other people must approve.
-  if (!rule || (settledWait && fingerprint(rule.from) === fingerprint(askedOf))) {
-    const consent = { approvedBy: kept?.approvedBy ?? (settledWait && approvers(settledWait)), ...edited };
+  if (!rule || (approved && fingerprint(rule.from) === fingerprint(askedOf))) {
+    const { approvedBy, approvedInput } = (approved && given) || {};
+    const consent = { approvedBy, approvedInput: isSame(approvedInput, input) ? undefined : approvedInput, ...edited };
     // A stale call is refused, unless an earlier attempt may have had its effect: then it must be completed.
-    if (clock.now() <= validUntil || claim || uncertainAttempt) return { consent, ...authorized };
-    return void (await mission.record({ ...refusal(STALE), ...consent }));
+    if (clock.now() <= validUntil || claim || uncertainAttempt) return { consent, ...(approved ?? authorized) };
+    return void (await mission.record({ ...refusal(STALE), ...consent, approvedInput }));
   }
 
-  const reason = rule.reason ?? `${nameOf(requester)} asks, through ${mission.pins.manifest.name}: ${spec.description}`;
-  const call = { tool: spec.name, input };
-  const ask: WaitAsk = { ...rule, kind: 'approval', label: spec.name, reason, schema: spec.input, call };
+  const why = rule.reason ?? `${nameOf(requester)} asks, through ${mission.pins.manifest.name}: ${spec.description}`;
+  const reason = given && !approved ? `${why}\n${ASKED_AGAIN}` : why;
+  const call = { tool: spec.name, input: shown ?? null, ...(!isSame(shown, input) && { asked: input }) };
+  const parsed = authorized.code?.input && true;
+  const ask: WaitAsk = { ...rule, kind: 'approval', label: spec.name, reason, schema: spec.input, call, parsed };
   await mission.update(async (snapshot) => {
     const current = attemptAt(snapshot, ref.step);
     if (!current || current.history.settledWait?.id !== settledWait?.id) return [];
@@ -78,6 +88,18 @@ export async function checkApproval(mission: LiveMission, attempt: Attempt<'tool
     return [rejected ? refusal(outcomeOf(rejected).error) : await openWait(engine, snapshot, ask, ref)];
   });
   return undefined;
+}
+
+/** A wait of an earlier release showed the input before its tool's schema, so it has no `approvedInput`. */
+function approvalIn(wait: Wait): Pick<DraftOf<'tool'>, 'approvedBy' | 'approvedInput'> {
+  return { approvedBy: approvers(wait), approvedInput: wait.parsed ? wait.call?.input : undefined };
+}
+
+/** The call with the values that its approvers saw. Undefined if the deployed schema no longer gives their like. */
+function withInput(call: Authorized, approvedInput: unknown): Authorized | undefined {
+  if (approvedInput === undefined || !call.code) return call;
+  const input = asApproved(call.input, approvedInput);
+  return input === CHANGED ? undefined : { ...call, input };
 }
 
 /** A call that is repeated because it went stale before it was made keeps the approval of the first. */

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { type Failure, toFailure } from '../../domain/base/failure.ts';
 import { throughJson } from '../../domain/base/json.ts';
 import { describeErrors, type FieldError, fieldErrors } from '../../domain/base/problem.ts';
@@ -45,9 +46,19 @@ export async function authorizeCall(mission: LiveMission, ref: StepRef, asked: u
     const errors = violations(authority.spec.input, input, 'input', { exact: true });
     return errors.length > 0 ? invalid(errors) : authorized(input);
   }
+  const parsed = await parseInput(code.input, input);
+  return 'output' in parsed ? authorized(parsed.output) : { error: parsed.error };
+}
+
+/** Applies a tool's own schema, with its refinements, defaults and transforms. Without `errors`, the schema threw. */
+export async function parseInput(
+  schema: z.ZodType,
+  input: unknown,
+): Promise<{ output: unknown } | (Refused & { errors?: FieldError[] })> {
   try {
-    const parsed = await withoutRounding(code.input, input).safeParseAsync(input);
-    return parsed.success ? authorized(parsed.data) : invalid(fieldErrors(parsed.error, 'input'));
+    const { data: output, error } = await withoutRounding(schema, input).safeParseAsync(input);
+    const errors = error && fieldErrors(error, 'input');
+    return errors ? { errors, ...invalid(errors) } : { output };
   } catch (thrown) {
     return { error: toFailure(thrown, 'invalid_input') };
   }

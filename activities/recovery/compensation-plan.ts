@@ -6,6 +6,7 @@ import { outline } from '../../domain/ledger/outline.ts';
 import { fillTemplate, tasksDone, type UndoPlan, undoneSteps } from '../../domain/mission/compensation.ts';
 import type { Manifest } from '../../domain/mission/manifest.ts';
 import type { ToolSpec } from '../../domain/tools/tool.ts';
+import { asApproved, CHANGED } from '../../domain/waits/approved-input.ts';
 import { readFacts } from '../../services/missions/corrections.ts';
 import { readEndings } from '../../services/store/ledger/family.ts';
 import type { Snapshot } from '../cache/live-mission.ts';
@@ -157,7 +158,11 @@ async function undoOf(manifest: Manifest, engine: Engine, entry: EntryOf<'tool'>
     const code = engine.deployment.tool(manifest, name);
     if (!code?.undo) throw new Error('This worker has no code for it.');
     const parsed = code.input ? await withoutRounding(code.input, input).parseAsync(input) : input;
-    return { tool, input: throughJson(await code.undo(parsed as never, result as never)) };
+    const ran = entry.approvedInput === undefined ? parsed : asApproved(parsed, entry.approvedInput);
+    return {
+      tool,
+      input: throughJson(await code.undo((ran === CHANGED ? entry.approvedInput : ran) as never, result as never)),
+    };
   } catch (error) {
     const message = engine.redact(`The input for ${tool} could not be made. ${messageOf(error)}`);
     return { code: 'invalid_input', message };

@@ -30,6 +30,10 @@ export interface ApprovalOptions extends WaitOptions {
   quorum?: number;
   /** Default false: a requester who is among the owners still cannot approve. */
   allowRequester?: boolean;
+  /** `each` needs a different person for each entry of `from`. By default any `quorum` of the owners will do. */
+  require?: 'each';
+  /** Bars whoever approved these earlier steps, each named by its tool or its label. `true` means any earlier step. */
+  excludeApproversOf?: true | string | string[];
 }
 
 interface Labelled {

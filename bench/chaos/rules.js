@@ -77,7 +77,10 @@ function* endsAsPlanned({ id, ends, rounds }, ledger, mayBeCancelled, made) {
 
 function* decisionsHold({ decisions, ledgers }) {
   for (const { waitId, missionId, request } of decisions.filter(({ accepted }) => accepted)) {
-    const found = ofKind(ledgers[missionId] ?? [], 'wait.decided').filter((entry) => entry.waitId === waitId);
+    const its = (kind) => ofKind(ledgers[missionId] ?? [], kind).filter((entry) => entry.waitId === waitId);
+    // A cancel may withdraw a wait before a worker has checked its edit.
+    const overtaken = its('wait.settled')[0]?.status === 'withdrawn' && its('wait.decided').length === 0;
+    const found = its(overtaken ? 'wait.edited' : 'wait.decided');
     const isOurs = (entry) => Object.keys(request).every((field) => isDeepStrictEqual(entry[field], request[field]));
     if (found.length !== 1 || !isOurs(found[0])) yield `the ledger of ${missionId} lacks the one decision on ${waitId}`;
   }

@@ -22,7 +22,7 @@ export function waitsCommands(program: Command): void {
   listing(waits, 'list waits, newest first')
     .option('--status <status>', 'only those with this status, or "all"', 'open')
     .option('--mission <id>', 'only those of this mission')
-    .option('--mine', 'only those that you own')
+    .option('--mine', 'only those that you own, in person or as a delegate')
     .option('--owner <owner>', 'only those of this owner: user:ID or role:NAME')
     .option('--overdue', 'only those that are past their deadline, reminded or escalated')
     .action(async ({ json, status, mission, ...filter }: ListOptions & { status: string; mission?: string }) => {
@@ -55,8 +55,9 @@ export function waitsCommands(program: Command): void {
 
   command(waits, 'reassign <id> <owners...>', 'give it other owners: user:ID, role:NAME or manager')
     .requiredOption('--reason <text>', 'recorded with the change')
-    .action(async (id: string, owners: string[], options: OutputOptions & { reason: string }) => {
-      const wait = await (await connect()).waits.reassign(id, { owners, reason: options.reason });
+    .option('--need <entry>', 'under "require: each": the entry of the rule that they take over, such as manager')
+    .action(async (id: string, owners: string[], options: OutputOptions & { reason: string; need?: string }) => {
+      const wait = await (await connect()).waits.reassign(id, { owners, reason: options.reason, need: options.need });
       for (const line of describeUnheld(wait)) note(line);
       print(options, wait, () => describeWait(wait));
     });

@@ -52,3 +52,11 @@ export function folded(text: string): string {
     .replace(/[\u0300-\u036f]/g, '')
     .replace(/[ßæœøłđðþıς]/g, (letter) => PLAIN[letter] ?? letter);
 }
+
+/** Characters that reorder or hide in text. The joiners are left alone, since scripts and emoji need them. */
+const DECEPTIVE = /[\p{Bidi_Control}\u200b\u2060-\u2064\ufeff]/gu;
+
+/** Shows those characters as escapes, so that what a reader sees is what is stored. JSON stays the same JSON. */
+export function visible(text: string): string {
+  return text.replace(DECEPTIVE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}

@@ -47,11 +47,14 @@ export function nameOf({ subject, name }: Pick<Caller, 'subject' | 'name'>): str
 /** One person or everyone with a role. */
 export const Principal = Name.regex(/^(user|role):./, 'must read user:ID or role:NAME');
 
-export function principalsOf(caller: Caller): string[] {
+/** Someone whom principals may name. */
+export type Holder = Pick<Caller, 'subject' | 'roles' | 'name'>;
+
+export function principalsOf(caller: Holder): string[] {
   return [`user:${caller.subject}`, ...caller.roles.map((role) => `role:${role}`)];
 }
 
-export function isAmong(caller: Caller, principals: readonly string[]): boolean {
+export function isAmong(caller: Holder, principals: readonly string[]): boolean {
   return principalsOf(caller).some((principal) => principals.includes(principal));
 }
 

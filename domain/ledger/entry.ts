@@ -1,4 +1,5 @@
 import type { Failure } from '../base/failure.ts';
+import type { FieldError } from '../base/problem.ts';
 import type { Budget, Usage } from '../budget/budget.ts';
 import type { FileRef } from '../files/file.ts';
 import type { Actor, Caller, Names } from '../identity/identity.ts';
@@ -19,7 +20,7 @@ import type { ThreadContext } from '../threads/thread.ts';
 import type { Grant } from '../tools/grant.ts';
 import type { ToolSpec } from '../tools/tool.ts';
 import type { BlockCause } from '../waits/block.ts';
-import type { Decision, SettledStatus, WaitSummary, WaitTerms } from '../waits/wait.ts';
+import type { Counted, Decision, Need, SettledStatus, WaitSummary, WaitTerms } from '../waits/wait.ts';
 import type { ViewChange } from './branch.ts';
 
 /** The step that an entry belongs to, and a digest of what the agent asked of it. */
@@ -119,6 +120,8 @@ interface Bodies {
     Metered & {
       input: unknown;
       editedInput?: unknown;
+      /** What was approved and run, where the tool's defaults or transforms made that differ. */
+      approvedInput?: unknown;
       approvedBy?: string[];
       startedAt?: string;
       queued?: TimeQueued;
@@ -168,11 +171,23 @@ interface Bodies {
   /** `from` has the owners as the agent named them, before they were resolved. */
   'wait.opened': { waitId: string; from?: string[]; terms: WaitTerms; summary?: WaitSummary } & Partial<StepRef>;
   'wait.decided': { waitId: string; names?: Names } & Decision;
+  /** An edit for a worker to check against the tool's own schema. It then becomes a `wait.decided` or a `wait.refused`. */
+  'wait.edited': { waitId: string; names?: Names } & Decision;
+  'wait.refused': { waitId: string; by: string; errors: FieldError[] };
   'wait.reminded': { waitId: string; nextAt?: string };
   'wait.escalated': { waitId: string; added: string[]; owners: string[]; names?: Names };
-  /** `byOwner` says that `by` was one of its owners until then. */
-  'wait.reassigned': { waitId: string; owners: string[]; reason: string; names?: Names; byOwner?: true } & Actor;
-  'wait.settled': { waitId: string; status: SettledStatus };
+  /** `byOwner` says that `by` was one of its owners until then. With `left`, Godwit did it because those people left. */
+  'wait.reassigned': {
+    waitId: string;
+    owners: string[];
+    needs?: Need[];
+    reason: string;
+    names?: Names;
+    byOwner?: true;
+    left?: string[];
+  } & Actor;
+  /** `counted` says for whom, and for which need, each approval counted in the end. */
+  'wait.settled': { waitId: string; status: SettledStatus; counted?: Counted[] };
 
   /** An event that nothing awaited yet, or with `labels`, those that a person added. */
   event: { name: string; value: unknown; principals: string[]; labels?: Record<string, string> } & Actor;

@@ -62,6 +62,8 @@ const KINDS = {
 
   'wait.opened': { role: 'wait', key: none, wakes: false, resumes: false, announced: true, traced: true },
   'wait.decided': { role: 'wait', key: none, wakes: false, resumes: false, announced: false, traced: false },
+  'wait.edited': { role: 'wait', key: none, wakes: true, resumes: false, announced: false, traced: false },
+  'wait.refused': { role: 'wait', key: none, wakes: false, resumes: false, announced: false, traced: false },
   'wait.reminded': { role: 'wait', key: none, wakes: false, resumes: false, announced: true, traced: false },
   'wait.escalated': { role: 'wait', key: none, wakes: false, resumes: false, announced: true, traced: false },
   'wait.reassigned': { role: 'wait', key: none, wakes: true, resumes: false, announced: true, traced: false },

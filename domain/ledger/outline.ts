@@ -4,7 +4,20 @@ import { MAX_MESSAGE } from '../threads/thread.ts';
 import type { Entry } from './entry.ts';
 
 /** The fields that hold the values of users, agents and tools, which may be of any size. */
-const VALUES = ['input', 'editedInput', 'result', 'value', 'state', 'native', 'text', 'calls', 'thread', 'summary'];
+const VALUES = [
+  'input',
+  'editedInput',
+  'approvedInput',
+  'asked',
+  'result',
+  'value',
+  'state',
+  'native',
+  'text',
+  'calls',
+  'thread',
+  'summary',
+];
 const KEPT_BYTES = 8000;
 const EXCERPT_LENGTH = 2000;
 
@@ -15,7 +28,7 @@ export function outline<Given extends Entry>(entry: Given): Given {
   if (short.kind !== 'wait.opened') return short;
   const { call, reason } = short.terms;
   const terms = { ...shorten(short.terms, ['data']), reason: clip(reason, MAX_MESSAGE) };
-  return { ...short, terms: call ? { ...terms, call: shorten(call, ['input']) } : terms };
+  return { ...short, terms: call ? { ...terms, call: shorten(call, ['input', 'asked']) } : terms };
 }
 
 function shorten<Holder extends object>(holder: Holder, fields: string[]): Holder {

@@ -1,4 +1,5 @@
 import type { BlockAnswer } from '../waits/block.ts';
+import { isMet } from '../waits/tally.ts';
 import type { Wait } from '../waits/wait.ts';
 import type { EntryOf, Outcome } from './entry.ts';
 import type { KindOf } from './kinds.ts';
@@ -67,8 +68,11 @@ export function afterBlock(history: StepHistory, answer: BlockAnswer & { by: str
 /** For the step's own wait, such as its approval. `wait` already includes the entry. */
 export function afterWaitEntry(wait: Wait, entry: EntryOf<KindOf<'wait'>>): Change {
   if (entry.kind === 'wait.opened') return { settledWait: undefined, assigned: undefined, askedOf: entry.from };
-  if (entry.kind === 'wait.decided' && entry.input !== undefined) return { edit: { input: entry.input } };
-  return entry.kind === 'wait.settled' ? { settledWait: wait } : {};
+  if (entry.kind === 'wait.decided' && entry.input !== undefined)
+    return { edit: { input: entry.asked ?? entry.input } };
+  // During a rollout, an earlier release may approve a wait whose needs it cannot read. The step then asks again.
+  const stands = wait.status !== 'approved' || !wait.needs || isMet(wait);
+  return entry.kind === 'wait.settled' && stands ? { settledWait: wait } : {};
 }
 
 /** Appended to a stale call's id to make the id of its repeat, so that each stale call has one successor. */

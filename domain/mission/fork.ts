@@ -1,6 +1,7 @@
 import type { Entry } from '../ledger/entry.ts';
 import { isOutcome, OUTCOME_KINDS } from '../ledger/kinds.ts';
 import { outline } from '../ledger/outline.ts';
+import type { InheritedPart } from '../waits/parts.ts';
 import { undoneSteps } from './compensation.ts';
 
 /** Where a mission was forked from. A fork's children have one too: they reuse nothing, but may repeat an effect. */
@@ -11,6 +12,8 @@ export interface Fork {
   /** The requested position. The original's corrections up to it apply even if reuse ends earlier. */
   asked?: number;
   otherInput?: true;
+  /** Who wrote, corrected or approved what the fork begins with. Pinned, since the original may expire first. */
+  parts?: InheritedPart[];
   by?: string;
   via?: string;
   reason?: string;
@@ -29,8 +32,8 @@ export const FORK_KINDS = [...OUTCOME_KINDS, 'undoing', 'ended'] as const;
 /** All that `defaultPosition` and `reusableUpTo` read of an entry: about 150 bytes, since a ledger may have millions. */
 export function forkOutline(entry: Entry): Entry {
   if (!isOutcome(entry)) return outline(entry);
-  const { seq, kind, step, error, of, detached, async } = entry as Entry & Record<string, never>;
-  return { seq, kind, step, error, of, detached, async } as unknown as Entry;
+  const { seq, kind, step, error, of, detached, async, origin } = entry as Entry & Record<string, never>;
+  return { seq, kind, step, error, of, detached, async, origin } as unknown as Entry;
 }
 
 /** The default fork position: the whole ledger, or for a failed mission the entry before the step that failed. */

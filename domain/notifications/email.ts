@@ -1,7 +1,7 @@
-import { clip } from '../base/text.ts';
+import { clip, visible } from '../base/text.ts';
 import { describeFile } from '../files/file.ts';
 import { refsIn, showFiles } from '../files/references.ts';
-import { describeOwners, describeTime, nameIn } from '../waits/describe.ts';
+import { describeBar, describeNeed, describeOwners, describeTime, nameIn } from '../waits/describe.ts';
 import { approvers, type Wait } from '../waits/wait.ts';
 import type { Notification } from './notification.ts';
 
@@ -12,6 +12,7 @@ export interface Email {
 
 const MAX_LINE = 200;
 const MAX_FILES = 20;
+const MAX_BARS = 10;
 const MAX_QUOTE = 10_000;
 const LINE_BREAK = /\r\n|[\n\r\u0085\u2028\u2029]/;
 
@@ -25,8 +26,11 @@ const NEEDED: Record<Wait['kind'], string> = {
   callback: 'A result is awaited',
 };
 
-/** Renders a notification as plain-text mail. `requester` is the requester's display name. */
-export function composeEmail(notification: Notification, requester: string): Email {
+/**
+ * Renders a notification as plain-text mail. `requester` is the requester's display name, and `standsInFor` has those
+ * of the owners whose delegate the reader is.
+ */
+export function composeEmail(notification: Notification, requester: string, standsInFor: string[] = []): Email {
   const { agent, missionId, threadId, status, text, url, wait, warning } = notification;
   const footer = `Mission: ${missionId}\nThread: ${line(threadId)}\nThis mail was sent by Godwit. A reply to it is not read.`;
   if (warning) {
@@ -48,6 +52,7 @@ export function composeEmail(notification: Notification, requester: string): Ema
     subject: line(`${prefix}${NEEDED[wait.kind]}: ${wait.label}, for ${requester}`),
     text: join([
       preface,
+      standsInFor[0] && `You are asked as the delegate of ${line(standsInFor.join(' and '))}.`,
       `The agent ${agent}, working for ${line(requester)}, ${line(askOf(wait))}.`,
       `Why:\n${quote(wait.reason)}`,
       ...detailsOf(wait),
@@ -96,10 +101,14 @@ function filesOf(value: unknown): string | undefined {
 }
 
 function termsOf(wait: Wait): string {
-  const { owners, quorum = 1, deadline, escalate, onTimeout } = wait;
+  const { owners, needs, barred = [], quorum = 1, deadline, escalate, onTimeout } = wait;
   const expiry = onTimeout === 'fail' ? 'the mission fails' : `the agent is told that it got no ${wait.kind}`;
   return [
-    `Asked of: ${line(describeOwners(wait, owners))}`,
+    needs ? 'It needs a different person for each of these:' : `Asked of: ${line(describeOwners(wait, owners))}`,
+    ...(needs ?? []).map((need) => `  - ${line(describeNeed(wait, need))}`),
+    ...barred
+      .slice(0, MAX_BARS)
+      .map((bar) => line(`${nameIn(wait, bar.subject)} ${describeBar(bar)}, and so may not approve.`)),
     quorum > 1 && `It needs ${quorum} approvals, and has ${approvers(wait).length}.`,
     escalate &&
       `If it is still open at ${describeTime(escalate.at)}, it also goes to ${line(describeOwners(wait, escalate.to))}.`,
@@ -141,5 +150,5 @@ export function line(text: string): string {
 }
 
 function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\t]|\p{Cs}/gu, '\uFFFD');
+  return visible(text).replace(/[^\P{Cc}\t]|\p{Cs}/gu, '\uFFFD');
 }

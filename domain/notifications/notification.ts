@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clip } from '../base/text.ts';
+import { clip, visible } from '../base/text.ts';
 import { describeFile, MAX_FILES } from '../files/file.ts';
 import { refsIn } from '../files/references.ts';
 import type { Entry, EntryOf } from '../ledger/entry.ts';
@@ -7,9 +7,10 @@ import { hasTrait, playsRole } from '../ledger/kinds.ts';
 import { type CapWarning, describeUse } from '../limits/cap.ts';
 import type { MissionStatus } from '../mission/mission.ts';
 import { outcomeText } from '../threads/thread.ts';
-import { isBarred } from '../waits/decision.ts';
-import { describeTerms, describeTime, nameIn } from '../waits/describe.ts';
-import { approvers, isSleep, type Wait } from '../waits/wait.ts';
+import { describeApprover, describeTerms, describeTime } from '../waits/describe.ts';
+import { isBarred } from '../waits/eligibility.ts';
+import { tally } from '../waits/tally.ts';
+import { isSleep, type Wait } from '../waits/wait.ts';
 import { missionPage, overviewPage, waitPage } from './portal-links.ts';
 
 export const NotificationType = z.enum([
@@ -71,9 +72,11 @@ export function linked(notification: Notification, publicUrl: string | undefined
   };
 }
 
-/** Whether this person can still decide the wait: they are not barred, and have not already approved. */
+/** Whether this person can still decide the wait: they are not barred, and have not approved in person or by a delegate. */
 export function isAskedOf(wait: Wait, subject: string): boolean {
-  return !isBarred(wait, subject) && !approvers(wait).includes(subject);
+  return (
+    !isBarred(wait, subject) && !tally(wait).some(({ by, onBehalfOf }) => by === subject || onBehalfOf === subject)
+  );
 }
 
 type News = Pick<
@@ -136,10 +139,10 @@ function describeSettled(wait: Wait): string {
   const { label, status, decisions } = wait;
   if (status === 'expired' || status === 'withdrawn')
     return `${label} ${status === 'expired' ? status : `was ${status}`}.`;
-  const { by, comment } = decisions.at(-1) ?? {};
-  const deciders = status === 'approved' ? approvers(wait) : by ? [by] : [];
-  const who = deciders.map((subject) => nameIn(wait, subject)).join(', ');
-  return `${label} was ${status}${who ? ` by ${who}` : ''}${comment ? `: ${comment}` : '.'}`;
+  const { comment } = decisions.at(-1) ?? {};
+  const deciders = status === 'approved' ? tally(wait) : decisions.slice(-1);
+  const who = deciders.map((decider) => describeApprover(wait, decider)).join(', ');
+  return visible(`${label} was ${status}${who ? ` by ${who}` : ''}${comment ? `: ${comment}` : '.'}`);
 }
 
 function onlyPerson([owner, ...others]: string[]): string | undefined {

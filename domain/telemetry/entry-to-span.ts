@@ -65,7 +65,7 @@ function spanByKind(trace: Trace, entry: Traced, { keyed, waits, instructions }:
       const { step: key, name, startedAt: start, input, editedInput = input, result: output, error } = entry;
       const type = RETRIEVERS.includes(name) ? 'retriever' : 'tool';
       const metadata = { edited: 'editedInput' in entry || undefined, async: entry.async };
-      return { key, name, type, start, input: editedInput, output, error, metadata };
+      return { key, name, type, start, input: entry.approvedInput ?? editedInput, output, error, metadata };
     }
     case 'failure':
       return failureSpan(entry);

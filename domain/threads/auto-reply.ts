@@ -1,16 +1,18 @@
 import { isRecord, parseJson } from '../base/json.ts';
 import { clip } from '../base/text.ts';
-import { type Caller, isAmong } from '../identity/identity.ts';
+import type { Caller } from '../identity/identity.ts';
+import type { Decider } from '../waits/delegation.ts';
 import { describeTerms } from '../waits/describe.ts';
+import { mayDecide, whyNotApprove } from '../waits/eligibility.ts';
 import { approvers, isPastDeadline, type Wait } from '../waits/wait.ts';
 import { readFeatures } from './message-features.ts';
 import { describeWanted } from './parse-answer.ts';
-import { isApprover, type MissionCandidate } from './routing.ts';
+import type { MissionCandidate } from './routing.ts';
 import { textOf } from './thread.ts';
 
 /** The recipient of a reply, and the current time. */
 export interface Audience {
-  sender: Caller;
+  sender: Caller & Decider;
   now: number;
 }
 
@@ -83,12 +85,12 @@ function describeWait(wait: Wait, { sender, now }: Audience): string {
 }
 
 function adviseOn(wait: Wait, { sender, now }: Audience): string | undefined {
-  if (!isAmong(sender, wait.owners) || isPastDeadline(wait, now)) return undefined;
+  if (!mayDecide(wait, sender) || isPastDeadline(wait, now)) return undefined;
   if (wait.kind === 'answer') return `Please answer ${quote(wait.label)} with ${describeWanted(wait.schema)}.`;
   const decide = (verb: string) =>
     `A message cannot decide this. Use "godwit waits ${verb} ${wait.id}", or POST /v1/waits/${wait.id}/decision.`;
   if (wait.kind === 'blocked') return decide('answer');
-  return isApprover(wait, sender) && !approvers(wait).includes(sender.subject) ? decide('approve') : undefined;
+  return wait.kind === 'approval' && !whyNotApprove(wait, sender) ? decide('approve') : undefined;
 }
 
 /** Renders a JSON request, which is how an input of several fields arrives, as "name: value" pairs. */

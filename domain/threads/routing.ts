@@ -1,9 +1,10 @@
 import { violations } from '../base/schema.ts';
 import { takesFiles } from '../files/fields.ts';
 import type { FileRef } from '../files/file.ts';
-import { type Caller, isAmong } from '../identity/identity.ts';
+import type { Caller } from '../identity/identity.ts';
 import type { MissionStatus } from '../mission/mission.ts';
-import { isBarred } from '../waits/decision.ts';
+import type { Decider } from '../waits/delegation.ts';
+import { isBarred, mayDecide } from '../waits/eligibility.ts';
 import { isPastDeadline, type Wait } from '../waits/wait.ts';
 import { type MessageFeatures, plainWords, readFeatures } from './message-features.ts';
 import { readAnswer, takesAnyText } from './parse-answer.ts';
@@ -24,7 +25,7 @@ export interface MissionCandidate {
 }
 
 export interface Situation {
-  sender: Caller;
+  sender: Caller & Decider;
   /** The missions on the message's thread if it names one, else the sender's. Newest first. */
   missions: MissionCandidate[];
   now: number;
@@ -102,7 +103,7 @@ export function findFileAnswer(files: FileRef[], mission: MissionCandidate, situ
 }
 
 export function questionsFor({ waits }: MissionCandidate, { sender, now }: Omit<Situation, 'missions'>): Wait[] {
-  return waits.filter((wait) => wait.kind === 'answer' && isAmong(sender, wait.owners) && !isPastDeadline(wait, now));
+  return waits.filter((wait) => wait.kind === 'answer' && mayDecide(wait, sender) && !isPastDeadline(wait, now));
 }
 
 /** Parses a reply to "which one?": a position in the list, counted from 1, or `new` for none of them. */
@@ -150,8 +151,8 @@ function matchMissions(
   );
 }
 
-export function isApprover(wait: Wait, sender: Caller): boolean {
-  return wait.kind === 'approval' && isAmong(sender, wait.owners) && !isBarred(wait, sender.subject);
+function isApprover(wait: Wait, sender: Decider): boolean {
+  return wait.kind === 'approval' && mayDecide(wait, sender) && !isBarred(wait, sender.subject);
 }
 
 function expectsAnswer(

@@ -59,6 +59,9 @@ export interface Block extends Pick<WaitTerms, 'reason' | 'call' | 'data' | 'err
 export function answersTo({ label, call }: Pick<WaitTerms, 'label' | 'call'>): z.ZodType<BlockAnswer> {
   const goOn = label === 'budget_spent' ? ANSWERS.raiseBudget : ANSWERS.retry;
   const others = [...(call ? [ANSWERS.outcome] : []), ...(label === 'owner_unknown' ? [ANSWERS.assign] : [])];
+  // The first answer is the one that forms and commands offer first. Here a retry may repeat an effect.
+  if (call && (label === 'outcome_unknown' || label === 'effect_repeats'))
+    return z.discriminatedUnion('action', [ANSWERS.outcome, ANSWERS.giveUp, goOn]);
   return z.discriminatedUnion('action', [goOn, ANSWERS.giveUp, ...others]);
 }
 

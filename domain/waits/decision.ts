@@ -1,14 +1,25 @@
 import { clock } from '../base/clock.ts';
-import { fingerprint } from '../base/json.ts';
 import { fieldErrors, Problem } from '../base/problem.ts';
 import { violations } from '../base/schema.ts';
 import { safeParseEarly } from '../base/size.ts';
 import { actorOf, type Caller, hasRole, isAmong, namesOf } from '../identity/identity.ts';
 import type { Draft } from '../ledger/entry.ts';
+import { isSame } from './approved-input.ts';
 import { answersTo } from './block.ts';
-import { describeOwners, describeTime, nameIn } from './describe.ts';
+import type { Decider } from './delegation.ts';
+import { describeTime, nameIn } from './describe.ts';
 import {
-  approvers,
+  capacitiesOf,
+  countedApprovals,
+  isBarred,
+  standsInFor,
+  whyBarred,
+  whyNotDecide,
+  whyRedundant,
+} from './eligibility.ts';
+import { place } from './tally.ts';
+import {
+  type Counted,
   type Decision,
   type DecisionRequest,
   isPastDeadline,
@@ -30,22 +41,25 @@ const DECISIONS: Record<Wait['kind'], DecisionRequest['decision'][]> = {
 };
 
 /** The entries that a decision adds to the ledger. Throws a `Problem` if it cannot be taken. */
-export function decide(wait: Wait, caller: Caller, request: DecisionRequest): Draft[] {
-  if (!isAmong(caller, wait.owners)) {
-    const owners = describeOwners(wait, wait.owners) || 'it has none';
-    throw new Problem('forbidden', `Only an owner may decide this wait: ${owners}.`);
-  }
+export function decide(wait: Wait, caller: Caller & Decider, request: DecisionRequest): Draft[] {
+  const outsider = whyNotDecide(wait, caller);
+  if (outsider) throw new Problem('forbidden', outsider);
   assertOpen(wait);
   assertFits(wait, request);
   const { input, ...rest } = request;
-  const decision = { ...rest, revision: wait.revision, ...signature(caller) };
-  if (request.decision === 'approve') return approve(wait, decision, input);
+  const decision = { ...rest, revision: wait.revision, ...signature(wait, caller) };
+  if (request.decision === 'approve') return approve(wait, caller, decision, input);
   if (request.decision === 'reject') return settle(wait, decision, 'rejected');
   return wait.kind === 'blocked' ? answerBlock(wait, decision) : answer(wait, decision);
 }
 
-export function signature(caller: Caller) {
-  return { ...actorOf(caller), names: namesOf(caller) };
+/** Who decides, and for whom if they are only a delegate. */
+export function signature(wait: Wait, caller: Caller & Decider) {
+  const owners = standsInFor(wait, caller);
+  const onBehalfOf = isAmong(caller, wait.owners) ? undefined : owners[0]?.subject;
+  const known = [caller, ...owners].map(namesOf).filter(Boolean);
+  const names: Wait['names'] = known.length > 0 ? Object.assign({}, ...known) : undefined;
+  return { ...actorOf(caller), ...(onBehalfOf && { onBehalfOf }), names };
 }
 
 /** A wait is closed once its deadline passes, even if no worker has recorded the expiry yet. */
@@ -78,25 +92,6 @@ export function assertMayReassign(wait: Wait, caller: Caller): void {
     throw new Problem('conflict', `A ${wait.kind} wait cannot be reassigned.`);
 }
 
-/** Why these owners could never reach the quorum, or undefined. A role always could, since it may gain members. */
-export function whyUndecidable(
-  terms: Pick<Wait, 'kind' | 'owners' | 'quorum' | 'requester' | 'allowRequester'>,
-): string | undefined {
-  const { kind, owners, quorum = 1 } = terms;
-  if (kind !== 'approval' || owners.some((owner) => owner.startsWith('role:'))) return undefined;
-  const able = owners.filter((owner) => !isBarred(terms, owner.slice('user:'.length)));
-  if (able.length >= quorum) return undefined;
-  return `It needs ${quorum} of ${owners.join(', ')}${able.length < owners.length ? ', not counting the requester' : ''}.`;
-}
-
-/** A requester may not approve their own request, unless its rule says so. */
-export function isBarred(
-  { kind, requester, allowRequester }: Pick<Wait, 'kind' | 'requester' | 'allowRequester'>,
-  subject: string,
-) {
-  return kind === 'approval' && subject === requester && !allowRequester;
-}
-
 function assertFits(wait: Wait, { decision, revision = 1, ...request }: DecisionRequest): void {
   const allowed = DECISIONS[wait.kind];
   if (!allowed.includes(decision)) {
@@ -117,17 +112,24 @@ function assertFits(wait: Wait, { decision, revision = 1, ...request }: Decision
   }
 }
 
-function approve(wait: Wait, decision: Signed, input: unknown): Draft[] {
-  if (isBarred(wait, decision.by)) throw new Problem('forbidden', 'A requester cannot approve their own request.');
-  const edits = input !== undefined && fingerprint(input) !== fingerprint(wait.call?.input);
+function approve(wait: Wait, caller: Decider, signed: Signed, input: unknown): Draft[] {
+  const { id: waitId, call, pendingEdit, quorum = 1 } = wait;
+  const bar = whyBarred(wait, caller);
+  if (bar) throw new Problem('forbidden', bar);
+  if (pendingEdit)
+    throw new Problem('conflict', `An edit by ${nameIn(wait, pendingEdit.by)} is waiting for a worker to check it.`);
+  const edits = input !== undefined && !isSame(input, call?.input) && !isSame(input, call?.asked);
   const errors = edits ? violations(wait.schema ?? {}, input, 'input', { exact: true }) : [];
   if (errors.length > 0) throw Problem.invalid(errors);
 
-  const earlier = edits ? [] : approvers(wait);
-  if (earlier.includes(decision.by))
-    throw new Problem('conflict', 'You have approved this already. It needs someone else.');
+  const capacities = capacitiesOf(wait, caller);
+  const counted = place(wait, [...(edits ? [] : countedApprovals(wait)), { by: signed.by, capacities }]);
+  if (!counted) throw new Problem('conflict', whyRedundant(wait, caller) ?? 'This approval would not count.');
+  const inPerson = !wait.needs && capacities.every(({ subject }) => subject === signed.by);
+  const decision = inPerson ? signed : { ...signed, onBehalfOf: counted.at(-1)?.onBehalfOf, capacities };
+  if (edits && wait.parsed) return [{ kind: 'wait.edited', waitId, ...decision, input }];
   const recorded = edits ? { ...decision, input, revision: wait.revision + 1 } : decision;
-  return settle(wait, recorded, earlier.length + 1 >= (wait.quorum ?? 1) ? 'approved' : undefined);
+  return settle(wait, recorded, counted.length >= quorum ? 'approved' : undefined, counted);
 }
 
 function answerBlock(wait: Wait, decision: Signed): Draft[] {
@@ -136,9 +138,11 @@ function answerBlock(wait: Wait, decision: Signed): Draft[] {
   return settle(wait, { ...decision, value: data }, 'answered');
 }
 
-function settle({ id: waitId }: Wait, decision: Signed, status: SettledStatus | undefined): Draft[] {
+export function settle(wait: Wait, decision: Signed, status: SettledStatus | undefined, all: Counted[] = []): Draft[] {
+  const { id: waitId, needs } = wait;
   const decided: Draft = { kind: 'wait.decided', waitId, ...decision };
-  return status ? [decided, { kind: 'wait.settled', waitId, status }] : [decided];
+  const counted = needs || all.some(({ onBehalfOf }) => onBehalfOf) ? all : [];
+  return status ? [decided, { kind: 'wait.settled', waitId, status, ...(counted[0] && { counted }) }] : [decided];
 }
 
 function invalid(field: string, message: string): Problem {

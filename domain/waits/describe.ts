@@ -1,4 +1,5 @@
-import type { WaitTerms } from './wait.ts';
+import { visible } from '../base/text.ts';
+import type { Bar, Counted, Need, WaitTerms } from './wait.ts';
 
 type Named = Pick<WaitTerms, 'names'>;
 
@@ -16,6 +17,31 @@ export function describeOwners(wait: Named, owners: string[]): string {
   return words.join(' or ');
 }
 
+/** Who has yet to approve. */
+export function describeNeeded(wait: Pick<WaitTerms, 'names' | 'needs' | 'owners'>): string {
+  const unmet = wait.needs?.filter(({ metBy }) => !metBy) ?? [];
+  return (unmet.length > 0 ? unmet : [wait]).map(({ owners }) => describeOwners(wait, owners)).join(', and ');
+}
+
+export function describeNeed(wait: Named, { owners, metBy }: Need): string {
+  const who = describeOwners(wait, owners) || 'someone who has left';
+  return `${who}: ${metBy ? `approved by ${describeApprover(wait, metBy)}` : 'still needed'}`;
+}
+
+export function describeApprover(wait: Named, { by, onBehalfOf }: Counted): string {
+  return nameIn(wait, by) + (onBehalfOf ? ` for ${nameIn(wait, onBehalfOf)}` : '');
+}
+
+/** What someone did, to follow "who" or "you". */
+export function describeBar({ did, label }: Bar): string {
+  return {
+    asked: 'asked for it',
+    forked: 'changed its input in a fork',
+    corrected: 'corrected a fact of its mission',
+    approved: `approved ${label}`,
+  }[did];
+}
+
 /** To the minute, and in UTC, since the reader's zone is not known. */
 export function describeTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC`;
@@ -23,8 +49,8 @@ export function describeTime(iso: string): string {
 
 /** One sentence: who is awaited, until when, and why. */
 export function describeTerms(terms: WaitTerms): string {
-  const { kind, label, owners, deadline, reason } = terms;
-  const who = describeOwners(terms, owners);
+  const { kind, label, deadline, reason } = terms;
+  const who = describeNeeded(terms);
   const until = deadline ? ` until ${describeTime(deadline)}` : '';
   const awaited = {
     approval: `approval of ${label} by ${who}`,
@@ -35,5 +61,5 @@ export function describeTerms(terms: WaitTerms): string {
     callback: `${label} to call back`,
     blocked: `an operator (${label})`,
   }[kind];
-  return `Waiting for ${awaited}${until}: ${reason}`;
+  return visible(`Waiting for ${awaited}${until}: ${reason}`);
 }

@@ -25,12 +25,23 @@ export const ApprovalRule = WaitRule.extend({
   /** How many different people must approve. One rejection is enough to refuse. */
   quorum: z.number().int().min(1).default(1),
   allowRequester: z.boolean().default(false),
+  // These two have no default, which would change the hash of every manifest with an approval.
+  /** A different person must approve for each entry of `from`. */
+  require: z.literal('each').optional(),
+  /** Whoever approved an earlier wait with one of these labels, or with `true` any earlier wait, may not approve. */
+  excludeApproversOf: z
+    .union(
+      [z.literal(true), z.array(Name).min(1).max(100), Name.transform((label) => [label])],
+      'must be true or labels',
+    )
+    .optional(),
 });
 export type ApprovalRule = z.infer<typeof ApprovalRule>;
 
 /** A wait as the agent requests it. */
 export type WaitAsk = z.infer<typeof WaitRule> &
-  Pick<WaitTerms, 'kind' | 'label' | 'schema' | 'call' | 'of' | 'data' | 'quorum' | 'allowRequester'> & {
+  Pick<WaitTerms, 'kind' | 'label' | 'schema' | 'call' | 'of' | 'data' | 'parsed'> &
+  Partial<Omit<ApprovalRule, keyof z.infer<typeof WaitRule>>> & {
     /** For a message wait: the ledger position up to which the agent has read its messages. */
     readTo?: number;
   };

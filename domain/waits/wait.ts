@@ -4,10 +4,33 @@ import { Name } from '../base/text.ts';
 import type { Draft, EntryOf } from '../ledger/entry.ts';
 import type { KindOf } from '../ledger/kinds.ts';
 import { Owners } from './rule.ts';
+import { approvalsOf, needsOf } from './tally.ts';
 
 export const WaitStatus = z.enum(['open', 'approved', 'rejected', 'answered', 'expired', 'withdrawn']);
 export type WaitStatus = z.infer<typeof WaitStatus>;
 export type SettledStatus = Exclude<WaitStatus, 'open'>;
+
+/** Who approved, and for whom if as a delegate. */
+const Approver = z.object({ by: z.string(), onBehalfOf: z.string().optional() });
+/** An approval that counts, with the index of the need that it meets. */
+export type Counted = z.infer<typeof Approver> & { need?: number };
+
+const Need = z.object({
+  from: z.string().describe('The entry of the rule, as written.'),
+  owners: z.array(z.string()),
+  metBy: Approver.optional(),
+});
+export type Need = z.infer<typeof Need>;
+
+const Bar = z.object({
+  subject: z.string(),
+  did: z.enum(['asked', 'forked', 'corrected', 'approved']),
+  label: z.string().optional().describe('Of the wait that they approved.'),
+});
+export type Bar = z.infer<typeof Bar>;
+
+const Capacity = z.object({ subject: z.string(), needs: z.array(z.number()) });
+export type Capacity = z.infer<typeof Capacity>;
 
 /** What a wait is opened with. Owners are `user:ID` or `role:NAME`, and times are absolute. */
 export const WaitTerms = z.object({
@@ -24,6 +47,9 @@ export const WaitTerms = z.object({
   onTimeout: z.enum(['reject', 'fail']).optional(),
   quorum: z.number().optional(),
   allowRequester: z.boolean().optional(),
+  needs: z.array(Need).optional().describe('Under `require: each`: a different person must approve for each.'),
+  excludeApproversOf: z.union([z.literal(true), z.array(z.string())]).optional(),
+  barred: z.array(Bar).optional().describe('Who may not approve, besides the requester, and what they did.'),
   remind: z
     .object({ at: z.string(), every: z.string(), sent: z.number(), calendar: z.string().optional() })
     .optional()
@@ -33,7 +59,15 @@ export const WaitTerms = z.object({
     .optional()
     .describe('Until it has happened.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('Of the answer, or of an edit to the call.'),
-  call: z.object({ tool: z.string(), input: z.unknown(), idempotencyKey: z.string().optional() }).optional(),
+  call: z
+    .object({
+      tool: z.string(),
+      input: z.unknown(),
+      asked: z.unknown().optional().describe('The input before defaults and transforms, if it differs. Edit this one.'),
+      idempotencyKey: z.string().optional(),
+    })
+    .optional(),
+  parsed: z.boolean().optional().describe("The input is what the tool's own schema gave. A worker checks edits by it."),
   of: z.string().optional().describe('The async call that a callback is awaited for.'),
   data: z.unknown().optional().describe('What the owners are shown.'),
   anySender: z
@@ -57,11 +91,28 @@ export const DecisionRequest = z
   .meta({ id: 'DecisionRequest' });
 export type DecisionRequest = z.infer<typeof DecisionRequest>;
 
-export const Reassignment = z.strictObject({ owners: Owners, reason: Comment.min(1) }).meta({ id: 'Reassignment' });
+export const Reassignment = z
+  .strictObject({
+    owners: Owners,
+    reason: Comment.min(1),
+    need: Name.optional().describe('Under `require: each`: the `from` of the need that they take over.'),
+  })
+  .meta({ id: 'Reassignment' });
 export type Reassignment = z.input<typeof Reassignment>;
 
 /** A decision with an `input` is an edit: it starts a new revision, and counts as its first approval. */
-const Decision = DecisionRequest.extend({ revision: z.number(), by: z.string(), via: z.string().optional() });
+const Decision = DecisionRequest.extend({
+  revision: z.number(),
+  by: z.string(),
+  via: z.string().optional(),
+  onBehalfOf: z.string().optional().describe('The owner whose delegate they were.'),
+  capacities: z
+    .array(Capacity)
+    .optional()
+    .describe('Everyone for whom the approval could count, with the indexes of the needs that each fitted.'),
+  asked: z.unknown().optional().describe('The edit as it was typed, if defaults or transforms changed it.'),
+  unconfirmed: z.boolean().optional().describe('The edit is no approval, since it came out other than it was typed.'),
+});
 export type Decision = z.infer<typeof Decision>;
 
 /** What happened to a wait besides its decisions. Each is named after its ledger entry. */
@@ -78,6 +129,13 @@ const WaitEvent = z.discriminatedUnion('kind', [
     by: z.string(),
     owners: z.array(z.string()),
     reason: z.string(),
+    left: z.array(z.string()).optional().describe('Godwit did it, because these people have left.'),
+  }),
+  z.object({
+    kind: z.literal('wait.refused'),
+    at: z.string(),
+    by: z.string().describe("Whose edit the tool's schema refused."),
+    errors: z.array(z.object({ field: z.string(), message: z.string() })),
   }),
 ]);
 export type WaitEvent = z.infer<typeof WaitEvent>;
@@ -90,7 +148,21 @@ export const Wait = WaitTerms.extend({
   revision: z.number(),
   originalInput: z.unknown().optional().describe("The call's input as first asked, once it has been edited."),
   decisions: z.array(Decision.extend({ at: z.string() })),
-  history: z.array(WaitEvent).optional().describe('Its reminders, escalation and reassignments, oldest first.'),
+  pendingEdit: Decision.extend({ at: z.string() }).optional().describe('An edit that no worker has checked yet.'),
+  history: z
+    .array(WaitEvent)
+    .optional()
+    .describe('Reminders, escalation, reassignments and refused edits, oldest first.'),
+  you: z
+    .object({
+      subject: z.string(),
+      mayDecide: z.boolean(),
+      standsInFor: z.array(z.string()),
+      whyNot: z.string().optional().describe('Why the caller cannot approve it as it stands.'),
+    })
+    .optional()
+    .describe("Under `/v1/waits`, on an open wait whose `owners` and `requester` do not tell the caller's rights."),
+  shortfall: z.string().optional().describe('Under `/v1/waits`: why its present owners are too few to approve it.'),
   createdAt: z.string(),
   settledAt: z.string().optional(),
 }).meta({ id: 'Wait' });
@@ -100,9 +172,7 @@ export type Wait = z.infer<typeof Wait>;
 export const EarlierApproval = z
   .object({
     label: z.string(),
-    decisions: z.array(
-      z.object({ by: z.string(), at: z.string(), edited: z.boolean(), comment: z.string().optional() }),
-    ),
+    decisions: z.array(Approver.extend({ at: z.string(), edited: z.boolean(), comment: z.string().optional() })),
     sameCall: z.boolean().describe('It was for the same call, whose edit then needed other approvers.'),
     originalInput: z.unknown().optional().describe("With `sameCall`: the call's input before that edit."),
   })
@@ -112,7 +182,7 @@ export type EarlierApproval = z.infer<typeof EarlierApproval>;
 export const WaitFilter = z.object({
   missionId: Name.optional(),
   status: WaitStatus.optional(),
-  mine: z.stringbool().optional().describe('only the waits that the caller owns'),
+  mine: z.stringbool().optional().describe('only the waits that the caller owns, in person or as a delegate'),
   past: z.stringbool().optional().describe("only the caller's own that are settled, and those that they passed on"),
   owner: Name.optional().describe('only those of this owner: `user:ID` or `role:NAME`'),
   overdue: z.stringbool().optional().describe('only open ones that are past their deadline, reminded or escalated'),
@@ -138,6 +208,7 @@ export function foldWait(waits: Map<string, Wait>, missionId: string, entry: Ent
   const wait = entry.kind === 'wait.opened' ? opened(missionId, entry) : waits.get(entry.waitId);
   if (!wait) throw new Error(`Entry ${entry.seq} of mission ${missionId} is about a wait that was never opened.`);
   const next = { ...wait, ...change(wait, entry) };
+  if (next.needs) next.needs = needsOf(next);
   waits.set(next.id, next);
   return next;
 }
@@ -152,8 +223,8 @@ export function withdrawal(wait: Pick<Wait, 'id'>): Draft {
 }
 
 /** The people who have approved the current revision. */
-export function approvers({ decisions, revision }: Wait): string[] {
-  return decisions.filter((each) => each.decision === 'approve' && each.revision === revision).map(({ by }) => by);
+export function approvers(wait: Wait): string[] {
+  return approvalsOf(wait).map(({ by }) => by);
 }
 
 /** The wait's next deadline, reminder or escalation, in milliseconds since the epoch. */
@@ -178,9 +249,16 @@ function change(wait: Wait, entry: EntryOf<KindOf<'wait'>>): Partial<Wait> {
       return {};
     case 'wait.decided': {
       const { kind: _kind, seq: _seq, waitId: _waitId, names: _names, ...decision } = entry;
-      const { call, originalInput = call?.input } = wait;
-      const edit = call && 'input' in decision ? { call: { ...call, input: decision.input }, originalInput } : {};
+      const edit = 'input' in decision && edited(wait, decision);
       return { decisions: [...wait.decisions, decision], revision: decision.revision, ...edit, ...named(entry) };
+    }
+    case 'wait.edited': {
+      const { kind: _kind, seq: _seq, waitId: _waitId, names: _names, ...pendingEdit } = entry;
+      return { pendingEdit, ...named(entry) };
+    }
+    case 'wait.refused': {
+      const { kind, by, errors } = entry;
+      return { pendingEdit: undefined, history: [...history, { kind, at, by, errors }] };
     }
     case 'wait.reminded': {
       const last = history.at(-1);
@@ -193,15 +271,35 @@ function change(wait: Wait, entry: EntryOf<KindOf<'wait'>>): Partial<Wait> {
     }
     case 'wait.escalated': {
       const { kind, owners, added } = entry;
-      return { owners, escalate: undefined, history: [...history, { kind, at, added }], ...named(entry) };
+      const needs = wait.needs?.map((need) => ({ ...need, owners: [...new Set([...need.owners, ...added])] }));
+      return { owners, needs, escalate: undefined, history: [...history, { kind, at, added }], ...named(entry) };
     }
     case 'wait.reassigned': {
-      const { kind, owners, by, reason } = entry;
-      return { owners, history: [...history, { kind, at, by, owners, reason }], ...named(entry) };
+      // An earlier release names no needs.
+      const { kind, owners, by, reason, left, needs = wait.needs?.map((need) => ({ ...need, owners })) } = entry;
+      const event = { kind, at, by, owners, reason, ...(left && { left }) };
+      return { owners, needs, history: [...history, event], ...named(entry) };
     }
     case 'wait.settled':
-      return { status: entry.status, settledAt: entry.at, remind: undefined, escalate: undefined };
+      return {
+        status: entry.status,
+        settledAt: entry.at,
+        remind: undefined,
+        escalate: undefined,
+        pendingEdit: undefined,
+      };
   }
+}
+
+function edited({ call, originalInput, parsed, pendingEdit }: Wait, { input, asked }: Decision): Partial<Wait> {
+  if (!call) return {};
+  return {
+    call: { tool: call.tool, input, ...(asked !== undefined && { asked }) },
+    originalInput: originalInput === undefined ? call.input : originalInput,
+    pendingEdit: undefined,
+    // An earlier release records an edit that no worker has parsed.
+    parsed: pendingEdit && parsed,
+  };
 }
 
 /** A plain `ctx.sleep`, of which nobody is told. A timer with a label of its own is announced like any wait. */

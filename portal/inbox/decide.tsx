@@ -2,8 +2,8 @@ import { Check, Pencil } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Wait } from '../../client/index.ts';
-import { isOwnRequest, mayReassign, owns, whyNotApprove } from '../rules/rights.ts';
-import { ownerNames } from '../rules/words.ts';
+import { isBarred, mayReassign, owns, whyNotApprove } from '../rules/rights.ts';
+import { listed, ownerNames } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { Button } from '../ui/button.tsx';
 import { Form, Text } from '../ui/fields.tsx';
@@ -36,7 +36,7 @@ export function Decide({ wait, open }: { wait: Wait; open: boolean }) {
   const reject = open && wait.kind !== 'blocked' && (
     <Button onPress={() => show('reject')}>{wait.kind === 'approval' ? 'Reject…' : 'Decline…'}</Button>
   );
-  const edit = open && wait.call && !isOwnRequest(caller, wait) && (
+  const edit = open && wait.call && !isBarred(caller, wait) && (
     <Button onPress={() => show('edit')}>
       <Pencil />
       Edit…
@@ -47,13 +47,19 @@ export function Decide({ wait, open }: { wait: Wait; open: boolean }) {
     ? { ...deliberation, notice: false as const, action: { error: null, isPending: false } }
     : deliberation;
 
+  const standsInFor = open ? (wait.you?.standsInFor ?? []) : [];
+
   return (
     <div className="decide">
+      {standsInFor[0] && (
+        <p className="muted">You stand in for {listed(standsInFor.map(nameOf))}. Both names are recorded.</p>
+      )}
       {!owns(caller, wait) ? (
         <Notice tone="plain" action={reassign}>
-          {wait.owners.length > 0
-            ? `Only ${ownerNames(wait.owners, nameOf)} can decide this.`
-            : 'This is answered by another system.'}
+          {wait.you?.whyNot ??
+            (wait.owners.length > 0
+              ? `Only ${ownerNames(wait.owners, nameOf)} can decide this.`
+              : 'This is answered by another system.')}
         </Notice>
       ) : wait.kind === 'approval' ? (
         <Approve {...behind}>

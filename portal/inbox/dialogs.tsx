@@ -1,10 +1,10 @@
 import { useState } from 'react';
 import { godwit, useAction } from '../connection.ts';
 import { differences } from '../rules/difference.ts';
-import { ownerNames } from '../rules/words.ts';
+import { capital, ownerNames } from '../rules/words.ts';
 import { useSessionText } from '../shell/session.ts';
 import { FormDialog } from '../ui/dialog.tsx';
-import { Text } from '../ui/fields.tsx';
+import { Select, Text } from '../ui/fields.tsx';
 import { useNames } from '../ui/names.ts';
 import { Picker } from '../ui/picker.tsx';
 import { useSchemaForm } from '../ui/schema-form.tsx';
@@ -14,8 +14,9 @@ import type { Deliberation } from './deliberation.tsx';
 const needsReason = (text: string) => (text.trim() ? null : 'Give a reason.');
 
 export function EditDialog({ wait, comment, notice, whyNot, action, decide, show }: Deliberation) {
-  const form = useSchemaForm(wait.schema, wait.call?.input);
-  const changes = differences(wait.call?.input, form.value);
+  const asked = wait.call?.asked ?? wait.call?.input;
+  const form = useSchemaForm(wait.schema, asked);
+  const changes = differences(asked, form.value);
   return (
     <FormDialog
       title="Edit and approve"
@@ -68,9 +69,12 @@ export function RejectDialog({ wait, reason, notice, whyNot, action, decide, sho
 export function ReassignDialog({ wait, notice, show, open }: Deliberation & { open: boolean }) {
   const nameOf = useNames();
   const [owners, setOwners] = useState<string[]>([]);
+  const unmet = wait.needs?.filter(({ metBy }) => !metBy) ?? [];
+  const [chosenNeed, setNeed] = useState<string>();
+  const need = unmet.find(({ from }) => from === chosenNeed) ?? unmet[0];
   const [reason, setReason] = useSessionText(`reassignment of ${wait.id}`);
   const reassign = useAction(
-    (chosen: string[], once) => godwit.waits.reassign(wait.id, { owners: chosen, reason }, once),
+    (chosen: string[], once) => godwit.waits.reassign(wait.id, { owners: chosen, reason, need: need?.from }, once),
     () => {
       setReason('');
       show();
@@ -87,11 +91,21 @@ export function ReassignDialog({ wait, notice, show, open }: Deliberation & { op
       onClose={() => show()}
     >
       {!open && notice}
+      {unmet.length > 1 && (
+        <Select
+          label="In place of"
+          options={[
+            ...new Map(unmet.toReversed().map((each) => [each.from, capital(ownerNames(each.owners, nameOf))])),
+          ].reverse()}
+          value={need?.from ?? ''}
+          onChange={setNeed}
+        />
+      )}
       <Picker
         label="New owner"
-        hint={`Type a name or a role. They take the place of ${ownerNames(wait.owners, nameOf) || 'nobody'}.`}
+        hint={`Type a name or a role. They take the place of ${ownerNames((need ?? wait).owners, nameOf) || 'nobody'}.`}
         offers={{ people: 'any', roles: 'known' }}
-        many={(wait.quorum ?? 1) > 1}
+        many={!need && (wait.quorum ?? 1) > 1}
         value={owners}
         onChange={setOwners}
       />

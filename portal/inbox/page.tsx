@@ -1,11 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
-import { CircleCheck, MousePointerClick } from 'lucide-react';
+import { CircleCheck, MousePointerClick, UserRoundCheck } from 'lucide-react';
 import { Link, useSearch } from 'wouter';
 import type { Wait } from '../../client/index.ts';
 import { godwit } from '../connection.ts';
+import { DelegationNotice } from '../delegations/page.tsx';
 import { summaryOf, titleOf, urgencyOf } from '../rules/asking.ts';
 import { approvers, awaits } from '../rules/rights.ts';
-import { capital, moment, ownerName, ownerNames } from '../rules/words.ts';
+import { capital, moment, neededNames, ownerName } from '../rules/words.ts';
 import { useCaller, useSessionQuery } from '../shell/session.ts';
 import { Badge, Outcome } from '../ui/badge.tsx';
 import { Check, Select } from '../ui/fields.tsx';
@@ -48,7 +49,18 @@ export function InboxPage({ id }: { id?: string }) {
   const next = view === 'mine' ? waits?.find((wait) => wait.id !== id) : undefined;
 
   return (
-    <Page title="Inbox" about="What agents are waiting on, most urgent first." className={id && 'has-detail'}>
+    <Page
+      title="Inbox"
+      about="What agents are waiting on, most urgent first."
+      className={id && 'has-detail'}
+      actions={
+        <Link className="button" href="/delegations">
+          <UserRoundCheck />
+          Delegate
+        </Link>
+      }
+    >
+      <DelegationNotice />
       <div className="split">
         <div className="master">
           <Tabs
@@ -129,10 +141,11 @@ function Filters({ owner = '', overdue = false, onChange }: FilterProps) {
 function WaitItem({ wait, search, current }: { wait: Wait; search: string; current: boolean }) {
   const nameOf = useNames();
   const urgency = urgencyOf(wait, useNow());
-  const { status, requester, owners, settledAt, quorum = 1 } = wait;
+  const { status, requester, owners, settledAt, quorum = 1, you } = wait;
   const about = [
     requester && `From ${nameOf(requester)}`,
-    owners.length > 0 && `For ${ownerNames(owners, nameOf)}`,
+    owners.length > 0 && `For ${neededNames(wait, nameOf)}`,
+    you?.standsInFor[0] && 'Delegated to you',
     status === 'open' && quorum > 1 && `${approvers(wait).length} of ${quorum} approvals`,
     settledAt && moment(settledAt),
   ];

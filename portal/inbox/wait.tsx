@@ -17,8 +17,8 @@ import {
 import { differences } from '../rules/difference.ts';
 import { filesIn, previewOf } from '../rules/files.ts';
 import { approvers } from '../rules/rights.ts';
-import { historyOf } from '../rules/story.ts';
-import { capital, moment, ownerNames, plain, uncapital } from '../rules/words.ts';
+import { forWhom, historyOf } from '../rules/story.ts';
+import { capital, moment, ownerNames, plain, uncapital, visible } from '../rules/words.ts';
 import { SampleNext, SampleReturn } from '../shell/sample.tsx';
 import { Badge, Bar } from '../ui/badge.tsx';
 import { DeedItem } from '../ui/deeds.tsx';
@@ -29,6 +29,7 @@ import { Time, useNow } from '../ui/time.tsx';
 import { Changes, Truncated, Value } from '../ui/value.tsx';
 import { Decide } from './decide.tsx';
 import { useEarlierApprovals, useWait } from './queries.ts';
+import { Rule } from './rule.tsx';
 
 /** `next` is offered once this one is settled. */
 export function WaitView({ id, next }: { id: string; next?: Wait }) {
@@ -82,7 +83,7 @@ function WaitDetail({ wait, next }: { wait: Wait; next?: Wait }) {
           </h2>
           {open && <Badge tone={urgency.tone}>{urgency.text}</Badge>}
         </div>
-        {summary && <p className="lead text">{summary}</p>}
+        {summary && <p className="lead text">{visible(summary)}</p>}
       </div>
       {!open && (
         <Notice
@@ -98,7 +99,9 @@ function WaitDetail({ wait, next }: { wait: Wait; next?: Wait }) {
           <strong>{describeOutcome(wait, nameOf)}</strong>
         </Notice>
       )}
+      {open && <Caveats wait={wait} />}
       <Subject wait={first === undefined ? wait : { ...wait, originalInput: first }} />
+      <Rule wait={wait} open={open} />
       <Pairs
         of={{
           [requester ? 'Asked by' : 'Since']: (
@@ -107,7 +110,7 @@ function WaitDetail({ wait, next }: { wait: Wait; next?: Wait }) {
               <Time at={wait.createdAt} />
             </>
           ),
-          'Asked of': capital(ownerNames(owners, nameOf)),
+          'Asked of': !wait.needs && capital(ownerNames(owners, nameOf)),
           Approvals: quorum > 1 && (
             <span className="row">
               <Bar share={approvers(wait).length / quorum} tone="good" />
@@ -123,6 +126,32 @@ function WaitDetail({ wait, next }: { wait: Wait; next?: Wait }) {
       <Decide wait={wait} open={open} />
       {open ? <SampleNext wait={wait} /> : <SampleReturn wait={wait} />}
     </article>
+  );
+}
+
+function Caveats({ wait: { shortfall, pendingEdit, decisions, revision } }: { wait: Wait }) {
+  const nameOf = useNames();
+  const last = decisions.at(-1);
+  return (
+    <>
+      {shortfall && (
+        <Notice tone="bad">
+          <strong>Too few people can approve this.</strong> {shortfall} An operator can reassign it.
+        </Notice>
+      )}
+      {pendingEdit && (
+        <Notice tone="warn">
+          <strong>An edit by {nameOf(pendingEdit.by)} does not count yet.</strong> It is waiting for a worker to check
+          it.
+        </Notice>
+      )}
+      {last?.unconfirmed && last.revision === revision && (
+        <Notice tone="warn">
+          <strong>The edit is not approved yet.</strong> The tool filled in or changed some of it. Read what will be
+          done, and then approve that.
+        </Notice>
+      )}
+    </>
   );
 }
 
@@ -148,13 +177,19 @@ function Subject({ wait: { kind, call, data, error, originalInput } }: { wait: W
 
 /** The approvals before it in its mission, then everything that has happened to it. */
 function History({ wait, earlier }: { wait: Wait; earlier: EarlierApproval[] }) {
+  const nameOf = useNames();
   const before = earlier.flatMap(({ label, decisions, sameCall }) =>
-    decisions.map(({ by, at, edited, comment }) => {
+    decisions.map(({ by, onBehalfOf, at, edited, comment }) => {
       const what = sameCall ? 'it' : `an earlier request (${uncapital(plain(label))})`;
-      return { at, by, did: `${edited ? 'edited and ' : ''}approved ${what}`, why: comment };
+      return {
+        at,
+        by,
+        did: `${edited ? 'edited and ' : ''}approved ${what}${forWhom(onBehalfOf, nameOf)}`,
+        why: comment,
+      };
     }),
   );
-  const history: ReturnType<typeof historyOf> = [...before, ...historyOf(wait, useNames())];
+  const history: ReturnType<typeof historyOf> = [...before, ...historyOf(wait, nameOf)];
   if (history.length === 0) return null;
   return (
     <Truncated

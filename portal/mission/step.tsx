@@ -114,7 +114,7 @@ function modelCall(entry: EntryOf<'turn' | 'fetch'>): Details {
 const DETAILS: { [Kind in EntryKind]: ((entry: EntryOf<Kind>, nameOf: NameOf) => Details) | null } = {
   tool: (entry, nameOf) => ({
     ...reused(entry),
-    Input: shown(entry.editedInput ?? entry.input),
+    Input: shown(entry.approvedInput ?? entry.editedInput ?? entry.input),
     Edited: entry.editedInput !== undefined && <Changes of={differences(entry.input, entry.editedInput)} />,
     'Approved by': entry.approvedBy && listed(entry.approvedBy.map(nameOf)),
     'Stated by': entry.statedBy && nameOf(entry.statedBy),
@@ -149,6 +149,8 @@ const DETAILS: { [Kind in EntryKind]: ((entry: EntryOf<Kind>, nameOf: NameOf) =>
   budget: ({ budget }) => ({ Budget: usageOf(budget) }),
   started: ({ fork }) => ({ Original: fork && <Link href={`/missions/${fork.of}`}>Open it</Link> }),
   undoing: ({ tasks }) => ({ 'To undo': listed([...new Set(tasks.map(({ name }) => plain(name)))]) }),
+  'wait.edited': null,
+  'wait.refused': null,
   'wait.reminded': null,
   claim: null,
   failure: null,

@@ -1,8 +1,8 @@
 import type { BlockCause } from '../../domain/waits/block.ts';
-import type { DecisionRequest, Wait, WaitStatus } from '../../domain/waits/wait.ts';
+import type { Counted, DecisionRequest, Wait, WaitStatus } from '../../domain/waits/wait.ts';
 import { type Change, differences } from './difference.ts';
-import { approvers } from './rights.ts';
-import { gist, listed, type NameOf, ownerNames, plain, relative, type Tone, uncapital } from './words.ts';
+import { approvals } from './rights.ts';
+import { approverName, gist, listed, type NameOf, ownerNames, plain, relative, type Tone, uncapital } from './words.ts';
 
 const SOON_MS = 24 * 3_600_000;
 
@@ -86,9 +86,13 @@ export function summaryOf(wait: Asked, nameOf: NameOf): string {
 }
 
 /** Whether a decision whose reply was lost is among those of the wait. */
-export function isRecorded({ decisions }: Wait, subject: string, sent: DecisionRequest): boolean {
+export function isRecorded({ decisions, pendingEdit }: Wait, subject: string, sent: DecisionRequest): boolean {
   const content = ({ decision, comment, input, value }: DecisionRequest) => ({ decision, comment, input, value });
-  const own = decisions.filter(({ by, revision }) => by === subject && revision >= (sent.revision ?? 1));
+  const typed = [...decisions, ...(pendingEdit ? [pendingEdit] : [])].map((each) => ({
+    ...each,
+    input: each.asked ?? each.input,
+  }));
+  const own = typed.filter(({ by, revision }) => by === subject && revision >= (sent.revision ?? 1));
   return own.some((each) => differences(content(each), content(sent)).length === 0);
 }
 
@@ -100,7 +104,8 @@ export function isOpen({ status, deadline }: Wait, now: number): boolean {
 export function urgencyOf(wait: Wait, now: number): { text: string; tone: Tone } {
   if (wait.kind === 'blocked') return { text: 'Blocked', tone: 'bad' };
   if (wait.deadline && !isOpen(wait, now)) return { text: 'Expired', tone: 'bad' };
-  if (wait.history?.some(({ kind }) => kind !== 'wait.reassigned')) return { text: 'Overdue', tone: 'warn' };
+  if (wait.history?.some(({ kind }) => kind === 'wait.reminded' || kind === 'wait.escalated'))
+    return { text: 'Overdue', tone: 'warn' };
   if (!wait.deadline) return { text: 'No deadline', tone: 'plain' };
   const pressing = Date.parse(wait.deadline) - now < SOON_MS;
   return { text: `Due ${relative(wait.deadline, now)}`, tone: pressing ? 'warn' : 'plain' };
@@ -133,6 +138,9 @@ export function describeOutcome(wait: Wait, nameOf: NameOf): string {
   if (status === 'withdrawn') return 'Withdrawn: the mission no longer needs an answer.';
   if (kind === 'time') return 'The time has come.';
   if (status === 'expired' || status === 'open') return 'Expired: nobody answered in time.';
-  const who = status === 'approved' ? approvers(wait) : decisions.slice(-1).map(({ by }) => by);
-  return who.length > 0 ? `${plain(status)} by ${listed(who.map(nameOf))}.` : `${plain(status)}.`;
+  const final = (given: Counted) => wait.needs?.find(({ metBy }) => metBy?.by === given.by)?.metBy ?? given;
+  const who = status === 'approved' ? approvals(wait).map(final) : decisions.slice(-1);
+  return who.length > 0
+    ? `${plain(status)} by ${listed(who.map((each) => approverName(each, nameOf)))}.`
+    : `${plain(status)}.`;
 }

@@ -2,6 +2,7 @@ import type { Caller } from '../../domain/identity/identity.ts';
 import type { AgentSummary } from '../../domain/mission/manifest.ts';
 import type { Mission } from '../../domain/mission/mission.ts';
 import type { Wait } from '../../domain/waits/wait.ts';
+import { barReason } from './words.ts';
 
 // The API enforces permissions. These mirror its rules, only to explain a disabled control in advance.
 
@@ -17,22 +18,46 @@ export function hasEnded({ status }: Pick<Mission, 'status'>): boolean {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }
 
-export function owns({ subject, roles }: Caller, { owners }: Wait): boolean {
+/** The API's word on this person's rights, which it gives where a wait's owners and requester do not tell them. */
+function stated({ subject }: Caller, { you }: Wait) {
+  return you?.subject === subject ? you : undefined;
+}
+
+function isAmong({ subject, roles }: Caller, owners: string[]): boolean {
   return owners.includes(`user:${subject}`) || roles.some((role) => owners.includes(`role:${role}`));
 }
 
-/** The people who have approved the current revision. */
-export function approvers({ decisions, revision }: Wait): string[] {
-  return decisions.filter((each) => each.decision === 'approve' && each.revision === revision).map(({ by }) => by);
+/** In person, or as a delegate. */
+export function owns(caller: Caller, wait: Wait): boolean {
+  return stated(caller, wait)?.mayDecide ?? isAmong(caller, wait.owners);
 }
 
-export function isOwnRequest({ subject }: Caller, { kind, requester, allowRequester }: Wait): boolean {
+/** The approvals of the current revision. */
+export function approvals({ decisions, revision }: Wait): Wait['decisions'] {
+  return decisions.filter((each) => each.decision === 'approve' && each.revision === revision && !each.unconfirmed);
+}
+
+export function approvers(wait: Wait): string[] {
+  return approvals(wait).map(({ by }) => by);
+}
+
+function isOwnRequest({ subject }: Caller, { kind, requester, allowRequester }: Wait): boolean {
   return kind === 'approval' && requester === subject && !allowRequester;
+}
+
+export function isBarred(caller: Caller, wait: Wait): boolean {
+  return isOwnRequest(caller, wait) || Boolean(wait.barred?.some(({ subject }) => subject === caller.subject));
 }
 
 export function whyNotApprove(caller: Caller, wait: Wait): string | undefined {
   if (isOwnRequest(caller, wait)) return 'You cannot approve your own request.';
-  return approvers(wait).includes(caller.subject) ? 'You have approved this. It needs someone else too.' : undefined;
+  const bar = wait.barred?.find(({ subject }) => subject === caller.subject);
+  if (bar) return `You cannot approve this, since you ${barReason(bar)}.`;
+  if (approvers(wait).includes(caller.subject)) return 'You have approved this. It needs someone else too.';
+  const told = stated(caller, wait);
+  if (told) return told.whyNot;
+  const needed = wait.needs?.some(({ owners, metBy }) => !metBy && isAmong(caller, owners)) ?? true;
+  return needed ? undefined : 'Your part of the rule is met already.';
 }
 
 /** Whether the wait needs this person's action. False for an owner who has already approved, or may not. */
@@ -42,7 +67,7 @@ export function awaits(caller: Caller, wait: Wait): boolean {
 
 export function mayReassign(caller: Caller, wait: Wait): boolean {
   if (wait.kind === 'time' || wait.kind === 'message') return false;
-  return isStaff(caller) || (owns(caller, wait) && (wait.quorum ?? 1) === 1 && !isOwnRequest(caller, wait));
+  return isStaff(caller) || (isAmong(caller, wait.owners) && (wait.quorum ?? 1) === 1 && !isBarred(caller, wait));
 }
 
 /** `agents` are the published versions that the caller can see. */

@@ -9,7 +9,7 @@ import {
   gist,
   isRecord,
   type NameOf,
-  ownerNames,
+  neededNames,
   plain,
   queueName,
   relative,
@@ -104,7 +104,7 @@ function windingDown(rows: Row[]): string {
 
 function awaiting(wait: Wait, nameOf: NameOf, now: number, more: string): string {
   const { kind, deadline, quorum = 1 } = wait;
-  const who = ownerNames(wait.owners, nameOf);
+  const who = neededNames(wait, nameOf);
   const due = (deadline ? `, due ${relative(deadline, now)}` : '') + more;
   const progress = quorum > 1 ? ` (${approvers(wait).length} of ${quorum} so far)` : '';
   const title = titleOf(wait, nameOf);

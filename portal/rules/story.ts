@@ -35,10 +35,22 @@ const ANSWERS: Record<string, string> = {
   outcome: 'said what the call did',
 };
 
-function decided({ by, decision, comment: why, value, ...edit }: Decision, blocked = false): Told {
-  if ('input' in edit) return { by, did: `edited it to ${gist(edit.input)}, and approved`, why };
+export function forWhom(owner: string | undefined, nameOf: NameOf): string {
+  return owner ? ` for ${nameOf(owner)}` : '';
+}
+
+function decided(entry: Decision, nameOf: NameOf, blocked = false): Told {
+  const { by, decision, comment: why, value, input, unconfirmed } = entry;
+  const owner = forWhom(entry.onBehalfOf, nameOf);
+  if ('input' in entry)
+    return { by, did: `edited it to ${gist(input)}${unconfirmed ? '' : ', and approved'}${owner}`, why };
   const action = blocked && isRecord(value) && ANSWERS[String(value.action)];
-  return { by, did: action || DECIDED[decision] + (value === undefined ? '' : ` “${gist(value)}”`), why };
+  return { by, did: (action || DECIDED[decision] + (value === undefined ? '' : ` “${gist(value)}”`)) + owner, why };
+}
+
+function refused({ by, errors }: Of<'wait.refused'>): Told {
+  const why = errors.map(({ field, message }) => `${plain(field.replace(/^input\./, ''))}: ${message}`).join('\n');
+  return { by, did: 'made an edit that the tool refused', why };
 }
 
 const reminded = (times: number): Told => ({ did: `sent ${times === 1 ? 'a reminder' : count(times, 'reminder')}` });
@@ -47,8 +59,8 @@ function escalated({ added }: Of<'wait.escalated'>, nameOf: NameOf): Told {
   return { did: `escalated it to ${ownerNames(added, nameOf)}`, why: 'Nobody had answered in time.' };
 }
 
-function reassigned({ by, owners, reason }: Of<'wait.reassigned'>, nameOf: NameOf): Told {
-  return { by, did: `reassigned it to ${ownerNames(owners, nameOf)}`, why: reason };
+function reassigned({ by, owners, reason, left }: Of<'wait.reassigned'>, nameOf: NameOf): Told {
+  return { by: left ? undefined : by, did: `reassigned it to ${ownerNames(owners, nameOf)}`, why: reason };
 }
 
 /** A new kind of entry that is not a step does not compile until it has a sentence here, or null. */
@@ -80,13 +92,15 @@ const TOLD: { [Kind in ToldKind]: ((entry: EntryOf<Kind>, nameOf: NameOf, blocke
     did: labels ? `labelled it ${listed(labelTexts(labels))}` : `sent the ${uncapital(plain(name))}`,
   }),
   undoing: ({ tasks }) => (tasks?.length ? { did: `began to undo ${count(tasks.length, 'effect')}` } : undefined),
-  'wait.decided': (entry, _nameOf, blocked) => decided(entry, blocked),
+  'wait.decided': decided,
+  'wait.refused': refused,
   'wait.reminded': () => reminded(1),
   'wait.escalated': escalated,
   'wait.reassigned': reassigned,
 
   // These show on the row of their wait, child or call.
   'wait.opened': null,
+  'wait.edited': null,
   'wait.settled': null,
   child: null,
   callback: null,
@@ -112,12 +126,14 @@ export function historyOf(wait: Wait, nameOf: NameOf): (Deed & { voided?: boolea
         ? reminded(event.times)
         : event.kind === 'wait.escalated'
           ? escalated(event, nameOf)
-          : reassigned(event, nameOf);
+          : event.kind === 'wait.refused'
+            ? refused(event)
+            : reassigned(event, nameOf);
     return told ? { at: event.at, ...told } : [];
   });
   const decisions = wait.decisions.flatMap((decision) => {
     const { at, revision, value } = decision;
-    const told = decided(decision, wait.kind === 'blocked');
+    const told = decided(decision, nameOf, wait.kind === 'blocked');
     const long = isRecord(value) || gist(value).endsWith('…');
     return told ? { at, voided: revision < wait.revision, value: long ? value : undefined, ...told } : [];
   });

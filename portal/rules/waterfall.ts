@@ -65,6 +65,8 @@ const PLACES: { [Kind in EntryKind]: ((entry: EntryOf<Kind>) => Place) | null } 
   label: local,
   'wait.opened': ({ waitId, terms }) => [waitId, HUMAN_WAITS.includes(terms.kind) ? 'human' : 'outside', ''],
   'wait.decided': ofWait,
+  'wait.edited': ofWait,
+  'wait.refused': ofWait,
   'wait.reminded': ofWait,
   'wait.escalated': ofWait,
   'wait.reassigned': ofWait,

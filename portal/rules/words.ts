@@ -1,3 +1,4 @@
+import type { Bar, Counted, Wait } from '../../domain/waits/wait.ts';
 import { isFile } from './files.ts';
 
 /** A subject's display name: the directory's, where there is one. */
@@ -13,7 +14,9 @@ const INITIALS = /\b(id|url|usd|hr|api)\b/g;
 
 /** Turns an identifier such as `reserve_budget`, `site-transfer` or `caseId` into capitalized words. */
 export function plain(name: string): string {
-  const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/[_\s]+|(?<=\S)-(?=\S)/g, ' ');
+  const spaced = visible(name)
+    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
+    .replace(/[_\s]+|(?<=\S)-(?=\S)/g, ' ');
   const words = spaced.trim().toLowerCase();
   return capital(words.replace(INITIALS, (word) => word.toUpperCase())) || name;
 }
@@ -46,6 +49,33 @@ export function ownerName(owner: string, nameOf: NameOf): string {
 export function ownerNames(owners: string[], nameOf: NameOf): string {
   const names = owners.map((owner) => ownerName(owner, nameOf));
   return listed(names, 'disjunction');
+}
+
+/** Who has yet to approve. */
+export function neededNames({ needs, owners }: Pick<Wait, 'needs' | 'owners'>, nameOf: NameOf): string {
+  const unmet = needs?.filter(({ metBy }) => !metBy) ?? [];
+  const groups = unmet.length > 0 ? unmet : (needs ?? [{ owners }]);
+  return listed(groups.map((group) => ownerNames(group.owners, nameOf)));
+}
+
+export function approverName({ by, onBehalfOf }: Counted, nameOf: NameOf): string {
+  return nameOf(by) + (onBehalfOf ? ` for ${nameOf(onBehalfOf)}` : '');
+}
+
+/** To follow "who" or "you". */
+export function barReason({ did, label = '' }: Bar): string {
+  return {
+    asked: 'asked for this',
+    forked: 'changed the input in a fork',
+    corrected: 'corrected a fact of the mission',
+    approved: `approved “${plain(label)}”`,
+  }[did];
+}
+
+/** Shows the characters that reorder or hide in text as escapes, as mail and the command line do. */
+export function visible(text: string): string {
+  const escaped = (found: string) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(/[\p{Bidi_Control}\u200b\u2060-\u2064\ufeff]/gu, escaped);
 }
 
 /** A duration in at most two units, such as "3 min 20 s". */
@@ -85,7 +115,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /** Summarizes any value in one line. */
 export function gist(value: unknown, max = 160): string {
-  const text = gistOf(value).replace(/\s+/g, ' ').trim();
+  const text = visible(gistOf(value)).replace(/\s+/g, ' ').trim();
   return text.length > max ? `${text.slice(0, max).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
 

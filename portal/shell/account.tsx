@@ -2,6 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { ChevronsUpDown } from 'lucide-react';
 import { useState } from 'react';
 import { Button, Header, Menu, MenuItem, MenuSection, MenuTrigger, Popover, Separator } from 'react-aria-components';
+import { useLocation } from 'wouter';
 import type { Session } from '../../client/index.ts';
 import { Avatar } from '../ui/badge.tsx';
 import { Dialog } from '../ui/dialog.tsx';
@@ -12,6 +13,7 @@ import { applyTheme, savedTheme, THEMES, type Theme } from './theme.ts';
 
 export function Account({ session }: { session: Session }) {
   const { name, roles } = useCaller();
+  const [, go] = useLocation();
   const [theme, setTheme] = useState(savedTheme);
   const [choosing, setChoosing] = useState(false);
   const leave = useMutation({ mutationFn: signOut });
@@ -44,6 +46,7 @@ export function Account({ session }: { session: Session }) {
               ))}
             </MenuSection>
             <Separator />
+            <MenuItem onAction={() => go('/delegations')}>Delegate while I am away…</MenuItem>
             {Boolean(session.samplePeople?.length) && (
               <MenuItem onAction={() => setChoosing(true)}>Act as a sample person…</MenuItem>
             )}

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { type Deed, doerOf } from '../rules/story.ts';
-import { moment } from '../rules/words.ts';
+import { moment, visible } from '../rules/words.ts';
 import { Avatar } from './badge.tsx';
 import { useNames } from './names.ts';
 
@@ -17,7 +17,7 @@ export function DeedItem({ deed, children }: { deed: Deed; children?: ReactNode 
             <time dateTime={deed.at}>{moment(deed.at)}</time>
           </small>
         </p>
-        {deed.why && <blockquote className="text">{deed.why}</blockquote>}
+        {deed.why && <blockquote className="text">{visible(deed.why)}</blockquote>}
         {children}
       </div>
     </li>

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from 'react';
 import { FileLink, FileLinks } from '../files/link.tsx';
 import { type Change, pathName } from '../rules/difference.ts';
 import { filesIn, isFile } from '../rules/files.ts';
-import { count, isRecord, moment, plain } from '../rules/words.ts';
+import { count, isRecord, moment, plain, visible } from '../rules/words.ts';
 import { Button } from './button.tsx';
 
 const FIRST_ITEMS = 30;
@@ -78,10 +78,10 @@ export function Truncated<Item>({ items, wrap, children }: SomeProps<Item>) {
 
 function LongText({ text }: { text: string }) {
   const [whole, setWhole] = useState(false);
-  if (whole || text.length <= FIRST_CHARACTERS) return <span className="text">{text}</span>;
+  if (whole || text.length <= FIRST_CHARACTERS) return <span className="text">{visible(text)}</span>;
   return (
     <>
-      <span className="text">{text.slice(0, FIRST_CHARACTERS)}… </span>
+      <span className="text">{visible(text.slice(0, FIRST_CHARACTERS))}… </span>
       <Button onPress={() => setWhole(true)}>Show all {count(text.length, 'character')}</Button>
     </>
   );

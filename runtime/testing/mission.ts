@@ -1,3 +1,4 @@
+import { Problem } from '../../domain/base/problem.ts';
 import type { FileRef } from '../../domain/files/file.ts';
 import type { SignedIn } from '../../domain/identity/identity.ts';
 import type { Entry } from '../../domain/ledger/entry.ts';
@@ -10,6 +11,7 @@ import { cancelMission } from '../../services/missions/controls.ts';
 import { decideWait, deliverMessage, sendEvent } from '../../services/missions/decisions.ts';
 import { readEntries } from '../../services/store/ledger/read.ts';
 import { getMission, getMissionRow, type StoredMission } from '../../services/store/queries/missions.ts';
+import { readVerdict } from '../../services/store/queries/waits.ts';
 import type { Driver } from './driver.ts';
 import { readTestFile, withTestFiles } from './files.ts';
 import type { People } from './people.ts';
@@ -82,9 +84,13 @@ export async function openMission({ driver, people, requester }: Setup, id: stri
     act(async () => {
       const wait = choose(mission, `to ${request.decision}`, ({ kind }) => fits.includes(kind), wanted);
       const caller = await (as === undefined ? people.signInOwner(wait) : people.signIn(as));
-      await withTestFiles(driver.engine, caller, request, () =>
+      const edit = await withTestFiles(driver.engine, caller, request, () =>
         decideWait(db, caller, wait.id, { ...request, comment, revision: wait.revision }),
       );
+      if (!edit) return;
+      await settle();
+      const { verdict } = await readVerdict(db, edit.missionId, wait.id, edit.seq);
+      if (verdict?.kind === 'wait.refused') throw Problem.invalid(verdict.errors);
     });
 
   const methods: Omit<TestMission, keyof StoredMission | keyof Seen | 'ledger'> = {

@@ -1,5 +1,5 @@
 import type { SignedIn } from '../../domain/identity/identity.ts';
-import { isBarred } from '../../domain/waits/decision.ts';
+import { isBarred } from '../../domain/waits/eligibility.ts';
 import { approvers, type Wait } from '../../domain/waits/wait.ts';
 import { identify } from '../../services/identity/identify.ts';
 import { Directory } from '../../services/intsvc/index.ts';
@@ -41,12 +41,14 @@ export class People {
 
   /** Someone who may decide this wait and has not yet: a named owner, or else a new holder of an owning role. */
   signInOwner(wait: Wait): Promise<SignedIn> {
-    const named = (kind: string) =>
-      wait.owners.flatMap((owner) => (owner.startsWith(kind) ? owner.slice(kind.length) : []));
+    const owners = wait.needs?.find(({ metBy }) => !metBy)?.owners ?? wait.owners;
+    const named = (kind: string) => owners.flatMap((owner) => (owner.startsWith(kind) ? owner.slice(kind.length) : []));
     const done = approvers(wait);
     const user = named('user:').find((subject) => !done.includes(subject) && !isBarred(wait, subject));
     const [role] = named('role:');
-    if (user === undefined && role) return this.signIn(`${role}-${done.length + 1}`, role);
+    let number = done.length + 1;
+    while (isBarred(wait, `${role}-${number}`) || done.includes(`${role}-${number}`)) number++;
+    if (user === undefined && role) return this.signIn(`${role}-${number}`, role);
     return this.signIn(user ?? wait.requester ?? REQUESTER);
   }
 }

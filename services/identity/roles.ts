@@ -30,8 +30,13 @@ export async function warnOfRoles(sources: Sources, tenant: string, principals: 
   return unheldRoles.length > 0 ? { unheldRoles } : {};
 }
 
+/** The roles that a sign-in may give, whose holders Godwit does not know. */
+export function providedRoles(settings: OidcSettings | undefined): string[] {
+  return settings ? ['member', ...settings.roles.always, ...Object.values(settings.roles.map).flat()] : [];
+}
+
 async function findRoles({ db, provider }: Sources, tenant: string, fitting: Expression<unknown>, limit: number) {
-  const provided = provider ? ['member', ...Object.values(provider.settings.roles.map).flat()] : [];
+  const provided = providedRoles(provider?.settings);
   const { rows } = await sql<Role>`
     select name, count(distinct holder)::int as holders, bool_or(holder is null) as "fromProvider" from (
       select unnest(roles) as name, id as holder from directory_entities where tenant = ${tenant} and roles <> '{}'

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { type Entity, type EntityRef, entityKey } from '../../domain/knowledge/directory.ts';
 import { transaction } from '../store/db/database.ts';
+import { noteDepartures } from '../store/queues/departures.ts';
 import { keepKeysWithOwners } from './keys.ts';
 import { isFlagged, linkKeysOf } from './link-keys.ts';
 import { link, type Node } from './linking.ts';
@@ -51,10 +52,19 @@ export function rewrite<Outcome>(db: DirectoryDatabase, tenant: string, change: 
       if (isStoredAs(node, stale.get(key))) stale.delete(key);
       else fresh.push(node);
     }
+    await noteDepartures(tx, tenant, leaversAmong(stale.values(), records));
     await keepKeysWithOwners(tx, tenant, fresh);
     for (const batch of batches([...stale.values()])) await erase(tx, tenant, batch);
     for (const batch of batches(fresh)) await insert(tx, tenant, batch);
     return outcome;
+  });
+}
+
+/** The people who were active, and are now inactive or removed. */
+function leaversAmong(changed: Iterable<Stored>, records: Map<string, DirectoryRecord>): string[] {
+  return [...changed].flatMap((row) => {
+    const record = records.get(entityKey(row));
+    return row.kind === 'person' && row.parsed && isActive(row.parsed) && !(record && isActive(record)) ? row.id : [];
   });
 }
 

@@ -25,14 +25,29 @@ export function runCommand(db: Database, missionId: string, command: Command): P
     const quota = quotaOf(drafts, bytes);
     if (quota) await chargeQuota(tx, missionId, quota, bytes);
 
-    const settled = new Set(drafts.flatMap((draft) => (draft.kind === 'wait.settled' ? draft.waitId : [])));
-    const blocks = missionRow.status === 'blocked' ? await openWaitsOf(tx, [missionId], 'blocked') : [];
-    const blocked = blocks.some(({ id }) => !settled.has(id));
-    const result = await append(tx, missionId, [...drafts, ...statusAfterCommand(missionRow.status, drafts, blocked)]);
-    if (result.outcome !== 'appended')
-      throw new Error(`Locked mission ${missionId} refused entries: ${result.outcome}.`);
-    return result.entries;
+    return commit(tx, missionId, missionRow, drafts);
   });
+}
+
+/** A command of Godwit's own, which no quota may refuse. It does nothing to a mission that has ended or is gone. */
+export async function runOwnCommand(db: Database, missionId: string, command: Command): Promise<void> {
+  try {
+    await withMissionLocked(db, missionId, async (tx, missionRow) => {
+      const drafts = hasEnded(missionRow.status) ? [] : await command(tx, missionRow);
+      if (drafts.length > 0) await commit(tx, missionId, missionRow, drafts);
+    });
+  } catch (error) {
+    if (!(error instanceof Problem && error.code === 'not_found')) throw error;
+  }
+}
+
+async function commit(tx: Database, missionId: string, { status }: MissionRow, drafts: Draft[]): Promise<Entry[]> {
+  const settled = new Set(drafts.flatMap((draft) => (draft.kind === 'wait.settled' ? draft.waitId : [])));
+  const blocks = status === 'blocked' ? await openWaitsOf(tx, [missionId], 'blocked') : [];
+  const blocked = blocks.some(({ id }) => !settled.has(id));
+  const result = await append(tx, missionId, [...drafts, ...statusAfterCommand(status, drafts, blocked)]);
+  if (result.outcome !== 'appended') throw new Error(`Locked mission ${missionId} refused entries: ${result.outcome}.`);
+  return result.entries;
 }
 
 export function hasEndedAs({ status }: MissionRow): Problem {

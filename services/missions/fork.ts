@@ -22,6 +22,7 @@ import { getManifest } from '../store/deployment/manifests.ts';
 import { append } from '../store/ledger/append.ts';
 import { collectEntries, readEntries, readStarted } from '../store/ledger/read.ts';
 import { getMissionRow } from '../store/queries/missions.ts';
+import { partsForFork } from '../waits/bars.ts';
 import { noteAmendments, readAmended } from './amend.ts';
 import { assertOperator } from './controls.ts';
 import { startUnlessOpen } from './start.ts';
@@ -45,7 +46,9 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
   if (errors.length > 0) throw Problem.invalid(errors);
 
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
-  const fork = { of: id, upTo: reusableUpTo(entries, seq), asked: seq, otherInput, reason, ...actorOf(caller) };
+  const upTo = reusableUpTo(entries, seq);
+  const parts = await partsForFork(db, id, entries, upTo);
+  const fork = { of: id, upTo, asked: seq, otherInput, reason, ...actorOf(caller), ...(parts[0] && { parts }) };
   const quotes = [...(original.quotes ?? []), id];
   const key = (request.keepKey ?? hasEnded(status)) ? original.key : undefined;
   const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes };

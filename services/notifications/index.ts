@@ -5,12 +5,14 @@ import { type OutboxHandler, startDiscarding, startRelay } from '../outbox-relay
 import type { Database } from '../store/db/database.ts';
 import { addDeliveries, failUnrouted, pruneDeliveries } from '../store/queues/deliveries.ts';
 import { readNotifications } from './context.ts';
+import { announceDelegation } from './delegates.ts';
 import { type MailSettings, mailRoute } from './mail.ts';
 import type { DeliveryRoute } from './route.ts';
 import { startSender } from './sender.ts';
 import { type WebhookSettings, webhookRoute } from './webhook.ts';
 
 const TIDY_INTERVAL_MS = toMs('10m');
+const DELEGATES_POLL_MS = 1000;
 const KEEP_DONE_MS = toMs('7d');
 const KEEP_FAILED_MS = toMs('30d');
 /** During a rollout, only some workers know a route. */
@@ -24,7 +26,8 @@ export function startNotifications(
   env: Record<string, string | undefined>,
   publicUrl: () => string | undefined,
 ): { stop(): Promise<void> } {
-  const routes = [...webhooks.map((webhook) => webhookRoute(webhook, env)), ...(mail ? [mailRoute(db, mail)] : [])];
+  const mailRoutes = mail ? [mailRoute(db, mail)] : [];
+  const routes = [...webhooks.map((webhook) => webhookRoute(webhook, env)), ...mailRoutes];
   const senders = routes.map((route) => startSender(db, log, route, publicUrl));
   const nudge = () => {
     for (const sender of senders) sender.nudge();
@@ -32,6 +35,9 @@ export function startNotifications(
   const running = [
     routes.length > 0 ? startRelay(db, log, fanOut(db, routes, nudge)) : startDiscarding(db, log, 'notify'),
     new Loop('tidying deliveries', TIDY_INTERVAL_MS, log, () => tidy(db, routes)),
+    ...mailRoutes.map(
+      (route) => new Loop('telling delegates', DELEGATES_POLL_MS, log, () => announceDelegation(db, route)),
+    ),
     ...senders,
   ];
   return { stop: async () => void (await Promise.all(running.map((each) => each.stop()))) };

@@ -4,15 +4,18 @@ import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { messageOf } from '../../domain/base/failure.ts';
 import { fingerprint } from '../../domain/base/json.ts';
+import { nameOf } from '../../domain/identity/identity.ts';
 import type { Person } from '../../domain/knowledge/directory.ts';
 import type { MissionStatus } from '../../domain/mission/mission.ts';
 import { MAIL_ROUTE } from '../../domain/notifications/delivery.ts';
 import { composeEmail, line } from '../../domain/notifications/email.ts';
 import { isAskedOf, type Notification, subjectOf } from '../../domain/notifications/notification.ts';
+import { mayDecide, standsInFor, whyNotApprove } from '../../domain/waits/eligibility.ts';
 import { isPastDeadline, type Wait } from '../../domain/waits/wait.ts';
 import { Directory } from '../intsvc/index.ts';
 import { redactor } from '../secrets.ts';
 import type { Database } from '../store/db/database.ts';
+import { findDelegates, withDelegators } from '../store/queries/delegators.ts';
 import { readWaits } from '../store/queries/waits.ts';
 import { TIMED_OUT, withTimeout } from '../timeout.ts';
 import { type DeliveryRoute, Refusal, type RouteSettings } from './route.ts';
@@ -57,13 +60,14 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
 
     async send(notification, { id, recipient = '' }, signal) {
       const { tenant, threadId, at, wait } = notification;
-      if (wait && !(await isStillAsked(tenant, wait, recipient))) return 'skipped';
+      const asked = wait && (await stillAsked(tenant, wait, recipient));
+      if (wait && !asked) return 'skipped';
       const to = await addressesOf(notification, recipient);
       const requester = await requesterOf(notification);
       const thread = `<thread_${fingerprint([tenant, threadId])}@${domain}>`;
       await transport
         .sendMail({
-          ...composeEmail(notification, requester),
+          ...composeEmail({ ...notification, wait: asked?.wait }, requester, asked?.owners),
           from: settings.from,
           to,
           date: new Date(at),
@@ -95,18 +99,23 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
 
   async function ownersOf(tenant: string, wait: Wait): Promise<string[]> {
     const people = await peopleAmong(tenant, wait.owners, (id) => isAskedOf({ ...wait, decisions: [] }, id));
-    return people.filter((owner) => isAskedOf(wait, subjectOf(owner) ?? ''));
+    const delegates = (await findDelegates(db, tenant, wait.owners)).map((subject) => `user:${subject}`);
+    return [...new Set([...people, ...delegates])].filter((owner) => isAskedOf(wait, subjectOf(owner) ?? ''));
   }
 
-  /** Checks the wait as it is now, since a mail may go out hours after its entry. */
-  async function isStillAsked(tenant: string, then: Wait, recipient: string): Promise<boolean> {
+  /**
+   * The wait as it is now, if it still needs the recipient, since a mail may go out hours after its entry. `owners` has
+   * the names of those whose delegate the recipient is.
+   */
+  async function stillAsked(tenant: string, then: Wait, recipient: string) {
     const [wait] = await readWaits(db, [then]);
-    if (wait?.status !== 'open' || isPastDeadline(wait, clock.now())) return false;
+    if (wait?.status !== 'open' || isPastDeadline(wait, clock.now())) return undefined;
     const subject = subjectOf(recipient);
-    if (!subject) return wait.owners.includes(recipient);
+    if (!subject) return wait.owners.includes(recipient) ? { wait } : undefined;
     const { roles = [] } = (await directory.findPerson(tenant, subject)) ?? {};
-    const principals = [recipient, ...roles.map((role) => `role:${role}`)];
-    return isAskedOf(wait, subject) && principals.some((principal) => wait.owners.includes(principal));
+    const reader = await withDelegators(db, { tenant, subject, roles });
+    if (wait.kind === 'approval' ? whyNotApprove(wait, reader) : !mayDecide(wait, reader)) return undefined;
+    return { wait, owners: standsInFor(wait, reader).map(nameOf) };
   }
 
   async function addressesOf({ tenant, wait }: Notification, recipient: string) {

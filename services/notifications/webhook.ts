@@ -82,11 +82,11 @@ function bodyOf(id: string, { type, ...notification }: Notification): string {
   const whole = JSON.stringify({ type, id, ...notification });
   if (!notification.wait || Buffer.byteLength(whole) <= MAX_BODY_BYTES) return whole;
   const { data: _data, schema: _schema, reason: _reason, originalInput: _original, ...shorter } = notification.wait;
-  const { call, decisions, ...rest } = shorter;
+  const { call, decisions, pendingEdit: _pendingEdit, ...rest } = shorter;
   const wait = {
     ...rest,
     call: call && { tool: call.tool },
-    decisions: decisions.map(({ input: _input, value: _value, ...decision }) => decision),
+    decisions: decisions.map(({ input: _input, asked: _asked, value: _value, ...decision }) => decision),
   };
   return JSON.stringify({ type, id, ...notification, wait, abridged: true });
 }

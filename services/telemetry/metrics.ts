@@ -76,6 +76,7 @@ async function read(db: Database, documents: Documents, caps: CapSettings[]): Pr
     ...(await schedules(db)),
     ...(await queuedCalls(db)),
     ...(await capUse(db, caps)),
+    ...(await absence(db)),
     ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
     ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
     ...(await queues(db, BATCHES, 'action', 'godwit_batch_backlog', 'godwit_batch_lag_seconds')),
@@ -113,6 +114,16 @@ async function files(db: Database): Promise<Sample[]> {
   return rows.flatMap(({ stored, unattached }) => [
     sample('godwit_file_store_bytes', {}, stored),
     sample('godwit_unattached_file_bytes', {}, unattached),
+  ]);
+}
+
+async function absence(db: Database): Promise<Sample[]> {
+  const { rows } = await sql<{ delegations: number; departures: number }>`
+    select (select count(*)::int from delegations where starts_at <= now() and ends_at > now()) as delegations,
+      (select count(*)::int from departures where not handled) as departures`.execute(db);
+  return rows.flatMap(({ delegations, departures }) => [
+    sample('godwit_delegations', {}, delegations),
+    sample('godwit_departures_pending', {}, departures),
   ]);
 }
 

@@ -16,6 +16,7 @@ import {
   route,
 } from '../../domain/threads/routing.ts';
 import { agentFor, type Channels, MAX_MESSAGE, type MessageRequest, toInput } from '../../domain/threads/thread.ts';
+import type { Decider } from '../../domain/waits/delegation.ts';
 import { decideWait, deliverMessage } from '../missions/decisions.ts';
 import { chooseVersion, submitMission } from '../missions/submit.ts';
 import { findFiles } from '../store/attachments/access.ts';
@@ -23,6 +24,7 @@ import { assertFiles, attachFiles } from '../store/attachments/links.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { lockFamily } from '../store/ledger/family.ts';
 import { withMissionLocked } from '../store/ledger/read.ts';
+import { withDelegators } from '../store/queries/delegators.ts';
 import { chargeQuota } from '../store/queries/intake.ts';
 import { addExchange, dropHeld, getHeld, type Held, hold, type MessageText } from '../store/queries/kept-messages.ts';
 import { findCandidates, readCandidates } from '../store/queries/message-candidates.ts';
@@ -37,7 +39,7 @@ const EXCERPT_LENGTH = 500;
 /** One message's context, inside the transaction that holds its sender's lock. */
 interface RoutingContext {
   tx: Database;
-  sender: SignedIn;
+  sender: SignedIn & Decider;
   channels: Channels;
   span?: SpanRef;
 }
@@ -45,7 +47,7 @@ interface RoutingContext {
 /** Routes a message and commits what follows from it. `readReceipt` turns the result into the reply. */
 export function receiveMessage(
   db: Database,
-  sender: SignedIn,
+  caller: SignedIn,
   message: MessageRequest,
   channels: Channels,
   span?: SpanRef,
@@ -54,6 +56,7 @@ export function receiveMessage(
     throw new Problem('too_large', `A message holds at most ${MAX_MESSAGE} characters, not ${message.text.length}.`);
   }
   return transaction(db, async (tx): Promise<Receipt> => {
+    const sender = await withDelegators(tx, caller);
     // One at a time from each sender, so that the second sees the mission that the first began.
     const name = JSON.stringify(['sender', sender.tenant, sender.subject]);
     await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx);
@@ -225,7 +228,7 @@ async function pass(
 }
 
 async function start(
-  { tx, sender, channels, span }: RoutingContext,
+  { tx, sender: { delegators: _delegators, ...sender }, channels, span }: RoutingContext,
   { text, files, channel }: MessageText,
   threadId: string = randomUUID(),
 ): Promise<Placed> {

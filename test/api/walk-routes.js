@@ -70,6 +70,9 @@ export const expectations = (the) => ({
   listEarlierApprovals: [[401, 404, 404, 200, 404], { id: the.wait }],
   reassignWait: [CONTROL, { id: the.wait, body: { owners: ['user:admin'], reason: 'Away' } }],
   decideWait: [CONTROL, { id: the.wait, body: { decision: 'approve' } }],
+  createDelegation: [[401, 403, 403, LATER, 422], { body: { to: 'p1', owner: 'ann', until: '1d' } }],
+  listDelegations: [ANY_KEY],
+  deleteDelegation: [HERS_TO_CHANGE, { id: the.delegation }],
 
   pauseMission: [CONTROL, { id: the.mission }],
   resumeMission: [CONTROL, { id: the.mission }],

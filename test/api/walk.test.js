@@ -106,6 +106,7 @@ beforeAll(async () => {
     wait: await approvalOf(id),
     hold: (await admin.holds.place({ missionId: id, reason: SECRET })).id,
     batch: (await admin.batches.start({ action: 'pause', filter: { q: SECRET }, reason: SECRET })).id,
+    delegation: (await ann.delegations.create({ to: 'p1', until: '1d' })).id,
     delivery: (await deliveries())[0].id,
     key: (await admin.keys.create({ subject: SECRET, roles: [] })).id,
     token,

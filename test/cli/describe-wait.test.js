@@ -4,15 +4,15 @@ import { blockTerms } from '../../domain/waits/block.ts';
 
 const shown = (terms) => describeWait({ id: 'w', status: 'open', revision: 1, decisions: [], ...terms }).split('\n');
 
-test('a call of unknown outcome is shown with the key to look up, and each answer that it takes', () => {
+test('a call of unknown outcome is shown with the key to look up, and a retry last, with a warning', () => {
   const call = { tool: 'pay', input: 5, idempotencyKey: 'm:0:pay:1' };
   expect(shown(blockTerms({ cause: 'outcome_unknown', reason: 'It was cut off.', call }))).toEqual([
     'Wait w (outcome_unknown) is open, for role:operator: It was cut off.',
     '  Call      pay 5',
     '  Key       m:0:pay:1',
-    `  Next      godwit waits answer w '{"action":"retry"}'`,
+    `  Next      godwit waits answer w '{"action":"outcome","result":VALUE}'   # if it took effect: find that out first`,
     `  or        godwit waits answer w '{"action":"giveUp"}'`,
-    `  or        godwit waits answer w '{"action":"outcome","result":VALUE}'`,
+    `  or        godwit waits answer w '{"action":"retry"}'   # calls pay again, and so may repeat its effect`,
   ]);
 });
 

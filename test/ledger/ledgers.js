@@ -38,6 +38,8 @@ export const WRITERS = {
       input: pick(1, undefined),
       value: { action: pick('retry', 'giveUp', 'outcome', 'assign') },
     },
+  'wait.edited': ({ wait }) => wait && { ...wait, ...BY, decision: 'approve', revision: 1, input: 1 },
+  'wait.refused': ({ wait }) => wait && { ...wait, ...BY, errors: [] },
   'wait.reminded': ({ wait }) => wait,
   'wait.escalated': ({ wait }) => wait && { ...wait, owners: ['role:hr'] },
   'wait.reassigned': ({ wait }) => wait && { ...wait, owners: ['user:bo'] },

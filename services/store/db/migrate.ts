@@ -19,6 +19,7 @@ import { limits } from '../migrations/017-limits.ts';
 import { batches } from '../migrations/018-batches.ts';
 import { schedules } from '../migrations/019-schedules.ts';
 import { files } from '../migrations/020-files.ts';
+import { approvals } from '../migrations/021-approvals.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -43,6 +44,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '018-batches': batches,
   '019-schedules': schedules,
   '020-files': files,
+  '021-approvals': approvals,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

@@ -69,6 +69,20 @@ export interface Tables {
     passed_on_by: Generated<string[]>;
     due_ms: Generated<string>;
     chased_ms: string | null;
+    separates: Generated<boolean>;
+  };
+  delegations: {
+    id: string;
+    position: Generated<string>;
+    tenant: string;
+    owner: string;
+    delegate: string;
+    provided_roles: string[];
+    starts_at: Date;
+    ends_at: Date;
+    announced: Generated<boolean>;
+    created_by: string;
+    created_at: Date;
   };
   outbox: {
     id: Generated<string>;

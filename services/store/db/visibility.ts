@@ -1,4 +1,5 @@
 import { type SqlBool, sql } from 'kysely';
+import { clock } from '../../../domain/base/clock.ts';
 import { Problem } from '../../../domain/base/problem.ts';
 import { type Caller, hasRole, principalsOf } from '../../../domain/identity/identity.ts';
 
@@ -9,11 +10,16 @@ export function missionVisibleTo(caller: Caller) {
   return sql<SqlBool>`(${inTenant} and (missions.requester = ${caller.subject} or missions.readers && ${principalsOf(caller)}))`;
 }
 
+/** In person, or as an owner's delegate. A delegate does not get the waits that were settled before their period. */
 export function waitOwnedBy(caller: Caller) {
-  return sql<SqlBool>`(waits.tenant = ${caller.tenant} and waits.owners && ${principalsOf(caller)})`;
+  const own = sql`${principalsOf(caller)}::text[]`;
+  const delegate = sql`${caller.tenant}, ${caller.subject}, ${clock.iso()}`;
+  return sql<SqlBool>`(waits.tenant = ${caller.tenant}
+    and waits.owners && (${own} || (select delegated_principals(${delegate}, null)))
+    and (waits.status = 'open' or waits.owners && ${own} or waits.owners && delegated_principals(${delegate}, waits.id)))`;
 }
 
-/** An owner who reassigned a wait may still see what became of it. */
+/** An owner who reassigned a wait, or a delegate who decided it, may still see what became of it. */
 export function waitPassedOnBy({ subject }: Caller) {
   return sql<SqlBool>`(waits.passed_on_by <> '{}' and waits.passed_on_by @> array[${subject}::text])`;
 }
@@ -35,7 +41,8 @@ export function before(
     | 'holds'
     | 'batches'
     | 'mission_files'
-    | 'trigger_deliveries',
+    | 'trigger_deliveries'
+    | 'delegations',
   cursor: string | undefined,
 ) {
   if (cursor === undefined) return sql<SqlBool>`true`;

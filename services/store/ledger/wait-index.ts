@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type Expression, sql } from 'kysely';
 import { clock } from '../../../domain/base/clock.ts';
 import { storable } from '../../../domain/base/text.ts';
 import type { Draft } from '../../../domain/ledger/entry.ts';
@@ -25,6 +25,7 @@ export async function indexWaits(tx: Database, missionId: string, drafts: Draft[
           awaits: storable(awaitedBy(draft.terms)),
           sleep: isSleep(draft.terms),
           cap: cause === 'cap_spent' && draft.terms.data ? JSON.stringify(draft.terms.data) : null,
+          separates: draft.terms.excludeApproversOf !== undefined,
           owners,
           due_ms: due?.toString(),
           chased_ms: Math.min(...chased).toString(),
@@ -32,19 +33,28 @@ export async function indexWaits(tx: Database, missionId: string, drafts: Draft[
         })
         .execute();
     } else if (draft.kind === 'wait.escalated' || draft.kind === 'wait.reassigned') {
-      const passedOn = draft.kind === 'wait.reassigned' && draft.byOwner;
-      const passed_on_by = passedOn
-        ? sql<string[]>`array_remove(passed_on_by, ${draft.by}) || ${draft.by}::text`
-        : undefined;
+      // Someone who passed it on, got it back and is now taken off it no longer sees it.
+      const others = sql<
+        string[]
+      >`array(select who from unnest(passed_on_by) as who where 'user:' || who <> all(owners))`;
+      const passed_on_by =
+        draft.kind === 'wait.escalated' ? undefined : draft.byOwner ? including(others, draft.by) : others;
       await tx
         .updateTable('waits')
         .set({ owners: draft.owners, passed_on_by })
         .where('id', '=', draft.waitId)
         .execute();
+    } else if (draft.kind === 'wait.decided' && draft.onBehalfOf) {
+      const passed_on_by = including(sql`passed_on_by`, draft.by);
+      await tx.updateTable('waits').set({ passed_on_by }).where('id', '=', draft.waitId).execute();
     } else if (draft.kind === 'wait.settled') {
       await tx.updateTable('waits').set({ status: draft.status }).where('id', '=', draft.waitId).execute();
     }
   }
+}
+
+function including(subjects: Expression<unknown>, subject: string) {
+  return sql<string[]>`array_remove(${subjects}, ${subject}) || ${subject}::text`;
 }
 
 /** Whether the mission itself, rather than a child, waits for an operator. */

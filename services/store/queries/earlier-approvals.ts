@@ -30,8 +30,8 @@ export async function listEarlierApprovals(db: Database, caller: Caller, id: str
     .map((wait) => {
       const same = sameCall.includes(wait);
       const standing = wait.decisions.filter(({ revision }) => revision === wait.revision);
-      const decisions = standing.map(({ by, at, comment, ...rest }) => {
-        return { by, at, edited: 'input' in rest, comment: same || rows[0]?.visible ? comment : undefined };
+      const decisions = standing.map(({ by, onBehalfOf, at, comment, ...rest }) => {
+        return { by, onBehalfOf, at, edited: 'input' in rest, comment: same || rows[0]?.visible ? comment : undefined };
       });
       const originalInput = wait.id === first?.id ? first.originalInput : undefined;
       return { label: wait.label, decisions, sameCall: same, originalInput };

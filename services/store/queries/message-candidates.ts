@@ -1,8 +1,10 @@
 import { type SqlBool, sql } from 'kysely';
-import { type Caller, hasRole, isAmong } from '../../../domain/identity/identity.ts';
+import { type Caller, hasRole } from '../../../domain/identity/identity.ts';
 import { outline } from '../../../domain/ledger/outline.ts';
 import type { MissionCandidate } from '../../../domain/threads/routing.ts';
 import { outcomeText, textOf } from '../../../domain/threads/thread.ts';
+import type { Decider } from '../../../domain/waits/delegation.ts';
+import { mayDecide } from '../../../domain/waits/eligibility.ts';
 import type { Wait } from '../../../domain/waits/wait.ts';
 import type { Database } from '../db/database.ts';
 import { missionVisibleTo, waitOwnedBy } from '../db/visibility.ts';
@@ -15,7 +17,11 @@ const MAX_ENDED = 10;
 const RECENT = sql`interval '7 days'`;
 
 /** The missions that a message could be about: those on its thread if it names one, or else the sender's. */
-export async function findCandidates(db: Database, sender: Caller, threadId?: string): Promise<MissionCandidate[]> {
+export async function findCandidates(
+  db: Database,
+  sender: Caller & Decider,
+  threadId?: string,
+): Promise<MissionCandidate[]> {
   // A child that is not detached counts as its topmost leader.
   const topLeader = sql<string>`coalesce(leaders[cardinality(leaders)], missions.id)`.as('id');
   const missions = db.selectFrom('missions').select(topLeader).where('missions.tenant', '=', sender.tenant);
@@ -42,7 +48,11 @@ export async function findCandidates(db: Database, sender: Caller, threadId?: st
 }
 
 /** Keeps the order of `ids`. Omits a mission unless the sender may see it or owns one of its open waits. */
-export async function readCandidates(db: Database, sender: Caller, ids: string[]): Promise<MissionCandidate[]> {
+export async function readCandidates(
+  db: Database,
+  sender: Caller & Decider,
+  ids: string[],
+): Promise<MissionCandidate[]> {
   if (ids.length === 0) return [];
   const rows = await db
     .selectFrom('missions')
@@ -62,7 +72,7 @@ export async function readCandidates(db: Database, sender: Caller, ids: string[]
     const mission = { missionId, threadId, agent, status };
     const waits = open.flatMap(({ within, id }) => (within === missionId && allWaits.get(id)) || []);
     if (!row.visible) {
-      const owned = waits.filter((wait) => isAmong(sender, wait.owners));
+      const owned = waits.filter((wait) => mayDecide(wait, sender));
       return owned[0]
         ? [{ ...mission, status: 'waiting', relation: 'owner', request: askedIn(owned[0]), waits: owned }]
         : [];

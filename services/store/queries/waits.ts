@@ -141,6 +141,16 @@ export async function findRejection(db: Database, missionId: string, fingerprint
   return (await readWaits(db, await rejected.limit(1).execute()))[0];
 }
 
+/** The entry that ended the edit at `seq`, if any has, and the mission's head as it was before that was looked for. */
+export async function readVerdict(db: Database, missionId: string, id: string, seq: number) {
+  const row = await db.selectFrom('missions').select('head').where('id', '=', missionId).executeTakeFirst();
+  const found = sql`
+    select mission_id, seq, kind, at, body from entries
+    where wait_id = ${id} and seq > ${seq} and kind in ('wait.refused', 'wait.decided', 'wait.settled') order by seq limit 1`;
+  const [verdict] = await loadRows(db, await selectSized(db, found), outline);
+  return { head: row?.head, verdict };
+}
+
 function visibleWaits(db: Database, caller: Caller, toAct = false) {
   return db
     .selectFrom('waits')

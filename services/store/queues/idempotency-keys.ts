@@ -62,6 +62,13 @@ export async function storeReplies(db: Database, { tenant, subject }: Owner, rep
     on conflict (tenant, subject, key) do update set reply = excluded.reply, created_at = now()`.execute(db);
 }
 
+export async function forgetKey(db: Database, { tenant, subject }: Owner, key: string): Promise<void> {
+  await db
+    .deleteFrom('requests')
+    .where((eb) => eb.and({ tenant, subject, key }))
+    .execute();
+}
+
 /** Deletes a batch of expired keys. True if more may remain. */
 export async function pruneIdempotencyKeys(db: Database): Promise<boolean> {
   const { numAffectedRows } = await sql`
