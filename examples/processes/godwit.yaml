@@ -1,5 +1,5 @@
 # The sample company's configuration. `godwit dev` adds it to yours, unless you have modules or agents of your own.
-modules: [./index.ts, ./incident-triage.ts]
+modules: [./index.ts, ./incident-triage.ts, ./reconcile.ts]
 
 tools:
   get_service:
@@ -13,6 +13,33 @@ tools:
     http: { url: "${KESTREL_OFFICE_URL}/services/{service}/restart" }
     effect: idempotent
     approval: { from: [role:on-call, role:operator], deadline: 4h }
+
+  list_accounts:
+    description: List the customer accounts, with their balances.
+    http: { method: GET, url: "${KESTREL_OFFICE_URL}/accounts" }
+    effect: read
+  get_statement:
+    description: Ask the bank for an account's balance.
+    input: { type: object, properties: { id: { type: string } }, required: [id] }
+    http: { method: GET, url: "${KESTREL_OFFICE_URL}/accounts/{id}/statement" }
+    effect: read
+    limit: { rate: 50/s, concurrency: 5 }
+  flag_account:
+    description: Flag an account whose balance differs from the bank's.
+    input:
+      type: object
+      properties: { id: { type: string }, differenceCents: { type: integer } }
+      required: [id, differenceCents]
+    http: { url: "${KESTREL_OFFICE_URL}/accounts/{id}/flags" }
+    effect: idempotent
+
+schedules:
+  nightly:
+    agent: reconcile
+    cron: 0 2 * * *
+    zone: Europe/Amsterdam
+    catchUp: 1d
+    as: { subject: nightly-job, roles: [member] }
 
 triggers:
   alerts:

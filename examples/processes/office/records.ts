@@ -55,6 +55,7 @@ export interface Records {
   budget: number;
   reservations: Reservation[];
   restarts?: { service: string; at: string }[];
+  flags?: { account: string; differenceCents: number; at: string }[];
   /** The first reply to each idempotency key, with the request that it answered. */
   replies: Record<string, { request: string; reply: unknown }>;
 }

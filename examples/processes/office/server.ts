@@ -1,7 +1,9 @@
-// A stand-in for a company's case, payroll, budget and deployment systems. It knows nothing of Godwit, and has no login.
+// A stand-in for a company's case, payroll, budget, account and deployment systems. It knows nothing of Godwit, and has
+// no login.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import Fastify from 'fastify';
 import { z } from 'zod';
+import { accountRoutes } from './accounts.ts';
 import { budgetRoutes } from './budget.ts';
 import { caseRoutes, enforceDeadlines } from './cases.ts';
 import { leavePage } from './page.ts';
@@ -73,6 +75,7 @@ export async function startOffice({ file, port = 0, now = () => new Date() }: Of
     ...payrollRoutes,
     ...budgetRoutes,
     ...serviceRoutes,
+    ...accountRoutes(),
     ...watchRoutes,
   })) {
     const [method = '', url = ''] = route.split(' ');
