@@ -12,6 +12,7 @@ import { validator } from './http/validation.ts';
 import { describeRoutes } from './openapi.ts';
 import { agentRoutes } from './routes/agents.ts';
 import { analyticsRoutes } from './routes/analytics.ts';
+import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
 import { capRoutes } from './routes/caps.ts';
@@ -65,6 +66,7 @@ const V1 = [
   documentRoutes,
   directoryRoutes,
   keyRoutes,
+  auditRoutes,
 ];
 
 /** Routes outside the authentication hook. Each does its own check. */

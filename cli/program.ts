@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { PACKAGE } from '../runtime/package.ts';
+import { auditCommand } from './commands/audit.ts';
 import { batchCommands } from './commands/batch.ts';
 import { capsCommands } from './commands/caps.ts';
 import { checkCommand } from './commands/check.ts';
@@ -45,6 +46,7 @@ for (const add of [
   docsCommands,
   directoryCommands,
   keysCommands,
+  auditCommand,
   sampleCommands,
   serverCommands,
   checkCommand,

@@ -1,6 +1,7 @@
 import type { Caller } from '../domain/identity/identity.ts';
 import type { Role } from '../domain/identity/role.ts';
 import type { AgentSummary } from '../domain/mission/manifest.ts';
+import { auditClient } from './audit.ts';
 import { batchesClient } from './batches.ts';
 import { capsClient } from './caps.ts';
 import { delegationsClient } from './delegations.ts';
@@ -20,6 +21,7 @@ import { sessionClient } from './session.ts';
 import { triggersClient } from './triggers.ts';
 import { waitsClient } from './waits.ts';
 
+export type { AuditRecord } from '../domain/audit/record.ts';
 export type { Page } from '../domain/base/page.ts';
 export type { FileRef } from '../domain/files/file.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
@@ -60,6 +62,7 @@ export function createClient(options: ClientOptions) {
     documents: documentsClient(http),
     directory: directoryClient(http),
     keys: keysClient(http),
+    audit: auditClient(http),
     session: sessionClient(http),
     ...overviewClient(http),
   };

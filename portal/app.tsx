@@ -1,4 +1,5 @@
 import { Link, Redirect, Route, Switch } from 'wouter';
+import { AuditPage } from './audit/page.tsx';
 import { BatchesPage, BatchPage } from './batches/page.tsx';
 import { DelegationsPage } from './delegations/page.tsx';
 import { InboxPage } from './inbox/page.tsx';
@@ -53,6 +54,7 @@ function Pages() {
       <Route path="/triggers/:name?">{({ name }) => <TriggersPage name={name} />}</Route>
       <Route path="/documents" component={DocumentsPage} />
       <Route path="/directory" component={DirectoryPage} />
+      <Route path="/audit" component={AuditPage} />
       <Route path="/keys" component={KeysPage} />
       <Route path={/^\/(sign-in)?$/}>{() => <Redirect to={returnPath('/sign-in', location.search)} replace />}</Route>
       <Route>

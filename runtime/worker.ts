@@ -8,6 +8,7 @@ import { startIndexer } from '../services/docsvc/indexer.ts';
 import { providedRoles } from '../services/identity/roles.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention/worker.ts';
+import { foreseenFailure } from '../services/schedules/tick.ts';
 import { startSchedules } from '../services/schedules/worker.ts';
 import { Counters } from '../services/telemetry/counters.ts';
 import { startTracing } from '../services/telemetry/index.ts';
@@ -66,6 +67,10 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const schedules = specsOf(config.schedules, config.calendars);
     const presence = teardown.add(startPresence(engine, schedules));
     await presence.publish(registry.published);
+    for (const spec of schedules) {
+      const cause = await withDbRetry(engine, (db) => foreseenFailure(db, spec));
+      if (cause) log.warn({ schedule: spec.name, cause }, 'a schedule will not be able to start its mission');
+    }
     engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
     await startLimits(engine, config, teardown);
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;

@@ -24,8 +24,22 @@ export type Sender = Identity & { session?: StoredSession };
 
 /** The effective caller, after `On-Behalf-Of` or act-as. Throws a `Problem` if the request is not authenticated. */
 export async function authenticate(services: Services, request: FastifyRequest): Promise<SignedIn> {
+  const caller = await effectiveCaller(services, request);
+  if (!caller.roles.includes('auditor')) return caller;
+  // Only a wait's owners may decide it, whatever their role, and an auditor may be one.
+  if (onlyReads(request) || request.routeOptions.schema?.operationId === 'decideWait')
+    return { ...caller, auditing: true };
+  if (caller.roles.length > 1) return caller;
+  throw new Problem('forbidden', 'An auditor can read everything, and change nothing.');
+}
+
+function onlyReads({ method }: FastifyRequest): boolean {
+  return method === 'GET' || method === 'HEAD';
+}
+
+async function effectiveCaller(services: Services, request: FastifyRequest): Promise<SignedIn> {
   const { caller, session } = await findSender(services, request);
-  if (session && request.method !== 'GET' && request.method !== 'HEAD') requireCsrfToken(request, session);
+  if (session && !onlyReads(request)) requireCsrfToken(request, session);
 
   const alias = request.headers['on-behalf-of'];
   if (alias === undefined) return (await actedAs(services, caller, session))?.caller ?? caller;

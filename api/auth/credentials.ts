@@ -4,7 +4,7 @@ import { type Claimed, mappedRoles, readClaims } from '../../domain/identity/aut
 import { ADMIN } from '../../domain/identity/identity.ts';
 import { admit, type Identity } from '../../services/identity/identify.ts';
 import type { Provider } from '../../services/identity/oidc.ts';
-import { findKey, hashKey, isKeyShaped } from '../../services/store/auth/keys.ts';
+import { hashKey, isKeyShaped, useKey } from '../../services/store/auth/keys.ts';
 import { type StoredSession, seal } from '../../services/store/auth/sessions.ts';
 import type { Services } from '../services.ts';
 
@@ -34,7 +34,7 @@ export async function identifyKey(
   if (isAdmin) return THE_ADMIN;
   if (!isRandom) throw unknownKey();
   return limiter.countingFailure(request, async () => {
-    const key = await findKey(db, { hash: hashKey(secret) });
+    const key = await useKey(db, { hash: hashKey(secret) });
     if (!key) throw unknownKey();
     return { ...(await admit(db, key)), keyId: key.id };
   });
@@ -54,7 +54,7 @@ export async function identifySession(services: Services, { token, credential }:
   if (credential.kind === 'provider' && credential.issuer === provider?.settings.issuer) {
     return identifyClaimed(services, provider, credential);
   }
-  const key = credential.kind === 'key' && (await findKey(db, { id: credential.id }));
+  const key = credential.kind === 'key' && (await useKey(db, { id: credential.id }));
   if (key) return admit(db, key);
   throw new Problem('unauthenticated', 'This session has ended, with the key or provider that opened it.');
 }

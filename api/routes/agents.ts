@@ -18,7 +18,8 @@ export function agentRoutes(app: Api, { db }: Services): void {
       const items = (await listPublished(db))
         .filter(({ manifest }) => !manifest.specialist)
         .filter(
-          ({ manifest }) => mayStart(caller, manifest) || isAmong(caller, ['role:operator', ...manifest.access.read]),
+          ({ manifest }) =>
+            mayStart(caller, manifest) || isAmong(caller, ['role:operator', 'role:auditor', ...manifest.access.read]),
         )
         .map(({ manifest, current }) => summarize(caller, manifest, current));
       return { items, nextCursor: null };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { PageQuery, pageOf } from '../../domain/base/page.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import { Name } from '../../domain/base/text.ts';
-import { type Caller, requireRole } from '../../domain/identity/identity.ts';
+import { actorOf, type Caller, requireRole } from '../../domain/identity/identity.ts';
 import {
   Entity,
   EntityKind,
@@ -83,7 +83,11 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     async ({ caller, query: { sheet = [], map = [], ...options }, body, headers }) => {
       const columns = Object.fromEntries([map].flat().map((pair) => pair.split(/=(.*)/s)));
       const file = fileIn(body, headers);
-      const result = await directory.import(caller.tenant, { ...options, ...file, columns, sheets: [sheet].flat() });
+      const result = await directory.import(
+        caller.tenant,
+        { ...options, ...file, columns, sheets: [sheet].flat() },
+        actorOf(caller),
+      );
       if (result.deactivated.some(({ kind, id }) => kind === 'person' && id === caller.subject)) {
         result.warnings.unshift('This file deactivates you, so that your keys and sessions stop working.');
       }
@@ -119,7 +123,7 @@ export function directoryRoutes(app: Api, { directory }: { directory: Directory 
     async ({ caller, params, query }, reply) => {
       requireRole(caller, 'admin');
       const { kind, id } = await directory.get(caller.tenant, params.id, query.kind);
-      if ((await directory.remove(caller.tenant, [{ kind, id }])) === 0) {
+      if ((await directory.remove(caller.tenant, [{ kind, id }], actorOf(caller))) === 0) {
         throw new Problem('conflict', `The ${kind} "${id}" exists because other rows name it. Change those rows.`);
       }
       return reply.code(204).send();

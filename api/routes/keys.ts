@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { PageQuery, pageOf } from '../../domain/base/page.ts';
-import { Problem } from '../../domain/base/problem.ts';
-import { Caller, DEFAULT_TENANT, requireRole } from '../../domain/identity/identity.ts';
+import { actorOf, Caller, managedTenant, requireRole } from '../../domain/identity/identity.ts';
 import { Key, KeyRequest, NewKey } from '../../domain/identity/key.ts';
 import { Role, RoleFilter } from '../../domain/identity/role.ts';
 import { listRoles } from '../../services/identity/roles.ts';
@@ -38,13 +37,13 @@ export function keyRoutes(app: Api, services: Services): void {
     }),
     async (request, reply) => {
       const { caller, body } = request;
-      const tenant = managedTenant(caller, body.tenant);
+      const tenant = tenantOfAdmin(caller, body.tenant);
       let created: NewKey | undefined;
       const id = await commit(services, request, async (tx) => {
-        created = await createKey(tx, { ...body, tenant });
+        created = await createKey(tx, actorOf(caller), { ...body, tenant });
         return created.id;
       });
-      const key = created?.id === id ? created : await renewKey(db, id);
+      const key = created?.id === id ? created : await renewKey(db, actorOf(caller), id);
       return reply.code(201).header('cache-control', 'no-store').send(key);
     },
   );
@@ -56,7 +55,7 @@ export function keyRoutes(app: Api, services: Services): void {
       response: { 200: pageOf(Key) },
     }),
     async ({ caller, query }) => {
-      const page = await listKeys(db, managedTenant(caller, query.tenant), query);
+      const page = await listKeys(db, tenantOfAdmin(caller, query.tenant), query);
       for (const key of page.items) {
         const found = await directory.findPersonOrLeaver(key.tenant, key.subject);
         key.person = found && { id: found.id, name: found.name, roles: found.roles, active: found.active !== false };
@@ -69,15 +68,13 @@ export function keyRoutes(app: Api, services: Services): void {
     '/keys/:id',
     operation('revokeKey', 'Revoke a key', { params: IdParams, querystring: TenantQuery }),
     async ({ caller, params, query }, reply) => {
-      await revokeKey(db, managedTenant(caller, query.tenant), params.id);
+      await revokeKey(db, actorOf(caller), tenantOfAdmin(caller, query.tenant), params.id);
       return reply.code(204).send();
     },
   );
 }
 
-/** A tenant is created by its first key, so the default tenant's admins may manage every tenant's keys. */
-function managedTenant(caller: Caller, tenant = caller.tenant): string {
+function tenantOfAdmin(caller: Caller, tenant: string | undefined): string {
   requireRole(caller, 'admin');
-  if (tenant === caller.tenant || caller.tenant === DEFAULT_TENANT) return tenant;
-  throw new Problem('forbidden', `Only an admin of the tenant "${DEFAULT_TENANT}" may manage another tenant's keys.`);
+  return managedTenant(caller, tenant);
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { toMs } from '../../domain/base/duration.ts';
 import { messageOf } from '../../domain/base/failure.ts';
 import { Problem } from '../../domain/base/problem.ts';
-import { readClaims } from '../../domain/identity/auth.ts';
+import { readClaims, TooManyGroups } from '../../domain/identity/auth.ts';
 import type { SignInError } from '../../domain/identity/session.ts';
 import type { Provider } from '../../services/identity/oidc.ts';
 import { isOutage } from '../../services/store/db/errors.ts';
@@ -102,6 +102,7 @@ function causeOf(error: unknown, { log }: FastifyRequest): SignInError {
   const { cause, error: code, error_description: description } = Object(error);
   const reasons = [messageOf(error), cause instanceof Error && cause.message, code, description];
   log.warn({ reason: reasons.filter(Boolean).join(': ') }, 'a sign-in through the provider failed');
+  if (error instanceof TooManyGroups) return 'too_many_groups';
   if (error instanceof Problem) return error.code === 'unavailable' ? 'unavailable' : 'no_access';
   return isOutage(error) ? 'unavailable' : 'failed';
 }

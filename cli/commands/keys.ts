@@ -12,10 +12,11 @@ export function keysCommands(program: Command): void {
 
   command(keys, 'create <subject>', 'make a key for a person or a program')
     .option('--role <name>', 'a role for it; may be repeated (default: member)', repeated)
+    .option('--expires <when>', 'a duration such as 90d, or a time with its zone (default: never)')
     .option(...TENANT)
-    .action(async (subject: string, options: Options & { role?: string[] }) => {
-      const { role: roles = ['member'], tenant } = options;
-      const created = await (await connect()).keys.create({ subject, roles, tenant });
+    .action(async (subject: string, options: Options & { role?: string[]; expires?: string }) => {
+      const { role: roles = ['member'], tenant, expires: expiresAt } = options;
+      const created = await (await connect()).keys.create({ subject, roles, tenant, expiresAt });
       if (!options.json) note(`Key ${created.id} for ${subject} (${roles.join(', ')}). It is shown only this once:`);
       print(options, created, () => created.key);
     });
@@ -23,7 +24,14 @@ export function keysCommands(program: Command): void {
   listing(keys, 'list keys')
     .option(...TENANT)
     .action(async ({ json, ...filter }: Options & ListOptions) => {
-      printPage({ json }, await (await connect()).keys.list(filter), ['id', 'subject', 'roles', 'createdAt']);
+      printPage({ json }, await (await connect()).keys.list(filter), [
+        'id',
+        'subject',
+        'roles',
+        'createdAt',
+        'expiresAt',
+        'lastUsedAt',
+      ]);
     });
 
   command(keys, 'roles', 'list the roles that someone has').action(async (options: OutputOptions) => {

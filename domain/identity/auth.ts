@@ -24,7 +24,7 @@ const OidcSettings = z.strictObject({
   /** Bearer tokens are accepted only if this is set, and only if their `aud` matches it. */
   audience: z.string().trim().min(1).optional(),
   subject: Claim.default('email'),
-  /** Set it only for a provider that sends no `email_verified` and does not let users choose their address. */
+  /** Set it only for a provider that does not say whether an address is verified, and does not let users choose their address. */
   trustEmail: z.boolean().default(false),
   tenant: z
     .union(
@@ -55,6 +55,8 @@ export type AuthSettings = z.infer<typeof AuthSettings>;
 
 export type Claims = Record<string, unknown>;
 
+export class TooManyGroups extends Problem {}
+
 /** The identity that the provider's claims assert. */
 export interface Claimed {
   tenant: string;
@@ -70,7 +72,7 @@ export function readClaims(settings: OidcSettings, claims: Claims): Claimed {
     tenant: tenantOf(settings, claims),
     subject: subjectOf(settings, claims),
     name: Name.safeParse(claims.name).data,
-    groups: valuesOf(claims, settings.roles.claim),
+    groups: groupsOf(settings, claims),
   };
 }
 
@@ -82,7 +84,7 @@ export function mappedRoles({ roles }: OidcSettings, groups: string[]): string[]
 export function lacksClaims({ subject, tenant, roles, trustEmail }: OidcSettings, claims: Claims): boolean {
   const wanted = [
     subject,
-    subject === 'email' && !trustEmail && 'email_verified',
+    subject === 'email' && !trustEmail && claims.xms_edov === undefined && 'email_verified',
     typeof tenant === 'object' && tenant.claim,
     Object.keys(roles.map).length > 0 && roles.claim,
   ];
@@ -95,11 +97,32 @@ function subjectOf({ subject: claim, trustEmail }: OidcSettings, claims: Claims)
   if (subject === ADMIN.subject) throw refusal(`The subject "${subject}" belongs to the admin key.`);
   if (claim !== 'email') return subject;
 
-  // Some providers send the string "true" instead of a boolean.
-  const verified = String(claims.email_verified ?? trustEmail) === 'true';
+  const said = verdictsOn(claims);
+  const verified = said.length > 0 ? said.every(Boolean) : trustEmail;
   // Require an "@", or the address could impersonate someone's directory id.
   if (!verified || !subject.includes('@')) throw refusal(`The provider has not verified the address ${subject}.`);
   return subject.toLowerCase();
+}
+
+/** What the provider says of whether the address is the person's. Entra ID has `xms_edov`, and no `email_verified`. */
+function verdictsOn({ email_verified: verified, xms_edov: owned }: Claims): boolean[] {
+  // Either may come as text, and Entra's as a digit too.
+  return [
+    ...(verified == null ? [] : [String(verified) === 'true']),
+    ...(owned == null ? [] : [/^(true|1)$/i.test(String(owned))]),
+  ];
+}
+
+/** Above 200 groups, Entra ID sends a pointer to its own API in place of the claim. */
+function groupsOf({ roles }: OidcSettings, claims: Claims): string[] {
+  const isLeftOut =
+    Object.hasOwn(Object(claims._claim_names), roles.claim) || (roles.claim === 'groups' && claims.hasgroups);
+  if (!isLeftOut || claimOf(claims, roles.claim) !== undefined || Object.keys(roles.map).length === 0)
+    return valuesOf(claims, roles.claim);
+  throw new TooManyGroups(
+    'unauthenticated',
+    `The provider left out the "${roles.claim}" claim, as Entra ID does above 200 groups, so this person's roles are not known. Have it send only the groups assigned to the application, or use app roles.`,
+  );
 }
 
 function tenantOf({ tenant }: OidcSettings, claims: Claims): string {

@@ -15,10 +15,20 @@ export const Caller = z
     via: Name.optional().describe('The channel that acts for them.'),
   })
   .meta({ id: 'Caller' });
-export type Caller = z.infer<typeof Caller>;
+/** `auditing` marks an auditor's request that only reads. It is never stored. */
+export type Caller = z.infer<typeof Caller> & { auditing?: true };
 
 /** The identity of the admin key. */
 export const ADMIN: Caller = { tenant: DEFAULT_TENANT, subject: 'admin', roles: BUILT_IN_ROLES };
+
+/** In the configuration: whom a schedule or a trigger acts as. Each has its own default for `subject`. */
+export const RunsAs = z
+  .strictObject({
+    subject: Name.optional(),
+    roles: z.array(Name).default(['member']),
+    tenant: Name.default(DEFAULT_TENANT),
+  })
+  .prefault({});
 
 /** `keyRoles` are the roles not from the directory. A mission pins only these, and looks up the rest on use. */
 export type SignedIn = Caller & { keyRoles: string[] };
@@ -58,10 +68,17 @@ export function isAmong(caller: Holder, principals: readonly string[]): boolean 
   return principalsOf(caller).some((principal) => principals.includes(principal));
 }
 
+/** An auditor may read whatever an admin may. So every check of a read covers them, and none of a change. */
 export function hasRole(caller: Caller, ...roles: string[]): boolean {
-  return roles.some((role) => caller.roles.includes(role));
+  return roles.some((role) => caller.roles.includes(role) || (role === 'admin' && caller.auditing));
 }
 
 export function requireRole(caller: Caller, ...roles: string[]): void {
   if (!hasRole(caller, ...roles)) throw new Problem('forbidden', `This needs the role ${roles.join(' or ')}.`);
+}
+
+/** The tenant that a request names. A tenant is created by its first key, so the admins of `default` manage every one. */
+export function managedTenant(caller: Caller, tenant = caller.tenant): string {
+  if (tenant === caller.tenant || (caller.tenant === DEFAULT_TENANT && caller.roles.includes('admin'))) return tenant;
+  throw new Problem('forbidden', `Only an admin of the tenant "${DEFAULT_TENANT}" may manage another tenant.`);
 }

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { Name } from '../base/text.ts';
+import { Deadline } from '../waits/calendar.ts';
 
 export const KeyRequest = z
   .strictObject({
     subject: Name,
     roles: z.array(Name).max(100),
+    expiresAt: Deadline.optional().describe('A time with its zone, or a duration such as `90d`. Default: never.'),
     tenant: Name.optional().describe("Another tenant than the caller's. Only an admin of `default` may name one."),
   })
   .meta({ id: 'KeyRequest' });
@@ -21,6 +23,8 @@ export const Key = z
       .optional()
       .describe("In a list: its holder in the directory, whose roles are added to the key's."),
     createdAt: z.string(),
+    expiresAt: z.string().optional(),
+    lastUsedAt: z.string().optional().describe('To within a minute. Use through a session that it opened counts.'),
   })
   .meta({ id: 'Key' });
 export type Key = z.infer<typeof Key>;

@@ -10,6 +10,8 @@ export const SignInError = z.enum([
   'expired',
   /** The user authenticated, but is deactivated in the directory, or their claims do not admit them. */
   'no_access',
+  /** The provider left the user's groups out, because they are too many. */
+  'too_many_groups',
   /** The provider is unreachable. */
   'unavailable',
   /** Anything else. The log has the cause. */

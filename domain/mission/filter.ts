@@ -1,15 +1,13 @@
 import { z } from 'zod';
 import { pageOf } from '../base/page.ts';
 import { Name, Slug } from '../base/text.ts';
+import { DateOrTime } from '../base/time.ts';
 import { Principal } from '../identity/identity.ts';
 import { BLOCK_CAUSES } from '../waits/block.ts';
 import { Mission, MissionStatus } from './mission.ts';
 import { termsOfQuery } from './terms.ts';
 
 const Label = z.string().includes(':', 'must read key:value');
-
-const TIME = 'must be a date such as 2026-03-01, or a time with its zone such as 2026-03-01T09:00:00Z';
-const Time = z.union([z.iso.date(TIME), z.iso.datetime({ offset: true, error: TIME })], TIME);
 
 const Words = z
   .string()
@@ -30,8 +28,8 @@ export const MissionFilter = z.object({
     .union([Label, z.array(Label).max(200)], 'must read key:value')
     .optional()
     .describe('`key:value`; repeat it to require several'),
-  from: Time.optional().describe('created at this time or later; a date is its midnight in UTC'),
-  to: Time.optional().describe('created before this time; a date is its midnight in UTC'),
+  from: DateOrTime.optional().describe('created at this time or later; a date is its midnight in UTC'),
+  to: DateOrTime.optional().describe('created before this time; a date is its midnight in UTC'),
   blocked: z.enum(BLOCK_CAUSES).optional().describe('with an open block of this cause'),
   owner: Principal.optional().describe('with an open wait of this owner: `user:ID` or `role:NAME`'),
   overdue: z.stringbool().optional().describe('with an open wait that is past its deadline, reminded or escalated'),

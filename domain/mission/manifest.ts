@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { JsonSchema } from '../base/schema.ts';
 import { Name, Slug } from '../base/text.ts';
 import { Budget, DEFAULT_BUDGET } from '../budget/budget.ts';
-import { type Caller, hasRole, isAmong, Principal } from '../identity/identity.ts';
+import { type Caller, isAmong, Principal } from '../identity/identity.ts';
 import { type ModelSpec, missingPrice } from '../models/turn.ts';
 import type { Redaction } from '../tools/policy.ts';
 import type { ToolSpec } from '../tools/tool.ts';
@@ -81,7 +81,7 @@ export function summarize(caller: Caller, manifest: Manifest, current: boolean):
 }
 
 export function mayStart(caller: Caller, manifest: Manifest): boolean {
-  return hasRole(caller, 'admin') || isAmong(caller, manifest.access.start);
+  return caller.roles.includes('admin') || isAmong(caller, manifest.access.start);
 }
 
 /** Why this budget cannot be enforced for this agent, or undefined if it can. */

@@ -40,7 +40,9 @@ export const Schedule = z
     problem: z
       .string()
       .optional()
-      .describe('Why its latest tick could not start a mission, or why Temporal does not have the schedule.'),
+      .describe(
+        'Why its next or its latest tick could not start a mission, or why Temporal does not have the schedule.',
+      ),
     nextRuns: z.array(z.string()).describe('The next five times. None while it is paused.'),
     lastRuns: z.array(Tick).describe('The last five ticks, newest first.'),
     links: z.object({ temporal: z.string() }),

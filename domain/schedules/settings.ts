@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Duration, toMs } from '../base/duration.ts';
 import { Name, Slug } from '../base/text.ts';
-import { DEFAULT_TENANT } from '../identity/identity.ts';
+import { RunsAs } from '../identity/identity.ts';
 import { Labels } from '../mission/label.ts';
 import { Submission } from '../mission/mission.ts';
 import { type Calendar, DEFAULT_CALENDAR, Zone } from '../waits/calendar.ts';
@@ -44,7 +44,7 @@ const ScheduleSettings = z
     overlap: Overlap.default('skip'),
     /** A tick that is later than this is missed. Shorter loses runs to an outage; longer starts them at odd hours. */
     catchUp: between('1s', '28d').default('1h'),
-    as: z.strictObject({ subject: Name, roles: z.array(Name).default(['member']), tenant: Name.optional() }).optional(),
+    as: RunsAs,
   })
   .refine(({ cron, every }) => (cron === undefined) !== (every === undefined), 'needs either cron or every');
 type ScheduleSettings = z.infer<typeof ScheduleSettings>;
@@ -63,7 +63,7 @@ export interface ScheduleSpec extends Timing {
 export function specsOf(schedules: Record<string, ScheduleSettings>, calendars: Record<string, Calendar>) {
   return Object.entries(schedules).map(([name, settings]): ScheduleSpec => {
     const { cron, every, zone, workingDays, overlap, catchUp, as, ...submission } = settings;
-    const { tenant = DEFAULT_TENANT, subject = `schedule:${name}`, roles = ['member'] } = as ?? {};
+    const { tenant, subject = `schedule:${name}`, roles } = as;
     const named = workingDays === true ? 'default' : workingDays;
     const calendar = named === false ? undefined : (calendars[named] ?? DEFAULT_CALENDAR);
     const timing = { cron, every, zone: zone ?? calendar?.zone ?? 'UTC', calendar };

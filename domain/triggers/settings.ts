@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { durationMs } from '../base/duration.ts';
 import { Name, Slug } from '../base/text.ts';
-import { DEFAULT_TENANT } from '../identity/identity.ts';
+import { RunsAs } from '../identity/identity.ts';
 import { KeepFor } from '../mission/business-key.ts';
 import { Expression } from './expression.ts';
 import { Verification } from './signature.ts';
@@ -33,13 +33,7 @@ export type Rule = z.infer<typeof Rule>;
 
 const TriggerSettings = z.strictObject({
   verify: Verification,
-  as: z
-    .strictObject({
-      subject: Name.optional(),
-      roles: z.array(Name).default(['member']),
-      tenant: Name.default(DEFAULT_TENANT),
-    })
-    .prefault({}),
+  as: RunsAs,
   each: Expression.optional(),
   deliveryId: Expression.optional(),
   itemId: Expression.optional(),

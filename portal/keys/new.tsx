@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { godwit, useAction } from '../connection.ts';
 import { Button } from '../ui/button.tsx';
 import { Dialog, FormDialog } from '../ui/dialog.tsx';
-import { Check, Text } from '../ui/fields.tsx';
+import { Check, Select, Text } from '../ui/fields.tsx';
 import { Picker } from '../ui/picker.tsx';
 import { Notice } from '../ui/states.tsx';
 
@@ -11,15 +11,27 @@ const ROLES = {
   member: 'starts missions, and sees their own',
   operator: 'sees every mission, and steps in',
   admin: 'also manages keys and the directory',
+  auditor: 'reads everything, and changes nothing',
   channel: 'a chat or mail system that speaks for people',
 };
+
+const LIFETIMES: [string, string][] = [
+  ['', 'Never'],
+  ['7d', 'In 7 days'],
+  ['30d', 'In 30 days'],
+  ['90d', 'In 90 days'],
+  ['365d', 'In a year'],
+];
 
 export function NewKeyDialog({ onClose }: { onClose(): void }) {
   const [[holder], setHolder] = useState<string[]>([]);
   const [builtIn, setBuiltIn] = useState(['member']);
   const [others, setOthers] = useState<string[]>([]);
+  const [lifetime, setLifetime] = useState('');
   const roles = [...new Set([...builtIn, ...others.map((role) => role.slice('role:'.length))])];
-  const make = useAction((subject: string, once) => godwit.keys.create({ subject, roles }, once));
+  const make = useAction((subject: string, once) =>
+    godwit.keys.create({ subject, roles, expiresAt: lifetime || undefined }, once),
+  );
 
   if (make.data) return <Secret secret={make.data.key} onClose={onClose} />;
   return (
@@ -60,6 +72,7 @@ export function NewKeyDialog({ onClose }: { onClose(): void }) {
         value={others}
         onChange={setOthers}
       />
+      <Select label="Expires" options={LIFETIMES} value={lifetime} onChange={setLifetime} />
     </FormDialog>
   );
 }

@@ -2,7 +2,7 @@ import { KeyRound, Plus } from 'lucide-react';
 import { useState } from 'react';
 import type { Key } from '../../domain/identity/key.ts';
 import { godwit, usePaged } from '../connection.ts';
-import { isAdmin } from '../rules/rights.ts';
+import { ADMIN_ONLY, isAdmin, readsAsAdmin } from '../rules/rights.ts';
 import { moment } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { Avatar } from '../ui/badge.tsx';
@@ -10,12 +10,13 @@ import { Button } from '../ui/button.tsx';
 import { RemovalDialog } from '../ui/dialog.tsx';
 import { Page } from '../ui/page.tsx';
 import { Empty, PagedList } from '../ui/states.tsx';
-import { Time } from '../ui/time.tsx';
+import { Time, useNow } from '../ui/time.tsx';
 import { NewKeyDialog } from './new.tsx';
 
 export function KeysPage() {
   const [making, setMaking] = useState(false);
-  if (!isAdmin(useCaller())) {
+  const caller = useCaller();
+  if (!readsAsAdmin(caller)) {
     return (
       <Page title="Keys">
         <Empty title="Only an admin manages keys" Icon={KeyRound}>
@@ -25,7 +26,7 @@ export function KeysPage() {
     );
   }
   const make = (
-    <Button look="primary" onPress={() => setMaking(true)}>
+    <Button look="primary" whyNot={isAdmin(caller) ? undefined : ADMIN_ONLY} onPress={() => setMaking(true)}>
       <Plus />
       New key
     </Button>
@@ -41,6 +42,7 @@ export function KeysPage() {
 const nameOf = ({ person, subject }: Key) => person?.name ?? subject;
 
 function Keys() {
+  const admin = isAdmin(useCaller());
   const [revoking, setRevoking] = useState<Key>();
   const keys = usePaged(['keys'], (cursor) => godwit.keys.list({ cursor }));
   const empty = (
@@ -58,12 +60,22 @@ function Keys() {
               <span className="who">
                 <strong>{nameOf(key)}</strong>
                 <small>
-                  {rolesOf(key)} · made <Time at={key.createdAt} />
+                  {rolesOf(key)} · made <Time at={key.createdAt} /> ·{' '}
+                  {key.lastUsedAt ? (
+                    <>
+                      last used <Time at={key.lastUsedAt} />
+                    </>
+                  ) : (
+                    'no use recorded'
+                  )}
+                  {key.expiresAt && <Expiry at={key.expiresAt} />}
                 </small>
               </span>
-              <Button aria-label={`Revoke the key of ${nameOf(key)}`} onPress={() => setRevoking(key)}>
-                Revoke…
-              </Button>
+              {admin && (
+                <Button aria-label={`Revoke the key of ${nameOf(key)}`} onPress={() => setRevoking(key)}>
+                  Revoke…
+                </Button>
+              )}
             </div>
           </li>
         )}
@@ -82,6 +94,15 @@ function Keys() {
           <p className="muted">It stops working at once, and cannot be brought back. Missions that it started go on.</p>
         </RemovalDialog>
       )}
+    </>
+  );
+}
+
+function Expiry({ at }: { at: string }) {
+  return (
+    <>
+      {' '}
+      · {Date.parse(at) > useNow() ? 'expires' : <strong>expired</strong>} <Time at={at} />
     </>
   );
 }

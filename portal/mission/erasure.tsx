@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { godwit } from '../connection.ts';
-import { hasEnded, isStaff } from '../rules/rights.ts';
+import { hasEnded, readsAsStaff } from '../rules/rights.ts';
 import { subjectOf } from '../rules/standing.ts';
 import { plain } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
@@ -63,7 +63,7 @@ export function EraseDialog({ mission, onClose }: Props) {
 
 /** The page of a mission that is gone or hidden. An operator is told who erased it, when and why. */
 export function Missing({ id }: { id: string }) {
-  const enabled = isStaff(useCaller());
+  const enabled = readsAsStaff(useCaller());
   const { data } = useQuery({ queryKey: ['tombstone', id], queryFn: () => godwit.missions.tombstone(id), enabled });
   const copies = useCopies(id).data;
   if (!data) {

@@ -4,7 +4,7 @@ import { Link } from 'wouter';
 import type { OwnerLoad } from '../../domain/mission/overview.ts';
 import { godwit, LIVE_MS, usePaged } from '../connection.ts';
 import { reasonOf, titleOf } from '../rules/asking.ts';
-import { isStaff } from '../rules/rights.ts';
+import { readsAsStaff } from '../rules/rights.ts';
 import { capital, gist, ownerName, plain } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { Status } from '../ui/badge.tsx';
@@ -27,7 +27,7 @@ export function OverviewPage() {
     placeholderData: (previous) => previous,
     refetchInterval: 5 * LIVE_MS,
   });
-  const staff = isStaff(useCaller());
+  const staff = readsAsStaff(useCaller());
   const about = staff ? 'Where missions stand, and who they wait for.' : 'Of the missions that you may see.';
 
   return (

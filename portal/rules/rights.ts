@@ -14,6 +14,10 @@ export const ADMIN_ONLY = 'Only an admin can do this.';
 export const isAdmin = ({ roles }: Caller) => roles.includes('admin');
 export const isStaff = (caller: Caller) => isAdmin(caller) || caller.roles.includes('operator');
 
+/** An auditor sees every page that an admin does. */
+export const readsAsAdmin = (caller: Caller) => isAdmin(caller) || caller.roles.includes('auditor');
+export const readsAsStaff = (caller: Caller) => isStaff(caller) || readsAsAdmin(caller);
+
 export function hasEnded({ status }: Pick<Mission, 'status'>): boolean {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }

@@ -2,7 +2,9 @@ import { useState } from 'react';
 import { useLocation } from 'wouter';
 import type { Schedule } from '../../client/index.ts';
 import { godwit, useAction } from '../connection.ts';
+import { isStaff } from '../rules/rights.ts';
 import { plain } from '../rules/words.ts';
+import { useCaller } from '../shell/session.ts';
 import { announce } from '../ui/announcement.tsx';
 import { Button } from '../ui/button.tsx';
 import { FormDialog } from '../ui/dialog.tsx';
@@ -17,6 +19,7 @@ export function ScheduleControls({ schedule }: { schedule: Schedule }) {
   const [open, setOpen] = useState<'Run' | 'Pause' | 'Resume'>();
   const verb = schedule.paused ? 'Resume' : 'Pause';
   const props = { schedule, onClose: () => setOpen(undefined) };
+  if (!isStaff(useCaller())) return null;
   return (
     <div className="row">
       <Button aria-label={`Run now: ${schedule.name}`} onPress={() => setOpen('Run')}>

@@ -1,12 +1,12 @@
 import { useQuery } from '@tanstack/react-query';
-import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, Users, Webhook } from 'lucide-react';
+import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, ScrollText, Users, Webhook } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Session } from '../../client/index.ts';
 import { godwit } from '../connection.ts';
 import icon from '../icon.svg';
 import { useInbox } from '../inbox/queries.ts';
-import { awaits, isAdmin, isStaff } from '../rules/rights.ts';
+import { awaits, isStaff, readsAsAdmin, readsAsStaff } from '../rules/rights.ts';
 import { Announcement } from '../ui/announcement.tsx';
 import { Notice } from '../ui/states.tsx';
 import { Account } from './account.tsx';
@@ -17,11 +17,12 @@ const PAGES = [
   { href: '/inbox', name: 'Inbox', Icon: Inbox },
   { href: '/missions', name: 'Missions', Icon: Route },
   { href: '/overview', name: 'Overview', Icon: ChartColumn },
-  { href: '/schedules', name: 'Schedules', Icon: CalendarClock, shownTo: isStaff },
-  { href: '/triggers', name: 'Triggers', Icon: Webhook, shownTo: isStaff },
+  { href: '/schedules', name: 'Schedules', Icon: CalendarClock, shownTo: readsAsStaff },
+  { href: '/triggers', name: 'Triggers', Icon: Webhook, shownTo: readsAsStaff },
   { href: '/documents', name: 'Documents', Icon: BookOpen },
   { href: '/directory', name: 'Directory', Icon: Users },
-  { href: '/keys', name: 'Keys', Icon: KeyRound, shownTo: isAdmin },
+  { href: '/keys', name: 'Keys', Icon: KeyRound, shownTo: readsAsAdmin },
+  { href: '/audit', name: 'Audit', Icon: ScrollText, shownTo: readsAsAdmin },
 ];
 const WORKER_CHECK_MS = 15_000;
 

@@ -14,6 +14,8 @@ const ERRORS: Record<SignInError | 'ticket', string> = {
   denied: 'The sign-in was declined. Try again, or ask an admin whether you have access.',
   expired: 'The sign-in took too long, or was begun in another browser. Try again.',
   no_access: 'Your account has no place in Godwit. Ask an admin to add you.',
+  too_many_groups:
+    'You are in too many groups for the provider to list, so Godwit cannot tell your roles. Ask an admin to have it send only the groups that Godwit uses.',
   unavailable: 'The sign-in provider is out of reach. Try again shortly.',
   failed: "The sign-in failed. Try again; if it keeps failing, an admin will find the cause in Godwit's log.",
   ticket: 'That link no longer works. Use the key that was printed with it, or start Godwit again for a new link.',

@@ -3,7 +3,7 @@ import { Webhook } from 'lucide-react';
 import { Link } from 'wouter';
 import type { TriggerSummary } from '../../client/index.ts';
 import { godwit, LIVE_MS, usePaged } from '../connection.ts';
-import { isStaff } from '../rules/rights.ts';
+import { readsAsStaff } from '../rules/rights.ts';
 import { capital } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { Badge } from '../ui/badge.tsx';
@@ -16,7 +16,7 @@ import { TryBody } from './try.tsx';
 const TONES = { accepted: 'good', refused: 'bad', unverified: 'warn' } as const;
 
 export function TriggersPage({ name }: { name?: string }) {
-  const staff = isStaff(useCaller());
+  const staff = readsAsStaff(useCaller());
   const query = useQuery({
     queryKey: ['triggers'],
     queryFn: godwit.triggers.list,

@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Selectable, sql } from 'kysely';
 import { type Page, type PageQuery, toPage } from '../../domain/base/page.ts';
 import { fieldErrors, Problem } from '../../domain/base/problem.ts';
 import { storable } from '../../domain/base/text.ts';
-import type { Caller } from '../../domain/identity/identity.ts';
+import { actorOf, type Caller } from '../../domain/identity/identity.ts';
 import {
   type Document,
   DocumentDetails,
@@ -16,6 +17,7 @@ import {
 } from '../../domain/knowledge/document.ts';
 import { Readers } from '../files/readers.ts';
 import type { Database } from '../store/db/database.ts';
+import { recordChanges } from '../store/queries/changes.ts';
 import { tooLarge } from './outline.ts';
 import type { ParsedDocument } from './parse.ts';
 import { placeRows, toPlaces } from './places.ts';
@@ -85,6 +87,7 @@ export class Documents {
         .returning(['key', ...SUMMARY])
         .executeTakeFirstOrThrow();
       await addPassages(tx, corpus, row.key, passages, this.#language);
+      await recordReaders(tx, tenant, writer, id, replaced?.readers ?? [], readers);
       return { replaced: replaced !== undefined, ...toSummary(row) };
     });
   }
@@ -95,25 +98,27 @@ export class Documents {
     if (!fields.success) throw Problem.invalid(fieldErrors(fields.error));
     return writeCorpus(this.#db, caller.tenant, async (tx, corpus) => {
       const row = await tx
-        .updateTable('documents')
-        .set({ readers })
+        .selectFrom('documents')
+        .select(['key', ...SUMMARY])
         .where((eb) => eb.and({ corpus, id }))
         .where(sql<boolean>`not ${hiddenFrom(caller)}`)
-        .returning(SUMMARY)
         .executeTakeFirst();
-      return row && toSummary(row);
+      if (!row) return undefined;
+      await tx.updateTable('documents').set({ readers }).where('key', '=', row.key).execute();
+      await recordReaders(tx, caller.tenant, caller, id, row.readers, readers);
+      return toSummary({ ...row, readers });
     });
   }
 
   /** Whether there was such a document, that the `writer` may read. */
   async remove(tenant: string, id: string, writer?: Caller): Promise<boolean> {
     if (!DocumentId.safeParse(id).success) return false;
-    return writeCorpus(
-      this.#db,
-      tenant,
-      async (tx, corpus) =>
-        !(await isHidden(tx, corpus, id, writer)) && (await removeDocument(tx, corpus, id)) !== undefined,
-    );
+    return writeCorpus(this.#db, tenant, async (tx, corpus) => {
+      const removed = !(await isHidden(tx, corpus, id, writer)) && (await removeDocument(tx, corpus, id));
+      if (removed)
+        await recordChanges(tx, tenant, writer && actorOf(writer), [{ kind: 'document.removed', target: id }]);
+      return Boolean(removed);
+    });
   }
 
   async get(caller: Caller, id: string): Promise<Document | undefined> {
@@ -146,6 +151,19 @@ export class Documents {
       .where('corpus', '=', this.#db.selectFrom('corpora').select('key').where('tenant', '=', caller.tenant))
       .where(sql<boolean>`not ${hiddenFrom(caller)}`);
   }
+}
+
+async function recordReaders(
+  tx: DocumentDatabase,
+  tenant: string,
+  writer: Caller | undefined,
+  id: string,
+  before: string[],
+  readers: string[],
+) {
+  if (isDeepStrictEqual(new Set(before), new Set(readers))) return;
+  const change = { kind: 'document.readers', target: id, details: { readers, before } } as const;
+  await recordChanges(tx, tenant, writer && actorOf(writer), [change]);
 }
 
 async function isHidden(tx: DocumentDatabase, corpus: number, id: string, caller: Caller | undefined) {

@@ -2,6 +2,7 @@ import { Problem } from '../../domain/base/problem.ts';
 import { type Caller, DEFAULT_TENANT, type SignedIn } from '../../domain/identity/identity.ts';
 import type { Person } from '../../domain/knowledge/directory.ts';
 import { Directory } from '../intsvc/index.ts';
+import { UNEXPIRED } from '../store/auth/keys.ts';
 import type { Database } from '../store/db/database.ts';
 
 export interface Identity {
@@ -75,5 +76,5 @@ export async function resolveOwners(db: Database, requester: Pick<Caller, 'tenan
 async function hasKey(db: Database, tenant: string, subject: string): Promise<boolean> {
   if (tenant === DEFAULT_TENANT && subject === 'admin') return true;
   const keys = db.selectFrom('keys').select('id').where('tenant', '=', tenant).where('subject', '=', subject);
-  return Boolean(await keys.limit(1).executeTakeFirst());
+  return Boolean(await keys.where(UNEXPIRED).limit(1).executeTakeFirst());
 }

@@ -56,9 +56,10 @@ export class Provider {
       const claims = tokens.claims() as client.IDToken;
       if (!lacksClaims(this.settings, claims) || !config.serverMetadata().userinfo_endpoint) return claims;
       const more = await client.fetchUserInfo(config, tokens.access_token, claims.sub);
-      // `email` and `email_verified` must come from the same source.
-      const { email, email_verified } = more.email === undefined ? claims : { ...sameEmail(claims, more), ...more };
-      return { ...more, ...claims, email, email_verified };
+      // The address, and what vouches for it, must come from the same source.
+      const source = more.email === undefined ? claims : { ...sameEmail(claims, more), ...more };
+      const { email, email_verified, xms_edov } = source;
+      return { ...more, ...claims, email, email_verified, xms_edov };
     } catch (error) {
       throw isUnreachable(error) ? this.#outage(error) : error;
     }

@@ -4,6 +4,7 @@ import { storable } from '../../domain/base/text.ts';
 import type { OidcSettings } from '../../domain/identity/auth.ts';
 import { ADMIN } from '../../domain/identity/identity.ts';
 import type { Role, RoleWarnings } from '../../domain/identity/role.ts';
+import { UNEXPIRED } from '../store/auth/keys.ts';
 import type { Database } from '../store/db/database.ts';
 
 interface Sources {
@@ -40,7 +41,7 @@ async function findRoles({ db, provider }: Sources, tenant: string, fitting: Exp
   const { rows } = await sql<Role>`
     select name, count(distinct holder)::int as holders, bool_or(holder is null) as "fromProvider" from (
       select unnest(roles) as name, id as holder from directory_entities where tenant = ${tenant} and roles <> '{}'
-      union all select unnest(roles), subject from keys where tenant = ${tenant}
+      union all select unnest(roles), subject from keys where tenant = ${tenant} and ${UNEXPIRED}
       union all select unnest(${tenant === ADMIN.tenant ? ADMIN.roles : []}::text[]), ${ADMIN.subject}::text
       union all select unnest(${provided}::text[]), null
     ) as held

@@ -26,7 +26,7 @@ export function summarize(all: EntityChange[]): Pick<ImportResult, 'added' | 'ch
   };
 }
 
-function rolesOf(record: DirectoryRecord | undefined): string[] {
+export function rolesOf(record: DirectoryRecord | undefined): string[] {
   return [...new Set(split(record?.values.roles, COMMA_LIST))];
 }
 

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { Page } from '../../domain/base/page.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import { Name } from '../../domain/base/text.ts';
+import type { Actor } from '../../domain/identity/identity.ts';
 import {
   type Entity,
   EntityKind,
@@ -42,11 +43,11 @@ export class Directory {
   }
 
   /** Adds or updates every row of a file, or none. */
-  async import(tenant: string, options: File & ImportOptions): Promise<ImportResult> {
+  async import(tenant: string, options: File & ImportOptions, actor?: Actor): Promise<ImportResult> {
     if (options.bytes.length > SMALL.bytes)
-      return oneAtATime(async () => this.#store(tenant, await readSafely(options), options));
+      return oneAtATime(async () => this.#store(tenant, await readSafely(options), options, actor));
     const upload = await readSafely(options);
-    const store = () => this.#store(tenant, upload, options);
+    const store = () => this.#store(tenant, upload, options, actor);
     return fewOf(upload, options) ? store() : oneAtATime(store);
   }
 
@@ -54,9 +55,11 @@ export class Directory {
     tenant: string,
     upload: Upload,
     { replace = false, dryRun = false }: ImportOptions,
+    actor: Actor | undefined,
   ): Promise<ImportResult> {
     await matchByAddress(this.#db, tenant, upload);
     const { effects, warnings } = await rewrite(this.#db, tenant, {
+      actor,
       touches: fewOf(upload, { replace }),
       apply: (records) => applyUpload(records, upload, replace),
       async review({ warnings }, nodes, others) {
@@ -70,10 +73,10 @@ export class Directory {
   }
 
   /** Removes imported entities with their links, and returns how many there were. A bare id means every kind. */
-  remove(tenant: string, ids: (string | EntityRef)[]): Promise<number> {
+  remove(tenant: string, ids: (string | EntityRef)[], actor?: Actor): Promise<number> {
     const refs = ids.flatMap((id) => (typeof id === 'string' ? EntityKind.options.map((kind) => ({ kind, id })) : id));
     const apply = (records: Map<string, unknown>) => refs.filter((ref) => records.delete(entityKey(ref))).length;
-    return rewrite(this.#db, tenant, { touches: refs, apply });
+    return rewrite(this.#db, tenant, { actor, touches: refs, apply });
   }
 
   search(tenant: string, options: SearchOptions): Promise<Page<Entity> & Matching> {

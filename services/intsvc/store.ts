@@ -1,7 +1,10 @@
 import { sql } from 'kysely';
+import type { Actor } from '../../domain/identity/identity.ts';
 import { type Entity, type EntityRef, entityKey } from '../../domain/knowledge/directory.ts';
 import { transaction } from '../store/db/database.ts';
 import { noteDepartures } from '../store/queues/departures.ts';
+import { recordChanges } from '../store/queries/changes.ts';
+import { accessChange } from './audit.ts';
 import { keepKeysWithOwners } from './keys.ts';
 import { isFlagged, linkKeysOf } from './link-keys.ts';
 import { link, type Node } from './linking.ts';
@@ -14,6 +17,7 @@ import { toHandle, words } from './words.ts';
 import { yieldToEventLoop } from './yield.ts';
 
 export interface Change<Outcome> {
+  actor?: Actor;
   /** The entities that `apply` reads or changes. If given, only they and their neighbours are linked again. */
   touches?: EntityRef[];
   /** Changes the records, by key. It must replace a record, never mutate it. */
@@ -44,6 +48,10 @@ export function rewrite<Outcome>(db: DirectoryDatabase, tenant: string, change: 
     // Implied entities are known only now.
     if (nodes.length > Math.max(stale.size, MAX_DIRECTORY.entities)) throw directoryTooLarge();
     if ((await change.review?.(outcome, nodes, others)) === false) return outcome;
+
+    const keys = [...new Set([...stale.keys(), ...records.keys()])];
+    const audited = keys.flatMap((key) => accessChange(stale.get(key)?.parsed, records.get(key)) ?? []);
+    await recordChanges(tx, tenant, change.actor, audited);
 
     const fresh: Node[] = [];
     for (const node of nodes) {

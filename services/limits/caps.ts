@@ -1,6 +1,6 @@
 import { clock } from '../../domain/base/clock.ts';
 import { Problem } from '../../domain/base/problem.ts';
-import { type Caller, DEFAULT_TENANT, requireRole } from '../../domain/identity/identity.ts';
+import { actorOf, type Caller, DEFAULT_TENANT, managedTenant, requireRole } from '../../domain/identity/identity.ts';
 import {
   accountOf,
   type Cap,
@@ -12,12 +12,13 @@ import {
 import type { Database } from '../store/db/database.ts';
 import { listAccounts, openAccounts, raiseAccount, readBalances } from '../store/limits/cap-accounts.ts';
 import { type BlockGroup, readBlockGroups } from '../store/limits/cap-blocks.ts';
+import { recordChanges } from '../store/queries/changes.ts';
 
 const MAX_ACCOUNTS = 100;
 
 export async function listCaps(db: Database, caller: Caller, caps: CapSettings[], filter: CapFilter): Promise<Cap[]> {
   requireRole(caller, 'operator', 'admin');
-  const tenant = tenantFor(caller, filter.tenant);
+  const tenant = managedTenant(caller, filter.tenant);
   const blocks = await readBlockGroups(db, tenant);
   const listed: Cap[] = [];
   for (const cap of caps.filter((each) => concerns(caps, each, tenant)))
@@ -48,7 +49,7 @@ export async function raiseCap(
   request: RaiseRequest,
 ): Promise<Cap> {
   requireRole(caller, 'admin');
-  const tenant = tenantFor(caller, request.tenant);
+  const tenant = managedTenant(caller, request.tenant);
   const cap = caps.find((each) => each.name === name && concerns(caps, each, tenant));
   if (!cap) throw new Problem('not_found', `There is no cap ${name}.`);
   if (cap.by === 'tenant' && caller.tenant !== DEFAULT_TENANT)
@@ -62,8 +63,11 @@ export async function raiseCap(
 
   const account = accountOf(cap, tenant, value, clock.now());
   await openAccounts(tx, [account]);
-  if (await raiseAccount(tx, account, costUsd, { by: caller.subject, at: clock.iso(), reason }))
+  if (await raiseAccount(tx, account, costUsd, { by: caller.subject, at: clock.iso(), reason })) {
+    const details = { value, costUsd, reason };
+    await recordChanges(tx, tenant, actorOf(caller), [{ kind: 'cap.raised', target: name, details }]);
     return withUse(tx, cap, { tenant, value }, await readBlockGroups(tx, tenant));
+  }
   const [balance] = await readBalances(tx, [account]);
   throw refuse('costUsd', `must be above the present limit of ${balance?.limitUsd}`);
 }
@@ -71,11 +75,4 @@ export async function raiseCap(
 /** A cap on one tenant is none of another's business. */
 function concerns(caps: CapSettings[], cap: CapSettings, tenant: string): boolean {
   return cap.by !== 'tenant' || covers(caps, cap, tenant);
-}
-
-function tenantFor(caller: Caller, tenant = caller.tenant): string {
-  if (tenant === caller.tenant) return tenant;
-  requireRole(caller, 'admin');
-  if (caller.tenant === DEFAULT_TENANT) return tenant;
-  throw new Problem('forbidden', `Only an admin of the tenant "${DEFAULT_TENANT}" may manage another tenant's caps.`);
 }

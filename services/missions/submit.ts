@@ -27,14 +27,8 @@ export async function submitMission(
   { span, channel, open = [] }: Origin = {},
 ): Promise<Accepted> {
   const { keyRoles, ...requester } = caller;
-  const { input = {}, threadId = randomUUID(), labels = {}, constraints = {} } = submission;
-  const { hash, manifest } = await chooseVersion(db, submission);
-  if (!mayStart(requester, manifest)) throw new Problem('forbidden', describeStarters(manifest));
-  const errors = violations(manifest.input, input, 'input');
-  if (errors.length > 0) throw Problem.invalid(errors);
-  const budget = lowerBudget(manifest.budget, submission.budget);
-  const message = unenforceable(manifest, budget);
-  if (message) throw Problem.invalid([{ field: 'budget.costUsd', message }]);
+  const { threadId = randomUUID(), labels = {}, constraints = {} } = submission;
+  const { hash, manifest, input, budget } = await checkSubmission(db, caller, submission);
 
   const said = submission.threadId ? await readEarlier(db, caller, threadId) : [];
   const quotes = [...new Set([...said, ...open].map(({ missionId }) => missionId))];
@@ -63,6 +57,19 @@ export async function submitMission(
       },
     }),
   );
+}
+
+/** Throws the `Problem` for which a submission would be refused. */
+export async function checkSubmission(db: Database, caller: SignedIn, submission: Submission) {
+  const { input = {} } = submission;
+  const { hash, manifest } = await chooseVersion(db, submission);
+  if (!mayStart(caller, manifest)) throw new Problem('forbidden', describeStarters(manifest));
+  const errors = violations(manifest.input, input, 'input');
+  if (errors.length > 0) throw Problem.invalid(errors);
+  const budget = lowerBudget(manifest.budget, submission.budget);
+  const message = unenforceable(manifest, budget);
+  if (message) throw Problem.invalid([{ field: 'budget.costUsd', message }]);
+  return { hash, manifest, input, budget };
 }
 
 export async function chooseVersion(db: Database, { agent, version }: Submission) {

@@ -10,6 +10,7 @@ import { chooseVersion } from '../missions/submit.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import type { Tables } from '../store/db/tables.ts';
 import { before } from '../store/db/visibility.ts';
+import { recordChanges } from '../store/queries/changes.ts';
 import { getMissionRow } from '../store/queries/missions.ts';
 
 type Row = Selectable<Tables['holds']>;
@@ -31,21 +32,27 @@ export function placeHold(db: Database, caller: Caller, { missionId, agent, reas
     const id = randomUUID();
     await tx
       .insertInto('holds')
-      .values({ id, tenant: caller.tenant, mission_id: missionId, agent, placed: auditRecord(caller, reason) })
+      .values({ id, tenant: caller.tenant, mission_id: missionId, agent, placed: whoAndWhy(caller, reason) })
       .execute();
+    const details = { missionId, agent, reason };
+    await recordChanges(tx, caller.tenant, actorOf(caller), [{ kind: 'hold.placed', target: id, details }]);
     return id;
   });
 }
 
 /** Releasing it again changes nothing. */
-export async function releaseHold(db: Database, caller: Caller, id: string, { reason }: ControlRequest): Promise<void> {
-  await getHold(db, caller, id);
-  await db
-    .updateTable('holds')
-    .set({ released: auditRecord(caller, reason) })
-    .where('id', '=', id)
-    .where('released', 'is', null)
-    .execute();
+export function releaseHold(db: Database, caller: Caller, id: string, { reason }: ControlRequest): Promise<void> {
+  return withRetentionLock(db, async (tx) => {
+    const { missionId, agent, released } = await getHold(tx, caller, id);
+    if (released) return;
+    await tx
+      .updateTable('holds')
+      .set({ released: whoAndWhy(caller, reason) })
+      .where('id', '=', id)
+      .execute();
+    const details = { missionId, agent, reason };
+    await recordChanges(tx, caller.tenant, actorOf(caller), [{ kind: 'hold.released', target: id, details }]);
+  });
 }
 
 export async function getHold(db: Database, caller: Caller, id: string): Promise<Hold> {
@@ -93,7 +100,7 @@ function visibleTo(db: Database, caller: Caller) {
   return db.selectFrom('holds').selectAll().where('tenant', '=', caller.tenant);
 }
 
-function auditRecord(caller: Caller, reason: string | undefined): string {
+function whoAndWhy(caller: Caller, reason: string | undefined): string {
   return JSON.stringify({ ...actorOf(caller), reason, at: clock.iso() });
 }
 

@@ -2,13 +2,14 @@
 import { clock } from '../../domain/base/clock.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/base/page.ts';
 import { Problem } from '../../domain/base/problem.ts';
-import { type Caller, requireRole } from '../../domain/identity/identity.ts';
+import { actorOf, type Caller, requireRole } from '../../domain/identity/identity.ts';
 import type { Schedule, Tick } from '../../domain/schedules/schedule.ts';
 import { nextTimes } from '../../domain/schedules/times.ts';
 import { type Database, transaction } from '../store/db/database.ts';
-import { findSchedule, type LiveSchedule, readSchedules, setPause } from '../store/deployment/schedules.ts';
+import { findSchedule, type LiveSchedule, readSchedules, setPaused } from '../store/deployment/schedules.ts';
+import { recordChanges } from '../store/queries/changes.ts';
 import { findLastFailure, readTicks, saveTick } from '../store/queries/ticks.ts';
-import { runInTheWay, start } from './tick.ts';
+import { foreseenFailure, runInTheWay, start } from './tick.ts';
 
 const RUNS_SHOWN = 5;
 
@@ -33,13 +34,8 @@ export async function listTicks(db: Database, caller: Caller, name: string, quer
 }
 
 /** Takes effect at the commit: a tick that Temporal still sends does nothing. */
-export function setSchedulePaused(db: Database, caller: Caller, name: string, paused: boolean, reason?: string) {
-  return transaction(db, async (tx) => {
-    const { pause } = await visible(tx, caller, name, { lock: true });
-    if (paused === Boolean(pause)) return;
-    const at = new Date(clock.now()).toISOString();
-    await setPause(tx, name, paused ? { by: caller.subject, at, reason } : undefined);
-  });
+export async function setSchedulePaused(db: Database, caller: Caller, name: string, paused: boolean, reason?: string) {
+  await setPaused(db, (await visible(db, caller, name)).spec, paused, actorOf(caller), reason);
 }
 
 /** Runs it even while it is paused, or on a day off. If its overlap rule forbids that, returns the mission that is open. */
@@ -52,6 +48,8 @@ export function runSchedule(db: Database, caller: Caller, name: string): Promise
     const result = await start(tx, spec, atMs);
     if (!result.missionId) throw new Problem('conflict', `${name} cannot start its mission. ${result.reason}`);
     await saveTick(tx, name, atMs, result, caller.subject);
+    const details = { missionId: result.missionId };
+    await recordChanges(tx, caller.tenant, actorOf(caller), [{ kind: 'schedule.run', target: name, details }]);
     return { id: result.missionId };
   });
 }
@@ -71,7 +69,7 @@ async function describe(db: Database, { name, spec, pause, syncError }: LiveSche
     ...{ cron, every, zone, workingDays: Boolean(spec.calendar), overlap, catchUp },
     paused: Boolean(pause),
     pause,
-    problem: syncError ?? (await findLastFailure(db, name)),
+    problem: syncError ?? (await foreseenFailure(db, spec)) ?? (await findLastFailure(db, name)),
     nextRuns: next.map((at) => new Date(at).toISOString()),
     lastRuns: (await readTicks(db, name, { limit: RUNS_SHOWN })).items,
   };

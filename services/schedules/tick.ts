@@ -7,7 +7,7 @@ import type { ScheduleSpec } from '../../domain/schedules/settings.ts';
 import { whyNotDue } from '../../domain/schedules/times.ts';
 import type { TickReply } from '../../domain/workflow.ts';
 import { admit } from '../identity/identify.ts';
-import { submitMission } from '../missions/submit.ts';
+import { checkSubmission, submitMission } from '../missions/submit.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { findSchedule, markRemoved } from '../store/deployment/schedules.ts';
 import { findOpenRun, findTick, listQueued, saveTick, type TickResult } from '../store/queries/ticks.ts';
@@ -52,6 +52,16 @@ export async function start(tx: Database, spec: ScheduleSpec, atMs: number): Pro
     return { outcome: 'started', missionId: id };
   } catch (error) {
     if (error instanceof Problem) return { outcome: 'failed', reason: error.message };
+    throw error;
+  }
+}
+
+/** Why a tick would fail if it came now. */
+export async function foreseenFailure(db: Database, { as, submission }: ScheduleSpec): Promise<string | undefined> {
+  try {
+    await checkSubmission(db, (await admit(db, as)).caller, submission);
+  } catch (error) {
+    if (error instanceof Problem) return error.message;
     throw error;
   }
 }

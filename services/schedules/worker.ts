@@ -1,4 +1,3 @@
-import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { messageOf } from '../../domain/base/failure.ts';
 import { clip } from '../../domain/base/text.ts';
@@ -10,7 +9,7 @@ import {
   forgetRemoved,
   leaseSchedules,
   type StoredSchedule,
-  setPause,
+  setPaused,
   setSyncError,
 } from '../store/deployment/schedules.ts';
 import { pruneTicks, schedulesWithQueue } from '../store/queries/ticks.ts';
@@ -47,7 +46,5 @@ async function sync(db: Database, temporal: TemporalSchedules, { name, spec, pau
     throw error;
   });
   if (syncError) await setSyncError(db, name, undefined);
-  if (!theirs) return;
-  const at = new Date(clock.now()).toISOString();
-  await setPause(db, name, theirs.paused ? { by: 'Temporal', at, reason: clip(theirs.note ?? '', 1000) } : undefined);
+  if (theirs) await setPaused(db, spec, theirs.paused, { by: 'Temporal' }, clip(theirs.note ?? '', 1000));
 }

@@ -70,7 +70,10 @@ describe('a key', () => {
     const { key, ...listed } = await stack.client.keys.create({ subject: 'kim', roles: ['member'] });
     const me = () => stack.fetch('/v1/me', { key });
     expect(await (await me()).json()).toEqual({ tenant: 'default', subject: 'kim', roles: ['member'] });
-    expect(await collect(paginate((cursor) => stack.client.keys.list({ cursor, limit: 2 })))).toContainEqual(listed);
+    expect(await collect(paginate((cursor) => stack.client.keys.list({ cursor, limit: 2 })))).toContainEqual({
+      ...listed,
+      lastUsedAt: expect.any(String),
+    });
     const stored = JSON.stringify(await stack.sql('select * from keys'));
     expect(stored).toContain(createHash('sha256').update(key).digest('hex'));
     expect(stored).not.toContain(key.slice(3));

@@ -128,6 +128,8 @@ export const expectations = (the) => ({
   readColumns: [STAFF_LIST, { file: 'id,name\np1,Read' }],
   importDirectory: [STAFF_LIST, { file: 'id,name\np1,Overwritten' }],
 
+  exportAudit: [STAFF_LIST],
+  listChanges: [STAFF_LIST],
   listRoles: [ANY_KEY],
   listKeys: [STAFF_LIST],
   createKey: [all(403).with(0, 401), { body: { subject: 'spy', roles: ['admin'], tenant: 'default' } }],

@@ -157,7 +157,7 @@ test("every route gives each caller only what is theirs, and leaves Ann's things
       holds.list(),
       deliveries.list(),
       stack.client.caps.list(),
-      stack.client.keys.list(),
+      stack.client.keys.list().then(({ items }) => items.map(({ lastUsedAt: _, ...key }) => key)),
     ]);
   const before = await state();
   for (const { name, route, expected, request } of walk()) {
@@ -165,6 +165,14 @@ test("every route gives each caller only what is theirs, and leaves Ann's things
     expect.soft(await Promise.all(asking), name).toEqual(expected);
   }
   expect(await state()).toEqual(before);
+});
+
+test('an auditor reads on every route what an admin does, and changes nothing on any', async () => {
+  const { key } = await stack.as('ida', ['auditor']);
+  for (const { name, route, request } of walk().filter(({ route }) => !route.security)) {
+    const expected = route.method === 'GET' ? await call(route, request, stack.key) : 403;
+    expect.soft(await call(route, request, key), name).toBe(expected);
+  }
 });
 
 test('no route that needs a key takes a change from a cookie alone', async () => {

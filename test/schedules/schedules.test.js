@@ -30,6 +30,7 @@ const schedules = {
   pauses: greeting,
   late: greeting,
   broken: { ...greeting, input: { text: 7 } },
+  misspelt: { ...greeting, agent: 'ecko' },
   theirs: { ...greeting, as: { subject: 'job', tenant: 'acme' } },
 };
 const holiday = new Date(inFarMonth(2)).toISOString().slice(0, 10);
@@ -164,6 +165,11 @@ test.concurrent.for([
   expect(alerts.filter(({ input }) => input.schedule === name)).toHaveLength(1);
   await stack.client.waits.decide(event.wait.id, { decision: 'answer', value: {} });
   expect(await stack.ended({ id: event.missionId })).toMatchObject({ status: 'completed' });
+});
+
+test.concurrent('an agent that does not exist is reported before the first tick', async () => {
+  const { problem, lastRuns } = await stack.client.schedules.get('misspelt');
+  expect([problem, lastRuns]).toEqual([expect.stringContaining('No worker has published agent ecko'), []]);
 });
 
 test.concurrent('a schedule is seen and run in its own tenant only', async () => {

@@ -1,9 +1,22 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
+import { type Selectable, sql } from 'kysely';
+import type { ChangeKind } from '../../../domain/audit/record.ts';
+import { clock } from '../../../domain/base/clock.ts';
 import { type Page, type PageQuery, toPage } from '../../../domain/base/page.ts';
 import { Problem } from '../../../domain/base/problem.ts';
-import type { Caller } from '../../../domain/identity/identity.ts';
-import type { Key, NewKey } from '../../../domain/identity/key.ts';
-import type { Database } from '../db/database.ts';
+import type { Actor } from '../../../domain/identity/identity.ts';
+import type { Key, KeyRequest, NewKey } from '../../../domain/identity/key.ts';
+import { DEFAULT_CALENDAR, timeAfter } from '../../../domain/waits/calendar.ts';
+import { type Database, transaction } from '../db/database.ts';
+import type { Tables } from '../db/tables.ts';
+import { recordChanges } from '../queries/changes.ts';
+
+type Row = Selectable<Tables['keys']>;
+
+/** A key's use is noted this often at most, so that a busy key costs no write for each request. */
+const NOTE_USE_MS = 60_000;
+
+export const UNEXPIRED = sql<boolean>`(expires_at is null or expires_at > now())`;
 
 export function generateKey(): string {
   return `gw_${randomBytes(32).toString('base64url')}`;
@@ -18,56 +31,85 @@ export function hashKey(key: string): string {
   return createHash('sha256').update(key).digest('hex');
 }
 
-export async function createKey(db: Database, { tenant, subject, roles }: Caller): Promise<NewKey> {
+export function createKey(db: Database, actor: Actor, request: KeyRequest & { tenant: string }): Promise<NewKey> {
+  const { tenant, subject, roles, expiresAt } = request;
+  const expiry = expiresAt === undefined ? null : new Date(timeAfter(clock.now(), expiresAt, DEFAULT_CALENDAR));
+  if (expiry && expiry.getTime() <= clock.now())
+    throw Problem.invalid([{ field: 'expiresAt', message: 'must be in the future' }]);
   const key = generateKey();
-  const { id, created_at } = await db
-    .insertInto('keys')
-    .values({ id: randomUUID(), tenant, subject, roles, hash: hashKey(key) })
-    .returning(['id', 'created_at'])
-    .executeTakeFirstOrThrow();
-  return { id, key, tenant, subject, roles, createdAt: created_at.toISOString() };
+  return transaction(db, async (tx) => {
+    const values = { id: randomUUID(), tenant, subject, roles, hash: hashKey(key), expires_at: expiry };
+    const row = await tx.insertInto('keys').values(values).returningAll().executeTakeFirstOrThrow();
+    return { key, ...(await recorded(tx, actor, 'key.created', row)) };
+  });
 }
 
 /** Gives a key a new secret, and the old one stops working. */
-export async function renewKey(db: Database, id: string): Promise<NewKey> {
+export function renewKey(db: Database, actor: Actor, id: string): Promise<NewKey> {
   const key = generateKey();
-  const row = await db
-    .updateTable('keys')
-    .set({ hash: hashKey(key) })
-    .where('id', '=', id)
-    .returning(['tenant', 'subject', 'roles', 'created_at'])
-    .executeTakeFirst();
-  if (!row) throw new Problem('not_found', `The key ${id} has been revoked.`);
-  const { created_at, ...rest } = row;
-  return { id, key, createdAt: created_at.toISOString(), ...rest };
+  return transaction(db, async (tx) => {
+    const renew = tx.updateTable('keys').set({ hash: hashKey(key) });
+    const row = await renew.where('id', '=', id).returningAll().executeTakeFirst();
+    if (!row) throw new Problem('not_found', `The key ${id} has been revoked.`);
+    return { key, ...(await recorded(tx, actor, 'key.renewed', row)) };
+  });
 }
 
-export function findKey(db: Database, by: { id: string } | { hash: string }) {
-  return db
+export function revokeKey(db: Database, actor: Actor, tenant: string, id: string): Promise<void> {
+  return transaction(db, async (tx) => {
+    const revoke = tx.deleteFrom('keys').where((eb) => eb.and({ tenant, id }));
+    const row = await revoke.returningAll().executeTakeFirst();
+    if (!row) throw new Problem('not_found', `There is no key ${id}.`);
+    await recorded(tx, actor, 'key.revoked', row);
+  });
+}
+
+/** Finds the key of a request, and notes its use. Throws `unauthenticated` if it has expired. */
+export async function useKey(db: Database, by: { id: string } | { hash: string }): Promise<Key | undefined> {
+  const row = await db
     .selectFrom('keys')
-    .select(['id', 'tenant', 'subject', 'roles'])
+    .selectAll()
     .where((eb) => eb.and(by))
     .executeTakeFirst();
+  if (!row) return undefined;
+  const { id, expires_at, last_used_at } = row;
+  if (expires_at && expires_at.getTime() <= clock.now())
+    throw new Problem('unauthenticated', `This key expired at ${expires_at.toISOString()}.`);
+  if (clock.now() - (last_used_at?.getTime() ?? 0) > NOTE_USE_MS) {
+    const note = db.updateTable('keys').set({ last_used_at: new Date(clock.now()) });
+    // Reads go on while the database takes no writes.
+    await note
+      .where('id', '=', id)
+      .execute()
+      .catch(() => {});
+  }
+  return toKey(row);
 }
 
 export async function hasKeys(db: Database): Promise<boolean> {
-  return (await db.selectFrom('keys').select('id').limit(1).execute()).length > 0;
+  return (await db.selectFrom('keys').select('id').where(UNEXPIRED).limit(1).execute()).length > 0;
 }
 
 export async function listKeys(db: Database, tenant: string, { limit, cursor = '' }: PageQuery): Promise<Page<Key>> {
   const rows = await db
     .selectFrom('keys')
-    .select(['id', 'tenant', 'subject', 'roles', 'created_at'])
+    .selectAll()
     .where('tenant', '=', tenant)
     .where('id', '>', cursor)
     .orderBy('id')
     .limit(limit + 1)
     .execute();
-  const keys = rows.map(({ created_at, ...key }) => ({ ...key, createdAt: created_at.toISOString() }));
-  return toPage(keys, limit, (key) => key.id);
+  return toPage(rows.map(toKey), limit, (key) => key.id);
 }
 
-export async function revokeKey(db: Database, tenant: string, id: string): Promise<void> {
-  const result = await db.deleteFrom('keys').where('tenant', '=', tenant).where('id', '=', id).executeTakeFirst();
-  if (result.numDeletedRows === 0n) throw new Problem('not_found', `There is no key ${id}.`);
+async function recorded(tx: Database, actor: Actor, kind: ChangeKind, row: Row): Promise<Key> {
+  const key = toKey(row);
+  const { id, tenant, subject, roles, expiresAt } = key;
+  await recordChanges(tx, tenant, actor, [{ kind, target: id, details: { subject, roles, expiresAt } }]);
+  return key;
+}
+
+function toKey({ id, tenant, subject, roles, created_at, expires_at, last_used_at }: Row): Key {
+  const [expiresAt, lastUsedAt] = [expires_at?.toISOString(), last_used_at?.toISOString()];
+  return { id, tenant, subject, roles, createdAt: created_at.toISOString(), expiresAt, lastUsedAt };
 }

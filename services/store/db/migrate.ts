@@ -20,6 +20,7 @@ import { batches } from '../migrations/018-batches.ts';
 import { schedules } from '../migrations/019-schedules.ts';
 import { files } from '../migrations/020-files.ts';
 import { approvals } from '../migrations/021-approvals.ts';
+import { audit } from '../migrations/022-audit.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -45,6 +46,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '019-schedules': schedules,
   '020-files': files,
   '021-approvals': approvals,
+  '022-audit': audit,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

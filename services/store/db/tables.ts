@@ -145,5 +145,7 @@ export interface Tables {
     roles: string[];
     hash: string;
     created_at: Generated<Date>;
+    expires_at: Date | null;
+    last_used_at: Date | null;
   };
 }

@@ -31,20 +31,7 @@ export function waitVisibleTo(caller: Caller, toAct = false) {
 }
 
 /** Keyset pagination, newest first. The cursor is the `position` of the previous page's last row. */
-export function before(
-  table:
-    | 'missions'
-    | 'waits'
-    | 'deliveries'
-    | 'observations'
-    | 'scores'
-    | 'holds'
-    | 'batches'
-    | 'mission_files'
-    | 'trigger_deliveries'
-    | 'delegations',
-  cursor: string | undefined,
-) {
+export function before(table: string, cursor: string | undefined) {
   if (cursor === undefined) return sql<SqlBool>`true`;
   if (!/^\d{1,18}$/.test(cursor)) throw invalidCursor();
   return sql<SqlBool>`${sql.table(table)}.position < ${cursor}`;

@@ -1,8 +1,10 @@
 import { type Generated, type Selectable, sql } from 'kysely';
-import { DEFAULT_TENANT } from '../../../domain/identity/identity.ts';
+import { clock } from '../../../domain/base/clock.ts';
+import { type Actor, DEFAULT_TENANT } from '../../../domain/identity/identity.ts';
 import type { Pause } from '../../../domain/schedules/schedule.ts';
 import type { ScheduleSpec } from '../../../domain/schedules/settings.ts';
-import type { Database } from '../db/database.ts';
+import { type Database, transaction } from '../db/database.ts';
+import { recordChanges } from '../queries/changes.ts';
 import { fromNow } from '../queues/outbox.ts';
 
 interface Table {
@@ -25,22 +27,32 @@ export type LiveSchedule = StoredSchedule & { spec: ScheduleSpec };
 
 const tables = (db: Database) => db.withTables<{ schedules: Table }>();
 
-/** Makes these the schedules. One that stays keeps its pause, and its ticks unless it has moved to another tenant. */
+/** Makes these the schedules. One that stays keeps its pause and its ticks, unless it has moved to another tenant. */
 export async function setSchedules(tx: Database, specs: ScheduleSpec[]): Promise<void> {
-  const given = sql`unnest(
-    ${specs.map(({ name }) => name)}::text[], ${specs.map(({ as }) => as.tenant)}::text[],
-    ${specs.map((spec) => JSON.stringify(spec))}::text[]
-  ) as given (name, tenant, spec)`;
-  await sql`delete from schedules using ${given} where schedules.name = given.name and schedules.tenant <> given.tenant`.execute(
-    tx,
-  );
-  await sql`
-    with removed as (
-      update schedules set spec = null, due_at = now() where spec is not null and name not in (select name from ${given})
-    )
-    insert into schedules (name, tenant, spec) select * from ${given}
-    on conflict (name) do update set spec = excluded.spec, due_at = now()
-    where schedules.spec is distinct from excluded.spec`.execute(tx);
+  const stored = new Map((await live(tx).execute()).map((row) => [row.name, row]));
+  for (const { name, tenant } of stored.values()) {
+    if (specs.some((spec) => spec.name === name && spec.as.tenant === tenant)) continue;
+    await tables(tx)
+      .updateTable('schedules')
+      .set({ spec: null, due_at: fromNow(0) })
+      .where('name', '=', name)
+      .execute();
+    await recordChanges(tx, tenant, undefined, [{ kind: 'schedule.removed', target: name }]);
+    stored.delete(name);
+  }
+  for (const spec of specs) {
+    const { name, ...details } = spec;
+    const row = { name, tenant: spec.as.tenant, spec: JSON.stringify(spec), due_at: fromNow(0) };
+    if (stored.get(name)?.spec === row.spec) continue;
+    await forgetRemoved(tx, name);
+    await tables(tx)
+      .insertInto('schedules')
+      .values(row)
+      .onConflict((on) => on.column('name').doUpdateSet(row))
+      .execute();
+    const kind = stored.has(name) ? 'schedule.changed' : 'schedule.added';
+    await recordChanges(tx, row.tenant, undefined, [{ kind, target: name, details }]);
+  }
 }
 
 /** Has a schedule that only Temporal knows deleted there. */
@@ -71,12 +83,19 @@ export async function readSchedules(db: Database, tenant: string, limit: number,
   return (await select.orderBy('name').limit(limit).execute()).map(fromRow) as LiveSchedule[];
 }
 
-export async function setPause(db: Database, name: string, pause: Pause | undefined): Promise<void> {
-  await tables(db)
-    .updateTable('schedules')
-    .set({ pause: pause ? JSON.stringify(pause) : null, due_at: fromNow(0) })
-    .where('name', '=', name)
-    .execute();
+export function setPaused(db: Database, spec: ScheduleSpec, paused: boolean, actor: Actor, reason?: string) {
+  const pause: Pause = { by: actor.by, at: clock.iso(), reason };
+  return transaction(db, async (tx) => {
+    const { numUpdatedRows } = await tables(tx)
+      .updateTable('schedules')
+      .set({ pause: paused ? JSON.stringify(pause) : null, due_at: fromNow(0) })
+      .where('name', '=', spec.name)
+      .where('pause', paused ? 'is' : 'is not', null)
+      .executeTakeFirstOrThrow();
+    const kind = paused ? 'schedule.paused' : 'schedule.resumed';
+    if (numUpdatedRows > 0)
+      await recordChanges(tx, spec.as.tenant, actor, [{ kind, target: spec.name, details: { reason } }]);
+  });
 }
 
 /** Claims the schedules that are due to be compared with Temporal's, until `leaseMs` from now. */

@@ -92,6 +92,7 @@ async function tourOf({ ask, model, people, stack }) {
       ],
       ['schedules', '/schedules', 'Next run'],
       ['schedule', '/schedules/leap-day', 'Next runs'],
+      ['audit', '/audit', 'A key was made for'],
       ['waits', '/inbox?view=all', 'Only overdue'],
       ['facts', `${mission}?tab=facts`, 'Learned'],
       ['checkpoints', `${mission}?tab=checkpoints`, 'Checkpoint 1'],
