@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { type Selectable, type SqlBool, sql } from 'kysely';
+import type { ChangeKind } from '../../domain/audit/record.ts';
 import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { type Page, type PageQuery, toPage } from '../../domain/base/page.ts';
 import { Problem } from '../../domain/base/problem.ts';
-import { type Caller, hasRole, type SignedIn } from '../../domain/identity/identity.ts';
+import { actorOf, type Caller, hasRole, type SignedIn } from '../../domain/identity/identity.ts';
 import { type Calendar, DEFAULT_CALENDAR, timeAfter } from '../../domain/waits/calendar.ts';
 import {
   type Delegation,
@@ -17,6 +18,7 @@ import { resolveOwners } from '../identity/identify.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import type { Tables } from '../store/db/tables.ts';
 import { before } from '../store/db/visibility.ts';
+import { recordChanges } from '../store/queries/changes.ts';
 
 /** Lets `to` decide the owner's waits for a period, and returns the delegation. */
 export function createDelegation(
@@ -48,20 +50,22 @@ export function createDelegation(
       })
       .returningAll()
       .executeTakeFirstOrThrow();
-    return toDelegation(row);
+    return recorded(tx, caller, 'delegation.created', toDelegation(row));
   });
 }
 
 /** Ends a delegation at once, for its owner, its delegate or an admin. Returns it as it was. */
-export async function deleteDelegation(db: Database, caller: Caller, id: string): Promise<Delegation> {
-  const row = await db
-    .deleteFrom('delegations')
-    .where('id', '=', id)
-    .where(current(caller, hasRole(caller, 'admin')))
-    .returningAll()
-    .executeTakeFirst();
-  if (!row) throw new Problem('not_found', `There is no delegation ${id} that you may end.`);
-  return toDelegation(row);
+export function deleteDelegation(db: Database, caller: Caller, id: string): Promise<Delegation> {
+  return transaction(db, async (tx) => {
+    const row = await tx
+      .deleteFrom('delegations')
+      .where('id', '=', id)
+      .where(current(caller, hasRole(caller, 'admin')))
+      .returningAll()
+      .executeTakeFirst();
+    if (!row) throw new Problem('not_found', `There is no delegation ${id} that you may end.`);
+    return recorded(tx, caller, 'delegation.ended', toDelegation(row));
+  });
 }
 
 /** Those in force and those to come, newest first. Staff see everyone's. */
@@ -73,7 +77,7 @@ export async function listDelegations(
   const rows = await db
     .selectFrom('delegations')
     .selectAll()
-    .where(current(caller, !mine && hasRole(caller, 'admin', 'operator', 'auditor')))
+    .where(current(caller, !mine && hasRole(caller, 'admin', 'operator')))
     .where(before('delegations', cursor))
     .orderBy('position', 'desc')
     .limit(limit + 1)
@@ -84,6 +88,12 @@ export async function listDelegations(
 
 export async function pruneDelegations(db: Database): Promise<void> {
   await db.deleteFrom('delegations').where('ends_at', '<=', new Date(clock.now())).execute();
+}
+
+async function recorded(tx: Database, caller: Caller, kind: ChangeKind, delegation: Delegation): Promise<Delegation> {
+  const { id, owner, to, from, until } = delegation;
+  await recordChanges(tx, caller.tenant, actorOf(caller), [{ kind, target: id, details: { owner, to, from, until } }]);
+  return delegation;
 }
 
 function current({ tenant, subject }: Caller, everyones: boolean) {

@@ -56,7 +56,8 @@ test('a payment is told from its request to its end, until it is erased', async 
 });
 
 test('each change is recorded with who made it, and a request that changes nothing is not', async () => {
-  const { keys, directory, documents, holds, schedules } = stack.client;
+  const { keys, directory, documents, holds, schedules, delegations } = stack.client;
+  await Promise.all(['ann', 'fay'].map((subject) => stack.as(subject)));
   const records = await during(async () => {
     await keys.revoke((await keys.create({ subject: 'kim', roles: ['hr'] })).id);
     await directory.import('id,name,roles\np1,Pat Example,hr\np2,Sam Example,', { dryRun: true });
@@ -69,6 +70,7 @@ test('each change is recorded with who made it, and a request that changes nothi
     const hold = await holds.place({ agent: 'payer', reason: 'Dispute' });
     for (const _ of [1, 2]) await holds.release(hold.id);
     for (const _ of [1, 2]) await schedules.pause('leap');
+    await delegations.delete((await delegations.create({ owner: 'ann', to: 'fay', until: '3d' })).id);
   });
   expect(records).toMatchObject(
     [
@@ -83,9 +85,11 @@ test('each change is recorded with who made it, and a request that changes nothi
       ['hold.placed', { reason: 'Dispute' }],
       ['hold.released', { agent: 'payer' }],
       ['schedule.paused', {}],
+      ['delegation.created', { owner: 'ann', to: 'fay' }],
+      ['delegation.ended', { owner: 'ann', to: 'fay' }],
     ].map(([kind, details]) => ({ kind, by: 'admin', details })),
   );
-  expect((await stack.client.audit.changes({ limit: 11 })).items).toEqual(records.toReversed());
+  expect((await stack.client.audit.changes({ limit: 13 })).items).toEqual(records.toReversed());
   expect((await exported())[0]).toMatchObject({ kind: 'schedule.added', target: 'leap' });
 });
 
