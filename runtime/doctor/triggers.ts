@@ -16,12 +16,13 @@ export async function checkTriggers(env: Environment, db: Database | undefined):
     const triggers = toTriggers(loadConfig(env, OTHER_SECTIONS).triggers);
     return await Promise.all(triggers.map((trigger) => examine(`Trigger ${trigger.name}`, () => check(trigger, db))));
   } catch (error) {
-    const onlyUnset = error instanceof Problem && error.errors?.every(({ message }) => message.endsWith('is not set'));
+    const lacksSecrets =
+      error instanceof Problem && error.errors?.some(({ message }) => message.endsWith('is not set'));
     const skipped: Verdict = {
       status: 'skipped',
       detail: 'Their secrets are not set here. Run this where the API runs.',
     };
-    return [{ subject: 'Triggers', ...(onlyUnset ? skipped : failed(error, 'Correct that setting.')) }];
+    return [{ subject: 'Triggers', ...(lacksSecrets ? skipped : failed(error, 'Correct that setting.')) }];
   }
 }
 

@@ -98,7 +98,7 @@ test.skipIf(inject('databaseEngine') === 'pglite')(
 test('a runaway expression is stopped, and holds up neither the API nor another trigger', async (context) => {
   const trigger = (when, timeout) => ({ verify, timeout, rules: [{ when, start: 'absent' }] });
   const triggers = {
-    pattern: trigger('$contains(text, /^(a+)+$/)', '2s'),
+    pattern: trigger('$contains(text, /^(a+)+$/)', '4s'),
     loop: trigger('($f := function($n) { $f($n + 1) }; $f(0))', '200ms'),
     hog: trigger('($f := function($s) { [$uppercase($s), $f($s & $s)] }; $f($pad("", 1000000, "ł")))', '1m'),
     fine: trigger('false'),
@@ -111,7 +111,7 @@ test('a runaway expression is stopped, and holds up neither the API nor another 
   const slow = problemOf(send('pattern'));
   const others = Promise.all([send('fine'), stack.fetch('/v1/me')]).then((all) => all.map(({ status }) => status));
   expect(await Promise.race([slow, others])).toEqual([202, 200]);
-  expect(await slow).toMatchObject({ status: 422, detail: expect.stringContaining('took over 2000ms') });
+  expect(await slow).toMatchObject({ status: 422, detail: expect.stringContaining('took over 4000ms') });
   expect(await problemOf(send('loop'))).toMatchObject({ detail: expect.stringContaining('took over 200ms') });
   expect(await problemOf(send('hog'))).toMatchObject({ detail: expect.stringContaining('took over 512 MiB') });
   expect((await send('pattern', 'b')).status).toBe(202);

@@ -1,5 +1,8 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { sign } from '@octokit/webhooks-methods';
 import { expect, test, vi } from 'vitest';
+import { checkTriggers } from '../../runtime/doctor/triggers.ts';
 import { pruneTriggerDeliveries } from '../../services/store/queries/trigger-deliveries.ts';
 import { problemOf, statusOf } from '../api/support.js';
 
@@ -140,6 +143,19 @@ export function triggerTests(stack) {
     const trial = await staff.triggers.try('abroad', { body: once });
     expect(trial.items).toMatchObject([{ outcome: 'refused', error: warnings[0] }]);
     expect(await statusOf(history('abroad'))).toBe(404);
+  });
+
+  test('doctor warns of a trigger whose rules would be refused', async () => {
+    const findings = await checkTriggers(stack.env, stack.db);
+    expect(findings.filter(({ status }) => status !== 'ok')).toMatchObject([
+      { subject: 'Trigger abroad', status: 'warning', detail: expect.stringContaining('agent absent') },
+    ]);
+    const GODWIT_CONFIG = join(stack.folder, 'unset.yaml');
+    await writeFile(
+      GODWIT_CONFIG,
+      `triggers: { a: { verify: { scheme: hmac, secret: "\${UNSET}" }, rules: [{ start: a }] } }`,
+    );
+    expect(await checkTriggers({ GODWIT_CONFIG }, stack.db)).toMatchObject([{ status: 'skipped' }]);
   });
 
   test('the history keeps 1,000 deliveries for seven days, and unverified ones push none out', async () => {
