@@ -93,7 +93,7 @@ function MissionItem({ mission, children }: { mission: Mission; children: ReactN
         <Status of={mission} />
         <span className="what">
           <span className="one-line">
-            <strong>{plain(agent)}</strong> {subjectOf(mission)}
+            <strong>{plain(agent)}</strong> {mission.key && <code>{mission.key}</code>} {subjectOf(mission)}
           </span>
           <small className="clamp">
             {snippetOf(answerOf(mission.result).text ?? '') || describeStatus(mission, nameOf, now)}

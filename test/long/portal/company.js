@@ -36,7 +36,9 @@ export async function startCompany() {
       tickets: {
         verify: { scheme: 'bearer', secret: 'a-token' },
         each: 'tickets',
-        rules: [{ when: 'order', start: 'refunder', key: 'order', input: "{ 'order': order, 'amount': amount }" }],
+        rules: [
+          { when: 'order', start: 'refunder', key: "'ticket ' & order", input: "{ 'order': order, 'amount': amount }" },
+        ],
       },
     },
   };

@@ -35,7 +35,8 @@ async function tourOf({ ask, model, people, stack }) {
   await people.joost.waits.decide(wait.id, { decision: 'approve', comment: 'The photos show the damage.' });
   await people.tunde.waits.decide(transfer.waits[0].id, { decision: 'approve', comment: 'We will miss her.' });
   await stack.entry(transfer, ({ terms }) => terms?.label === 'acceptance');
-  await stack.fetch('/v1/triggers/tickets', { key: 'a-token', body: { tickets: [{ order: 'A-2001' }, {}] } });
+  const tickets = [{ order: 'A-2000', amount: 20 }, { order: 'A-2001' }, {}];
+  await stack.fetch('/v1/triggers/tickets', { key: 'a-token', body: { tickets } });
 
   const filter = { ids: [blocked.id] };
   const batch = await stack.client.batches.start({ action: 'migrate', filter, reason: 'The models have changed.' });
@@ -63,7 +64,7 @@ async function tourOf({ ask, model, people, stack }) {
       ],
     ],
     admin: [
-      ['missions', '/missions', 'Tomás Quiroga'],
+      ['missions', '/missions', 'Tomás Quiroga', (page) => sees(page, 'ticket A-2000')],
       [
         'selection',
         '/missions?status=blocked',
