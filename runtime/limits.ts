@@ -36,7 +36,9 @@ export async function startLimits(engine: Engine, config: Config, teardown: Tear
   // Twice the time in which Temporal gives up on a silent worker, so that a stall does not free a running call's place.
   const leaseMs = 2 * config.engine.heartbeatTimeout;
   const queues = () => engine.deployment.limits.calls;
-  engine.callQueues = teardown.add(new CallQueues(db, log, { queues, leaseMs, draining, committed }));
+  // The other half of a worker's slots is for calls that have no limit.
+  const maxWaiting = (engine.slots?.size ?? 0) / 2;
+  engine.callQueues = teardown.add(new CallQueues(db, log, { queues, leaseMs, maxWaiting, draining, committed }));
   engine.caps = config.caps;
   teardown.add(startCapRelease(db, log, config.caps, committed));
   teardown.add(startSeating(db, log, () => engine.deployment.limits.missions, committed));

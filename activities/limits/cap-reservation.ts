@@ -12,6 +12,7 @@ import {
 } from '../../domain/limits/cap.ts';
 import type { TimeQueued } from '../../domain/limits/limit.ts';
 import { timeLeftMs } from '../../domain/mission/constraints.ts';
+import { describeTime } from '../../domain/waits/describe.ts';
 import { warnOwners } from '../../services/limits/cap-warning.ts';
 import type { Database } from '../../services/store/db/database.ts';
 import {
@@ -119,7 +120,7 @@ export class CapReservation {
     await this.#tell([account]);
     const { cap, value, period, endsAt } = account;
     const use = describeUse({ ...account, cap: cap.name, by: cap.by });
-    const message = `${use} ${what} The mission goes on by itself at ${endsAt}, or when an admin raises the cap.`;
+    const message = `${use} ${what} The mission goes on by itself at ${describeTime(endsAt)}, or when an admin raises the cap.`;
     const block = { cap: cap.name, value, period, roomUsd: roomIn(account) };
     return { error: { code: 'cap_spent', message }, blocks: 'cap_spent', cap: block };
   }

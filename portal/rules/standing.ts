@@ -59,6 +59,8 @@ export function describeStatus(mission: Mission, nameOf: NameOf, now: number, ro
     case 'blocked': {
       const first = waits.find(({ kind }) => kind === 'blocked') ?? waits[0];
       const more = waits.length > 1 ? `, with ${count(waits.length - 1, 'other wait')}` : '';
+      if (first?.kind === 'blocked' && first.label === 'cap_spent')
+        return `Blocked until a spending cap is raised, or its next period begins${more}.`;
       return first ? awaiting(first, nameOf, now, more) : 'Waiting for its children to finish.';
     }
     case 'completed':
@@ -86,7 +88,7 @@ function queueing({ id, queued: [first, ...others] = [] }: Mission, now: number)
   if (!first) return undefined;
   const what = first.step ? 'A call' : first.missionId === id ? 'It' : 'A child';
   const more = others.length > 0 ? ' Others are queued too.' : '';
-  return `${what} has been queued for ${queueName(first.for)} since ${relative(first.since, now)}.${more}`;
+  return `${what} was queued ${relative(first.since, now)} for ${queueName(first.for)}, and waits its turn.${more}`;
 }
 
 function working(rows: Row[]): string {
@@ -116,7 +118,7 @@ function awaiting(wait: Wait, nameOf: NameOf, now: number, more: string): string
     // Its deadline is often only when the agent looks again.
     callback: `Waiting${more}: ${title}`,
     time: `Sleeping, and goes on ${deadline ? relative(deadline, now) : 'later'}${more}.`,
-    blocked: `Blocked until ${wait.label === 'cap_spent' ? 'the cap has room again' : `${who} steps in`}: ${uncapital(title)}${more}.`,
+    blocked: `Blocked until ${who} steps in: ${uncapital(title)}${more}.`,
   }[kind];
 }
 

@@ -1,18 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { storable } from '../../domain/base/text.ts';
-import { dispatch, type Ticket } from '../../domain/limits/dispatch.ts';
+import { dispatch, type Ticket, TURNOVER_MS } from '../../domain/limits/dispatch.ts';
 import type { Pool } from '../../domain/limits/limit.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
 import type { Database } from '../store/db/database.ts';
-import {
-  type PlaceRequest,
-  prunePlaces,
-  readPoolUse,
-  setPlaceTerms,
-  TURNOVER_MS,
-  takePlaces,
-} from '../store/limits/places.ts';
+import { type PlaceRequest, prunePlaces, readPoolUse, setPlaceTerms, takePlaces } from '../store/limits/places.ts';
 import {
   callTickets,
   dropTickets,
@@ -33,6 +26,10 @@ const PRUNE_MS = 10_000;
 const RECOVERY_MS = 1500;
 /** Node closes an idle connection after 4 s. */
 const WARM_MS = 4000;
+/** How long one call's length is taken as a guide to the next. */
+const MEMORY_MS = 30_000;
+
+const PRESENT = { state: 'waiting', overdue: false } as const;
 
 interface Waiter extends QueuedCall, PlaceRequest {
   nearAt: number;
@@ -43,6 +40,8 @@ export interface QueueOptions {
   queues(): ReadonlyMap<string, Pool[]>;
   /** How long a killed worker's places stay taken. */
   leaseMs: number;
+  /** The most calls that wait in an activity, over all queues. */
+  maxWaiting: number;
   draining: AbortSignal;
   /** Says that the outbox has been filled. */
   committed(): void;
@@ -60,7 +59,8 @@ export class CallQueues {
   readonly #waiters = new Map<string, Waiter>();
   readonly #places = new Set<Place>();
   readonly #changed = new Set<Place>();
-  readonly #answeredAt = new Map<string, number>();
+  /** By pool: the last call that this worker made. */
+  readonly #lastCalls = new Map<string, { endedAt: number; tookMs: number }>();
   #sawTickets = false;
   #renewedAt = Date.now();
   #prunedAt = 0;
@@ -101,7 +101,9 @@ export class CallQueues {
     if (renewing && this.#waiters.size > 0) await renewTickets(this.#db, [...this.#waiters.values()]);
     const queues = this.#options.queues();
     const waiters = new Map(this.#waiters);
-    const tickets = queues.size > 0 ? await readFronts(this.#db, [...queues.keys()]) : [];
+    const stored = queues.size > 0 ? await readFronts(this.#db, [...queues.keys()]) : [];
+    // A call that waits here is present, even if its renewal is late or another worker has since parked its step.
+    const tickets = stored.map((ticket) => (waiters.has(keyOf(ticket)) ? { ...ticket, ...PRESENT } : ticket));
     this.#sawTickets = tickets.length > 0;
 
     if (Date.now() - this.#renewedAt > this.#leaseMs * 0.75) this.#recoveredAt = Date.now() + RECOVERY_MS;
@@ -123,7 +125,12 @@ export class CallQueues {
   /** Returns the keys of the calls whose turn is near. */
   async #dispatch(tickets: Ticket[], queues: ReadonlyMap<string, Pool[]>): Promise<Set<string>> {
     const pools = new Set(tickets.flatMap(({ queue }) => queues.get(queue)?.map(({ name }) => name) ?? []));
-    const { admitted, near, dropped } = dispatch(tickets, queues, await readPoolUse(this.#db, [...pools]));
+    const use = await readPoolUse(this.#db, [...pools]);
+    for (const pool of pools) {
+      const callMs = this.#lastCall(pool, MEMORY_MS)?.tookMs;
+      use.set(pool, { held: 0, turnover: 0, callMs, ...use.get(pool) });
+    }
+    const { admitted, near, dropped } = dispatch(tickets, queues, use, this.#options.maxWaiting);
 
     const own = admitted.flatMap((ticket) => this.#waiters.get(keyOf(ticket)) ?? []);
     const holders = own.length > 0 ? await takePlaces(this.#db, own, this.#leaseMs) : undefined;
@@ -140,15 +147,22 @@ export class CallQueues {
   }
 
   #admit(waiter: Waiter): void {
-    const { holder, pools, queue } = waiter;
-    const warm = Date.now() - (this.#answeredAt.get(queue) ?? 0) < WARM_MS;
+    const { holder, pools } = waiter;
+    const admittedAt = Date.now();
+    const warm = pools.some(({ name }) => this.#lastCall(name, WARM_MS));
     const place = new Place(holder, pools, warm, () => {
-      if (place.hasEnded && place.wasUsed) this.#answeredAt.set(queue, Date.now());
+      const call = { endedAt: Date.now(), tookMs: Date.now() - admittedAt };
+      if (place.hasEnded && place.wasUsed) for (const { name } of pools) this.#lastCalls.set(name, call);
       this.#changed.add(place);
       this.#loop.nudge();
     });
     this.#places.add(place);
     if (!this.#answer(waiter, place)) place.returnIfUnused();
+  }
+
+  #lastCall(pool: string, withinMs: number) {
+    const call = this.#lastCalls.get(pool);
+    return call && Date.now() - call.endedAt < withinMs ? call : undefined;
   }
 
   /** False if it has had its answer. */

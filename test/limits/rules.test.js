@@ -1,5 +1,5 @@
 import { defineTool, z } from 'godwit';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { accountsOf, periodOf } from '../../domain/limits/cap.ts';
 import { dispatch } from '../../domain/limits/dispatch.ts';
 import { Limit, poolsOf } from '../../domain/limits/limit.ts';
@@ -24,32 +24,39 @@ test.for([{}, { rate: 5 }, { rate: '0/s' }, { rate: '5/week' }, { rate: '5/0s' }
   },
 );
 
-test('places go to the oldest tickets, parked or not, and a full queue holds up no other', () => {
+describe('free places', () => {
   const server = { name: 'server', size: 2 };
   const queues = new Map([
     ['slow', [{ name: 'slow', size: 1 }, server]],
     ['quick', [server]],
   ]);
   const tickets = [
-    { step: 'paused', queue: 'quick', moot: true },
-    { step: 'lost', queue: 'quick', overdue: true, missed: 5 },
+    { step: 'paused', moot: true },
+    { step: 'lost', overdue: true, missed: 5 },
     { step: 'behind', queue: 'slow' },
-    { step: 'parked', queue: 'quick', state: 'parked' },
-    { step: 'next', queue: 'quick' },
-    { step: 'far', queue: 'quick' },
-  ];
-  const use = new Map([
-    ['slow', { held: 1, turnover: 0 }],
-    ['server', { held: 1, turnover: 1 }],
-  ]);
-  const plan = Object.entries(dispatch(tickets, queues, use)).map(([part, some]) => [
-    part,
-    some.map(({ step }) => step),
-  ]);
-  expect(Object.fromEntries(plan)).toEqual({
-    admitted: ['parked'],
-    near: ['parked', 'next'],
-    dropped: ['paused', 'lost'],
+    { step: 'parked', state: 'parked' },
+    { step: 'next' },
+    { step: 'last' },
+  ].map((ticket) => ({ queue: 'quick', state: 'waiting', ...ticket }));
+
+  function planAt(turnover, maxWaiting = 100, callMs = undefined) {
+    const use = new Map(Object.entries({ slow: { held: 1, turnover: 0 }, server: { held: 1, turnover, callMs } }));
+    const plan = Object.entries(dispatch(tickets, queues, use, maxWaiting));
+    return Object.fromEntries(plan.map(([part, some]) => [part, some.map(({ step }) => step).join(' ')]));
+  }
+
+  test('are kept for the oldest ticket while it is woken, and a full queue holds up no other', () => {
+    expect(planAt(0)).toEqual({ admitted: '', near: 'parked', dropped: 'paused lost' });
+  });
+
+  test('do not stand idle behind a slow wake, if calls are short', () => {
+    expect(planAt(0, 100, 20)).toMatchObject({ admitted: 'next', near: 'parked next last' });
+    expect(planAt(0, 100, 60_000)).toMatchObject({ admitted: '', near: 'parked' });
+  });
+
+  test('go to the next ticket in a fast queue, whose near calls stay up to a number', () => {
+    expect(planAt(40)).toMatchObject({ admitted: 'next', near: 'parked next last' });
+    expect(planAt(40, 2)).toMatchObject({ admitted: 'next', near: 'parked next' });
   });
 });
 

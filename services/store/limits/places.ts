@@ -1,12 +1,9 @@
 import { sql } from 'kysely';
 import { storable } from '../../../domain/base/text.ts';
-import type { PoolUse } from '../../../domain/limits/dispatch.ts';
+import { type PoolUse, TURNOVER_MS } from '../../../domain/limits/dispatch.ts';
 import type { Pool } from '../../../domain/limits/limit.ts';
 import type { Database } from '../db/database.ts';
 import { fromNow } from '../queues/outbox.ts';
-
-/** A queue's pace is judged by the places that come back within this time of now. A lease must be longer. */
-export const TURNOVER_MS = 2000;
 
 export interface PlaceRequest {
   holder: string;

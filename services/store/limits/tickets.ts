@@ -16,8 +16,8 @@ type TicketRef = Pick<Ticket, 'missionId' | 'step'>;
 /** How long a waiting ticket lasts without renewal, and how long a called one has to come before it is called again. */
 export const TICKET_LEASE_MS = 2000;
 
-/** The most tickets of one queue that are looked at, and so the most that wait in an activity for long. */
-const FRONT = 64;
+/** The most tickets of one queue that are looked at. */
+const FRONT = 100;
 
 /** Needs `tickets` and its row of `missions`. A compensation's ticket is younger than the cancel that it follows. */
 export const IS_MOOT = sql<boolean>`(

@@ -7,6 +7,7 @@ import { parseConfig } from '../../../runtime/config/load.ts';
 import { startSharedModel } from '../../support/model.js';
 import { startStack } from '../../support/stack.js';
 import { chaser, counter, payables, refunder, reminders, shipper, tracker } from './agents.js';
+import { caps, syncer } from './limits.js';
 import { createWindows } from './windows.js';
 
 export const TICKET = 'a-ticket-of-godwit-dev';
@@ -24,6 +25,7 @@ export async function startCompany() {
   const config = {
     models: { scripted: { ...model.settings(), price: { input: 3, output: 15 } } },
     agents: { support },
+    caps,
     schedules: {
       'leap-day': {
         agent: 'inquiry',
@@ -52,6 +54,7 @@ export async function startCompany() {
     refunder,
     ...reminders,
     shipper,
+    syncer,
     tracker,
   ];
   const stack = await startStack({ agents, config });
