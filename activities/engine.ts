@@ -11,6 +11,7 @@ import type { ModelSpec } from '../domain/models/turn.ts';
 import type { Policy } from '../domain/tools/policy.ts';
 import type { ToolCode, ToolSpec } from '../domain/tools/tool.ts';
 import type { Calendar } from '../domain/waits/calendar.ts';
+import type { FileReader } from '../services/files/file-reader.ts';
 import type { CallQueues } from '../services/limits/call-queues.ts';
 import type { Log } from '../services/log.ts';
 import type { Database } from '../services/store/db/database.ts';
@@ -47,6 +48,7 @@ export interface Engine {
   policy: Policy;
   calendars: Record<string, Calendar>;
   files: FileSettings;
+  fileReader: FileReader;
   redact(text: string): string;
   settings: EngineSettings;
   /** Where outside systems reach the API. */

@@ -7,6 +7,7 @@ export { type FileOptions, file } from '../domain/files/schema.ts';
 export type { Caller } from '../domain/identity/identity.ts';
 export type { Entry, EntryKind, EntryOf } from '../domain/ledger/entry.ts';
 export type { CompensationReport } from '../domain/mission/compensation.ts';
+export type { ShownFile } from '../domain/models/media.ts';
 export type { CallResult } from '../domain/models/turn.ts';
 export type { ThreadContext } from '../domain/threads/thread.ts';
 export type { Effect, ToolContext } from '../domain/tools/tool.ts';

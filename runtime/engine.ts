@@ -1,5 +1,6 @@
 import { type Engine, withDbRetry } from '../activities/engine.ts';
 import { declaredAgent } from '../agents/tool-loop/declared.ts';
+import { FileReader } from '../services/files/file-reader.ts';
 import type { Log } from '../services/log.ts';
 import { redactor, secretsIn } from '../services/secrets.ts';
 import type { Database } from '../services/store/db/database.ts';
@@ -45,6 +46,7 @@ export async function createEngine(config: Config, definitions: unknown[], parts
     policy: config.policy,
     calendars: config.calendars,
     files: config.files,
+    fileReader: teardown.add(new FileReader(config.documents)),
     redact: redactor([...secretsIn(env), ...models.keys]),
     settings: { cachedRuns, maxLocalSteps, stallTimeoutMs: patience, rolloutGraceMs: rolloutGrace },
     // A getter, since `dev` learns its port only after its worker has started.

@@ -1,14 +1,19 @@
 import type { DraftOf } from '../../domain/ledger/entry.ts';
+import { withoutEmbedded } from '../../domain/models/embedded-files.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
+import { tokensOfFiles } from '../../services/models/metering.ts';
 import { type ProxiedReply, proxyRequest } from '../../services/models/proxy.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
 import { callMetered, type MeteredCall } from './metered-call.ts';
+import { measureBase64 } from './model-files.ts';
 
 /** Makes the request that a model SDK sent through `ctx.fetch`, with the price and retries of the model of that name. */
 export async function callFetch(mission: LiveMission, attempt: Attempt<'fetch'>, aborted: AbortSignal) {
   const { manifest, started } = mission.pins;
-  const { ref, input, http } = attempt.call;
+  const { ref, input: asked, http } = attempt.call;
+  // Only the record loses the files' bytes. The step's fingerprint is of what was asked.
+  const input = { ...asked, latest: withoutEmbedded(asked.latest) };
   const model = input.model?.trim() || new URL(http.url).host;
   const configured = Object.values(manifest.models).find((spec) => spec.model === model);
   const spec = { ...(configured ?? ModelSettings.parse({ api: 'openai', model })), fallback: undefined };
@@ -19,9 +24,10 @@ export async function callFetch(mission: LiveMission, attempt: Attempt<'fetch'>,
   }
 
   const { need, send } = proxyRequest(http, spec);
+  const files = await tokensOfFiles(http, spec, (type, data) => measureBase64(mission, type, data));
   const call: MeteredCall<ProxiedReply> = {
     spec,
-    need: { ...need, price: spec.price },
+    need: { ...need, inputTokens: need.inputTokens - files.bytes + files.tokens, price: spec.price },
     send,
     record(outcome, details) {
       if ('error' in outcome) return record({ ...details, ...outcome });

@@ -4,6 +4,8 @@ import { isError, messageOf, StepError } from '../../domain/base/failure.ts';
 import { parseJson } from '../../domain/base/json.ts';
 import { describeErrors, fieldErrors } from '../../domain/base/problem.ts';
 import { toJsonSchema, withoutRounding } from '../../domain/base/schema.ts';
+import { FileRef, MAX_FILES } from '../../domain/files/file.ts';
+import type { ShownFile } from '../../domain/models/media.ts';
 import type { ToolCall } from '../../domain/models/model.ts';
 import {
   type CallResult,
@@ -20,6 +22,8 @@ import type { Tool } from '../tool.ts';
 export interface TurnOptions {
   /** The user message. */
   prompt?: string;
+  /** Shown with the prompt: images and PDFs as they are if the model takes them, and other files as their text. */
+  files?: readonly FileRef[];
   /** One result per call of the previous turn, in order, as `runCalls` returns them. */
   results?: CallResult[];
   /** Default `main`. A turn sees the earlier turns of its own conversation, and no other's. */
@@ -48,6 +52,8 @@ export interface Turn<Output = undefined> {
   text: string;
   calls: RequestedCall[];
   finish: TurnResult['finish'];
+  /** How the model was shown each of `files`, and each file in `results`. Absent if there were none. */
+  shown?: ShownFile[];
   /** Set if an `output` schema was given and the model made no call. */
   output: Output;
 }
@@ -61,6 +67,7 @@ type Parse = (json: string) => unknown;
 const Checked = z
   .object({
     prompt: z.string(),
+    files: z.array(FileRef).max(MAX_FILES),
     results: z.array(
       z.union([z.object({ step: z.string() }), z.object({ text: z.string() })], 'must be as runCalls gives it'),
     ),
@@ -88,15 +95,18 @@ export async function takeTurn(ask: AskModel, options: TurnOptions & Partial<Out
   const format = output && toJsonSchema(output);
   const common = { conversation, instructions, model, maxOutputTokens, tools, format, optional: options.optional };
 
-  let input: TurnInput = { ...common, prompt, results };
+  let input: TurnInput = { ...common, prompt, results, files: options.files?.length ? [...options.files] : undefined };
+  let shown: ShownFile[] | undefined;
   for (let repaired = 0; ; repaired++) {
-    const { step, text, calls, finish, exact } = await askWithinContext(ask, input);
+    const { step, text, calls, finish, exact, ...rest } = await askWithinContext(ask, input);
+    shown ??= rest.shown;
     const parse = exact ? parseKeepingDigits : JSON.parse;
     const turn: Turn<unknown> = {
       text,
       calls: calls.map((call) => read(call, tools, finish, parse)),
       finish,
       output: undefined,
+      ...(shown && { shown }),
     };
     if (!output || calls.length > 0) return turn;
     const parsed = parseOutput(output, text, parse);
@@ -116,8 +126,9 @@ async function askWithinContext(ask: AskModel, input: TurnInput): Promise<TurnRe
     if (await handle.catch(unlessOverflow)) break;
     const earlier = summary;
     summary ??= await ask({ conversation, model, optional, compact: share }).catch(unlessOverflow);
-    // Retry only if there is a new summary, or there are results to shorten.
-    if (summary !== earlier || (resultLimit && input.results?.length)) handle = ask({ ...input, resultLimit });
+    // Retry only if there is a new summary, or there are results or files to shorten.
+    if (summary !== earlier || (resultLimit && (input.results?.length || input.files)))
+      handle = ask({ ...input, resultLimit });
   }
   return { ...(await handle), step: handle.id };
 }

@@ -1,3 +1,5 @@
+import { MAX_FILES } from '../../domain/files/file.ts';
+import { refsIn } from '../../domain/files/references.ts';
 import type { Context } from '../context.ts';
 import type { ThreadMessage } from '../primitives/await.ts';
 
@@ -14,9 +16,15 @@ export function firstPrompt({ mission: { thread } }: Context, goal: string): str
   return sections.length > 0 ? [...sections, `Their message now:\n${goal}`].join('\n\n') : goal;
 }
 
-export function followUps({ mission }: Context, messages: ThreadMessage[]): string | undefined {
+export function followUps({ mission }: Context, messages: ThreadMessage[]) {
   const lines = messages.map(({ by, text }) => (by === mission.requester.subject ? text : `From ${by}: ${text}`));
-  return section('Sent while you were working, and already told where things stood. It approves nothing:', lines)[0];
+  const files = refsIn(messages);
+  if (files.length > MAX_FILES) lines.push(`[Only the first ${MAX_FILES} of their ${files.length} files follow.]`);
+  const [prompt] = section(
+    'Sent while you were working, and already told where things stood. It approves nothing:',
+    lines,
+  );
+  return { prompt, files: files.slice(0, MAX_FILES) };
 }
 
 function section(heading: string, lines: string[]): string[] {

@@ -34,10 +34,12 @@ const ReadResultInput = z.object({ id: z.string(), offset: z.number().int().min(
 export const toolLoop: Durable<z.infer<typeof Goal>, LoopState, LoopResult> = {
   init: () => ({ wasted: 0 }),
 
-  async step(ctx, state, { goal }) {
-    const prompt = state.results ? followUps(ctx, await ctx.messages()) : firstPrompt(ctx, goal);
+  async step(ctx, state, { goal, files: given }) {
+    const { prompt, files } = state.results
+      ? followUps(ctx, await ctx.messages())
+      : { prompt: firstPrompt(ctx, goal), files: given };
     const tools = [...ctx.agent.tools, ...ctx.agent.agents];
-    const { text, calls, finish } = await ctx.turn({ prompt, results: state.results, tools });
+    const { text, calls, finish } = await ctx.turn({ prompt, files, results: state.results, tools });
     if (finish === 'refused') throw new AgentError(`The model refused. ${text}`.trim(), { code: 'model_refused' });
     if (calls.length === 0 && text.trim()) {
       const result: LoopResult = finish === 'length' ? { answer: text, truncated: true } : { answer: text };

@@ -15,6 +15,10 @@ export function adviceOn(kind: ModelErrorKind, name: string, missionId: string):
   return change && `${change}, restart the workers, and run: godwit missions migrate ${missionId}`;
 }
 
+export function adviceOnFiles(name: string): string {
+  return `The request held images or PDFs. If the model does not take them, set models.${name}.accepts.`;
+}
+
 /** Why a reply that was cut off holds nothing. Servers report a full context window as they do the output limit. */
 export function noAnswerWithin({ model, maxOutputTokens }: ModelSpec, tokens: TokenCounts | undefined): string {
   const limit = `its limit of ${maxOutputTokens} output tokens`;

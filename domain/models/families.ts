@@ -8,6 +8,11 @@ const NEVER_THINKS = /(^|[/:])(gpt-[34]|chatgpt|claude-3-(?!7))|-chat(-latest)?$
 const THINKS =
   /(^|\/)o\d|gpt-([5-9]|oss)|claude|gemini-(?!1|2\.0)|grok-[4-9]|qwen3|qwq|glm-|kimi|minimax|magistral|deepseek-(r|v[4-9])|reason|think/i;
 
+/** `scripted` is the model of `godwit/testing`. */
+const OPENAI_READS_FILES =
+  /(^|\/)((chat)?gpt-(4o|4\.\d|[5-9])(?!.*(audio|realtime|search))|o(?![13]-(mini|preview))\d|scripted$)/i;
+const SEES_IMAGES = /claude|gemini|gemma-?[3-9]|grok-[4-9]|llama-?4|llava|pixtral|vision|vl\b/i;
+
 const OUTPUT_TOKENS = { plain: 4096, thinking: 16_384 };
 
 interface Named {
@@ -36,6 +41,22 @@ export function neverThinks(model: string): boolean {
 /** Gemini 3 and later. */
 export function needsThoughtSignatures(model: string): boolean {
   return /gemini-(?![12]\b)/i.test(model);
+}
+
+/** Compatible servers take images at most: some refuse a PDF, and some drop it with no error. */
+export function defaultAccepts({ api, model }: Named & { api: string }): ('image' | 'pdf')[] {
+  if ((api === 'anthropic' ? /claude|^scripted$/i : OPENAI_READS_FILES).test(model)) return ['image', 'pdf'];
+  return SEES_IMAGES.test(model) ? ['image'] : [];
+}
+
+/** The most that one image costs, once its provider has shrunk it. */
+export function defaultImageTokens(model: string): number {
+  // At most 4,784.
+  if (/claude/i.test(model)) return 4800;
+  // 2,833, and 5,667 for each of 8 tiles.
+  if (/gpt-4o-mini/i.test(model)) return 48_200;
+  // 2,500 patches at `detail: high`, times 2.46 on the smallest models. Qwen's open models go up to 16,384.
+  return OPENAI_READS_FILES.test(model) ? 6200 : 16_400;
 }
 
 /** Thinking counts as output. Unknown models on Chat Completions get less: small servers refuse a limit above their own. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { JsonSchema } from '../base/schema.ts';
+import type { FileRef, MissionFiles } from '../files/file.ts';
 import { Limit } from '../limits/limit.ts';
 import { DEFAULT_RETRY, Retry } from '../tools/retry.ts';
 import { Timeout } from '../tools/tool.ts';
@@ -23,11 +24,24 @@ export interface ToolCall {
   arguments: string;
 }
 
+export const MediaKind = z.enum(['image', 'pdf']);
+export type MediaKind = z.infer<typeof MediaKind>;
+
+/** A file that goes to the provider as it is, after its message's text. */
+export interface Media {
+  kind: MediaKind;
+  /** The text that comes before it, with its reference. */
+  label: string;
+  /** What its bytes are, which the reference may misstate. */
+  type: string;
+  file: FileRef;
+}
+
 /** The n-th tool message after an assistant message answers its n-th call. */
 export type ModelMessage =
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; media?: Media[] }
   | { role: 'assistant'; text: string; calls: ToolCall[]; native?: Native }
-  | { role: 'tool'; text: string; isError?: boolean };
+  | { role: 'tool'; text: string; isError?: boolean; media?: Media[] };
 
 /** Provider data to send back unchanged, such as signed thinking. Sent only to the same API and configured model. */
 export interface Native {
@@ -110,9 +124,16 @@ export class ModelError extends Error {
   }
 }
 
+export interface CallOptions {
+  signal: AbortSignal;
+  onText(text: string): void;
+  /** Needed if a message has `media`. */
+  openFile?: MissionFiles['stream'];
+}
+
 export interface Model {
   /** Makes exactly one HTTP request, and throws only ModelError. */
-  complete(request: ModelRequest, options: { signal: AbortSignal; onText(text: string): void }): Promise<ModelReply>;
+  complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
 }
 
 const Usd = z.number().min(0);
@@ -167,6 +188,10 @@ const Fields = z.strictObject({
   outputLimitField: z.enum(['max_tokens', 'max_completion_tokens']).optional(),
   /** The size of the context window, in tokens. */
   contextWindow: z.number().int().min(1).optional(),
+  /** What the model is sent as it is. By default it is chosen from the model's name. Of any other file it gets the text. */
+  accepts: z.array(MediaKind).optional(),
+  /** Reserved for each image, and each page of a PDF. Less than the provider charges lets a call overrun a budget. */
+  imageTokens: z.number().int().min(1).optional(),
   /** The time limit of one whole call. */
   timeout: Timeout.default('10m'),
   /** The longest silence in a streamed call. Too low fails models that think without sending anything. */

@@ -2,8 +2,10 @@ import type { Failure } from '../base/failure.ts';
 import { fingerprint } from '../base/json.ts';
 import type { Manifest } from '../mission/manifest.ts';
 import { COMPACTION_INSTRUCTIONS, transcript } from './compaction.ts';
-import type { Conversation, ToolEntries } from './conversation.ts';
+import type { Conversation, Said, ToolEntries } from './conversation.ts';
+import { BYTES_PER_TOKEN } from './media.ts';
 import type { ModelRequest, ToolOffer } from './model.ts';
+import type { Showing } from './present-files.ts';
 import { type ModelSpec, READ_RESULT, type TurnInput } from './turn.ts';
 
 /** A request's size, recorded so that the next turn can bound its own token count. */
@@ -11,6 +13,18 @@ export interface PromptSize {
   bytes: number;
   /** A digest of everything but the messages. */
   frame: string;
+  /** The number of its images and PDFs, and a digest of their ids. */
+  media?: { count: number; digest: string };
+}
+
+/** A request whose files are still references. */
+export interface Draft {
+  request: Omit<ModelRequest, 'messages'> & { messages: Said[] };
+  /** The tokens that the context window has for the prompt. */
+  window: number;
+  last: Conversation['last'];
+  /** Whether a compaction could still make room. */
+  compactable: boolean;
 }
 
 export interface Prompt {
@@ -19,8 +33,6 @@ export interface Prompt {
   /** An upper bound on the input tokens that any provider could count. */
   maxInputTokens: number;
 }
-
-const BYTES_PER_TOKEN = 4;
 
 const DETACHED = 'This only starts the work, which goes on by itself and tells the person how it ends.';
 
@@ -34,33 +46,54 @@ export function compose(
   input: TurnInput,
   conversation: Conversation,
   tools: ToolEntries,
-): Prompt | { error: Failure } {
+): Draft | { error: Failure } {
   const unknown = input.tools?.find((name) => !offersOf(manifest).some((tool) => tool.name === name));
   if (unknown) return { error: { code: 'unknown_tool', message: `${unknown} is not one of this agent's tools.` } };
-  if (input.compact && conversation.messages.length <= 2) return overflow('There is nothing to summarize.');
+  const isLong = conversation.messages.length > 2;
+  if (input.compact && !isLong) return overflow('There is nothing to summarize.');
 
   const maxOutputTokens = input.maxOutputTokens ?? spec.maxOutputTokens;
   // Keep at least half of the window for the prompt, however large the output limit is.
   const window = spec.contextWindow ? Math.max(spec.contextWindow - maxOutputTokens, spec.contextWindow / 2) : Infinity;
-  const request: ModelRequest = {
+  const request: Draft['request'] = {
     ...(input.compact
       ? compaction(conversation, input.compact, window)
       : continuation(manifest, input, conversation, tools)),
     format: spec.api === 'openai-responses' ? input.format : undefined,
     maxOutputTokens,
   };
+  return { request, window, last: conversation.last, compactable: isLong && !input.resultLimit };
+}
 
+/** Bounds the tokens of a request, with its files as they are shown. Gives an error if it does not fit. */
+export function measure(draft: Draft, spec: ModelSpec, showing?: Showing): Prompt | { error: Failure } {
+  if (showing?.crowded && draft.compactable) return overflow('The files so far leave no room for the new ones.');
+  const request: ModelRequest = showing ? { ...draft.request, messages: showing.messages } : draft.request;
+  const media = showing?.media ?? [];
+  const digestOf = (count: number) => fingerprint(media.slice(0, count).map(({ id }) => id));
   const bytes = Buffer.byteLength(JSON.stringify(request));
   const frame = fingerprint([spec.api, spec.model, request.instructions, request.tools]);
   // Upper bound: the provider's count for the previous request, plus one token per new byte.
-  const { size, usage } = conversation.last ?? {};
-  const known = size?.frame === frame && usage?.inputTokens ? { ...size, tokens: usage.inputTokens } : undefined;
+  const { size, usage } = draft.last ?? {};
+  const continues = size?.frame === frame && (!size.media || size.media.digest === digestOf(size.media.count));
+  const known = continues && usage?.inputTokens ? { ...size, tokens: usage.inputTokens } : undefined;
   const newBytes = Math.max(bytes - (known?.bytes ?? 0), 0);
   const overhead = request.tools.length > 0 && !known ? OVERHEAD.withTools : OVERHEAD.plain;
+  const ofNewMedia = (bound: 'most' | 'likely') =>
+    media.slice(known?.media?.count).reduce((sum, each) => sum + each[bound], 0);
 
-  const likelyTokens = Math.round((known?.tokens ?? 0) + newBytes / BYTES_PER_TOKEN);
-  if (likelyTokens > window) return overflow(`About ${likelyTokens} tokens do not fit the context of ${spec.model}.`);
-  return { request, size: { bytes, frame }, maxInputTokens: (known?.tokens ?? 0) + newBytes + overhead };
+  const likelyTokens = Math.round((known?.tokens ?? 0) + newBytes / BYTES_PER_TOKEN + ofNewMedia('likely'));
+  if (likelyTokens > draft.window)
+    return overflow(`About ${likelyTokens} tokens do not fit the context of ${spec.model}.`);
+  return {
+    request,
+    size: {
+      bytes,
+      frame,
+      media: media.length > 0 ? { count: media.length, digest: digestOf(media.length) } : undefined,
+    },
+    maxInputTokens: (known?.tokens ?? 0) + newBytes + ofNewMedia('most') + overhead,
+  };
 }
 
 function continuation(manifest: Manifest, input: TurnInput, conversation: Conversation, entries: ToolEntries) {

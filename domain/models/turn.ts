@@ -1,5 +1,7 @@
 import type { JsonSchema } from '../base/schema.ts';
+import type { FileRef } from '../files/file.ts';
 import type { Manifest } from '../mission/manifest.ts';
+import type { ShownFile } from './media.ts';
 import type { ModelReply, ModelSettings } from './model.ts';
 
 /** The part of a model that a mission pins. Its address, secrets and limit are always the deployed ones. */
@@ -16,6 +18,7 @@ export interface TurnInput {
   instructions?: string;
   results?: CallResult[];
   prompt?: string;
+  files?: FileRef[];
   tools?: string[];
   /** The JSON Schema of the final answer. */
   format?: JsonSchema;
@@ -31,6 +34,8 @@ export interface TurnInput {
 export type TurnResult = Pick<ModelReply, 'text' | 'calls' | 'finish'> & {
   /** Its long integers are read with all their digits. Release 0.1.0 rounded them, and its turns must replay so. */
   exact?: true;
+  /** How the files that the turn added were shown. Absent if there were none. */
+  shown?: ShownFile[];
 };
 
 export const RESULT_LIMIT = 20_000;

@@ -1,5 +1,5 @@
 import type { EntryOf, Metered, ModelCall } from '../ledger/entry.ts';
-import { COMPACTION_INSTRUCTIONS } from '../models/compaction.ts';
+import { COMPACTION_INSTRUCTIONS, withReferences } from '../models/compaction.ts';
 import { Conversation, type ToolEntries } from '../models/conversation.ts';
 import type { TurnInput, TurnResult } from '../models/turn.ts';
 import type { Attributes, SpanDraft } from './span.ts';
@@ -22,7 +22,12 @@ function saidInTurn({ input, result, error }: EntryOf<'turn'>, instructions: str
     input: promptOf(input, instructions, tools),
     output: result && completionOf(result),
     error,
-    metadata: { conversation: input.conversation, tools: input.tools, finish: result?.finish },
+    metadata: {
+      conversation: input.conversation,
+      tools: input.tools,
+      finish: result?.finish,
+      files: result?.shown?.map(({ as }) => as),
+    },
   };
 }
 
@@ -74,7 +79,9 @@ function promptOf(input: TurnInput, instructions: string | undefined, tools: Too
   const system = input.instructions ?? instructions;
   return [
     ...(system ? [{ role: 'system', content: system }] : []),
-    ...new Conversation().additions({ ...input, results }, tools).map(({ role, text }) => ({ role, content: text })),
+    ...new Conversation()
+      .additions({ ...input, results }, tools)
+      .map((said) => ({ role: said.role, content: withReferences(said) })),
   ];
 }
 

@@ -2,6 +2,7 @@ import { type ReactNode, useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import type { Meter, Usage } from '../../domain/budget/budget.ts';
 import type { EntryKind, EntryOf, Outcome, Reused } from '../../domain/ledger/entry.ts';
+import type { ShownFile } from '../../domain/models/media.ts';
 import { summaryOf } from '../rules/asking.ts';
 import { differences } from '../rules/difference.ts';
 import { readFree } from '../rules/draft.ts';
@@ -97,6 +98,9 @@ const askedOf = ({ owners }: { owners: string[] }, nameOf: NameOf) => ({
   'Asked of': capital(ownerNames(owners, nameOf)),
 });
 
+const SHOWN_AS = { image: 'shown as an image', pdf: 'shown as a PDF', text: 'shown as text', nothing: 'not shown' };
+const howShown = ({ name, as, note = '' }: ShownFile) => `${name}: ${SHOWN_AS[as]}. ${note}`.trim();
+
 function modelCall(entry: EntryOf<'turn' | 'fetch'>): Details {
   const { text, calls } = entry.kind === 'turn' ? (entry.result ?? {}) : entry;
   const asked = calls?.map(({ name, arguments: given }) => `${plain(name)} (${gist(readFree(given) ?? given, 1000)})`);
@@ -105,6 +109,7 @@ function modelCall(entry: EntryOf<'turn' | 'fetch'>): Details {
     Model: entry.model,
     Usage: entry.usage && usageOf(entry.usage),
     Prompt: entry.kind === 'turn' && shown(entry.input.prompt),
+    Files: entry.kind === 'turn' && shown(entry.result?.shown?.map(howShown)),
     Reply: text && <Markdown text={text} />,
     Calls: Boolean(asked?.length) && shown(asked),
   };

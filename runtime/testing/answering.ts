@@ -1,13 +1,15 @@
 import type { ServerResponse } from 'node:http';
 import type { ToolCall } from '../../domain/models/model.ts';
 import { type Answer, inPieces, type Prompt, type Writer } from './format.ts';
+import { fileTokens } from './model-files.ts';
 import type { ReceivedRequest, ScriptedAnswer, ScriptedCall } from './script.ts';
 
 const CHARACTERS_A_TOKEN = 4;
 
 export function promptTokens({ instructions = '', messages, tools }: Prompt): number {
   const said = messages.flatMap(({ text, calls = [] }) => [text, ...calls.map(callText)]);
-  return tokensIn([instructions, ...said, ...tools.map((tool) => JSON.stringify(tool))]);
+  const ofFiles = messages.flatMap(({ files = [] }) => files).reduce((sum, file) => sum + fileTokens(file), 0);
+  return ofFiles + tokensIn([instructions, ...said, ...tools.map((tool) => JSON.stringify(tool))]);
 }
 
 /** Sends a scripted answer. Calls `charge` before each write, so the tally never lags behind what the client saw. */

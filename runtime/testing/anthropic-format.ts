@@ -1,6 +1,8 @@
+import { hash } from 'node:crypto';
 import { z } from 'zod';
 import { fingerprint, isRecord, parseJson } from '../../domain/base/json.ts';
 import { Slug } from '../../domain/base/text.ts';
+import { IMAGE_TYPES } from '../../domain/models/media.ts';
 import {
   type Answer,
   FilledText,
@@ -11,6 +13,7 @@ import {
   toolChoiceOf,
   type Writer,
 } from './format.ts';
+import { Base64, contentOf, joinParts } from './model-files.ts';
 import type { ReceivedMessage, ReceivedRequest } from './script.ts';
 
 const STOP_REASONS = { stop: 'end_turn', calls: 'tool_use', length: 'max_tokens', refused: 'refusal' };
@@ -28,14 +31,26 @@ const Text = z.object({ type: z.literal('text'), text: FilledText });
 const Thinking = z.object({ type: z.literal('thinking'), thinking: z.string(), signature: z.string() });
 const ToolUse = z.object({ type: z.literal('tool_use'), id: CallId, name: Slug, input: z.looseObject({}) });
 const JoinedText = z.union([z.string(), z.array(Text).transform((blocks) => blocks.map(({ text }) => text).join(''))]);
+const fileBlock = <Type extends string>(type: Type, mediaTypes: readonly string[]) =>
+  z
+    .object({
+      type: z.literal(type),
+      source: z.strictObject({ type: z.literal('base64'), media_type: z.enum(mediaTypes), data: Base64 }),
+    })
+    .transform(({ source }) => ({ type: source.media_type, bytes: source.data }));
+const Part = z.discriminatedUnion('type', [
+  Text,
+  fileBlock('image', IMAGE_TYPES),
+  fileBlock('document', ['application/pdf']),
+]);
 const ToolResult = z
   .object({
     type: z.literal('tool_result'),
     tool_use_id: CallId,
-    content: JoinedText.default(''),
+    content: contentOf(Part).prefault(''),
     is_error: z.boolean().default(false),
   })
-  .refine((result) => result.content || !result.is_error, 'must have content if is_error is true');
+  .refine((result) => result.content.text || !result.is_error, 'must have content if is_error is true');
 
 function blocks<Block extends z.ZodType>(block: Block) {
   const asBlocks = (content: unknown) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
@@ -48,7 +63,10 @@ const Body = z.object({
   system: JoinedText.optional(),
   messages: z.array(
     z.discriminatedUnion('role', [
-      z.object({ role: z.literal('user'), content: blocks(z.discriminatedUnion('type', [Text, ToolResult])) }),
+      z.object({
+        role: z.literal('user'),
+        content: blocks(z.discriminatedUnion('type', [...Part.options, ToolResult])),
+      }),
       z.object({
         role: z.literal('assistant'),
         content: blocks(z.discriminatedUnion('type', [Text, Thinking, ToolUse])),
@@ -78,7 +96,8 @@ export function anthropicFormat(): Format {
 
 /** Like the real signature, it is valid only for this thinking, from this model, after this prompt. */
 function sign(thinking: string, { model, instructions, tools, messages }: Prompt): string {
-  return fingerprint([thinking.toWellFormed(), model, instructions, tools, messages]);
+  const said = messages.map(({ files, ...rest }) => [rest, files?.map(({ bytes }) => hash('sha256', bytes))]);
+  return fingerprint([thinking.toWellFormed(), model, instructions, tools, said]);
 }
 
 function read(json: unknown): Prompt {
@@ -93,15 +112,25 @@ function read(json: unknown): Prompt {
     stream: body.stream,
   };
   for (const { role, content } of body.messages) {
-    if (role === 'user') prompt.messages.push(...content.map(fromUser));
+    if (role === 'user') prompt.messages.push(...fromUser(content));
     else prompt.messages.push(fromAssistant(content, prompt));
   }
   return prompt;
 }
 
-function fromUser(block: z.infer<typeof Text | typeof ToolResult>): ReceivedMessage {
-  if (block.type === 'text') return { role: 'user', text: block.text };
-  return { role: 'tool', text: block.content, callId: block.tool_use_id, isError: block.is_error };
+/** Each block is a message, but files and the text around them are one, as in the other formats. */
+function fromUser(content: z.infer<typeof Part | typeof ToolResult>[]): ReceivedMessage[] {
+  const messages = content.map((block): ReceivedMessage => {
+    if (!('tool_use_id' in block)) return { role: 'user', ...joinParts([block]) };
+    return { role: 'tool', ...block.content, callId: block.tool_use_id, isError: block.is_error };
+  });
+  const first = messages.findIndex(({ role }) => role === 'user');
+  const rest = content.slice(first);
+  const parts = rest.flatMap((block) => ('tool_use_id' in block ? [] : block));
+  const joined = joinParts(parts);
+  return joined.files && parts.length === rest.length
+    ? [...messages.slice(0, first), { role: 'user', ...joined }]
+    : messages;
 }
 
 function fromAssistant(content: z.infer<typeof Text | typeof Thinking | typeof ToolUse>[], before: Prompt) {

@@ -3,6 +3,7 @@ export { type ModelServer, type ModelServerOptions, startModelServer } from './m
 export type { TestPerson } from './people.ts';
 export { type RunOptions, runAgent } from './run-agent.ts';
 export type {
+  ReceivedFile,
   ReceivedMessage,
   ReceivedRequest,
   Script,

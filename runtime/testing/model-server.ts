@@ -10,6 +10,7 @@ import { promptTokens, sendAnswer } from './answering.ts';
 import { anthropicFormat } from './anthropic-format.ts';
 import type { Format } from './format.ts';
 import { likeLlamaCpp } from './llama-cpp.ts';
+import { FileChecker } from './model-files.ts';
 import { openAiFormat } from './openai-format.ts';
 import { responsesFormat } from './responses-format.ts';
 import { checkConversation, parseBody } from './rules.ts';
@@ -55,6 +56,7 @@ const ROUTES: Record<string, ModelApi> = {
  */
 export async function startModelServer(script: Script, options: ModelServerOptions = {}): Promise<ModelServer> {
   const formats = { openai: openAiFormat(), 'openai-responses': responsesFormat(), anthropic: anthropicFormat() };
+  const files = new FileChecker();
   const requests: ReceivedRequest[] = [];
   const refusals: string[] = [];
   const tally = { calls: 0, inputTokens: 0, outputTokens: 0 };
@@ -77,6 +79,7 @@ export async function startModelServer(script: Script, options: ModelServerOptio
       const body = parseBody(text);
       request = { ...format.read(body), api, headers: incoming.headers, body, index: requests.length, closed };
       checkConversation(request);
+      await files.check(request);
     } catch (error) {
       const message = error instanceof z.ZodError ? describeErrors(fieldErrors(error)) : messageOf(error);
       return refuse({ status: 400, message });
@@ -85,7 +88,8 @@ export async function startModelServer(script: Script, options: ModelServerOptio
     const tokens = promptTokens(request);
     if (tokens > contextWindow) return refuse(format.overflow(tokens, contextWindow));
 
-    requests.push(request);
+    // Other requests may have come while this one's files were read.
+    request.index = requests.push(request) - 1;
     const charge = openAccount(tally);
     // Charge for the input now: the client may disconnect while the script is still running.
     charge({ input: tokens, output: 0 });
@@ -115,6 +119,7 @@ export async function startModelServer(script: Script, options: ModelServerOptio
       new Promise((resolve) => {
         server.close(() => resolve());
         server.closeAllConnections();
+        files.stop();
       }),
   };
 }

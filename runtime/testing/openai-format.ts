@@ -2,12 +2,28 @@ import { z } from 'zod';
 import { isRecord, parseJson } from '../../domain/base/json.ts';
 import { Slug } from '../../domain/base/text.ts';
 import { type Answer, FilledText, type Format, inPieces, ToolInput, toolChoiceOf, type Writer } from './format.ts';
+import { contentOf, ImageUrl, PdfUrl } from './model-files.ts';
 import type { ReceivedMessage, ReceivedRequest } from './script.ts';
 
 const FINISH_REASONS = { stop: 'stop', calls: 'tool_calls', length: 'length', refused: 'content_filter' };
 
-const TextParts = z.array(z.object({ type: z.literal('text'), text: z.string() }));
+const TextPart = z.object({ type: z.literal('text'), text: z.string() });
+const TextParts = z.array(TextPart);
 const Content = z.union([z.string(), TextParts.transform((parts) => parts.map(({ text }) => text).join(''))]);
+const UserContent = contentOf(
+  z.discriminatedUnion('type', [
+    TextPart,
+    z
+      .object({
+        type: z.literal('image_url'),
+        image_url: z.strictObject({ url: ImageUrl, detail: z.enum(['auto', 'low', 'high']).optional() }),
+      })
+      .transform(({ image_url }) => image_url.url),
+    z
+      .object({ type: z.literal('file'), file: z.strictObject({ filename: FilledText, file_data: PdfUrl }) })
+      .transform(({ file }) => ({ ...file.file_data, name: file.filename })),
+  ]),
+).refine(({ text, files }) => text.trim() || files, 'must not be empty');
 const CallId = z.string().min(1).max(40);
 
 const Call = z.object({
@@ -20,7 +36,8 @@ const Call = z.object({
 });
 
 const Message = z.discriminatedUnion('role', [
-  z.object({ role: z.enum(['system', 'developer', 'user']), content: Content.pipe(FilledText) }),
+  z.object({ role: z.enum(['system', 'developer']), content: Content.pipe(FilledText) }),
+  z.object({ role: z.literal('user'), content: UserContent }),
   z.object({ role: z.literal('tool'), content: Content, tool_call_id: CallId }),
   z
     .object({
@@ -88,6 +105,7 @@ export function openAiFormat(): Format {
 }
 
 function toMessage(message: z.infer<typeof Message>): ReceivedMessage {
+  if (message.role === 'user') return { role: 'user', ...message.content };
   const text = message.content ?? '';
   if (message.role === 'tool') {
     return { role: 'tool', text, callId: message.tool_call_id, isError: /^error\b/i.test(text) };

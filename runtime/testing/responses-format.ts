@@ -2,21 +2,37 @@ import { z } from 'zod';
 import { fingerprint, isRecord, parseJson } from '../../domain/base/json.ts';
 import { Slug } from '../../domain/base/text.ts';
 import { type Answer, FilledText, type Format, inPieces, ToolInput, toolChoiceOf, type Writer } from './format.ts';
+import { contentOf, ImageUrl, PdfUrl } from './model-files.ts';
 import { openAiErrors } from './openai-format.ts';
 import type { ReceivedMessage, ReceivedRequest } from './script.ts';
 
 const INCOMPLETE = { length: 'max_output_tokens', refused: 'content_filter', stop: undefined, calls: undefined };
 
-const Parts = z.array(z.object({ type: z.enum(['input_text', 'output_text']), text: z.string() }));
-const Content = z.union([z.string(), Parts.transform((parts) => parts.map(({ text }) => text).join(''))]);
+const Content = contentOf(
+  z.discriminatedUnion('type', [
+    z.object({ type: z.enum(['input_text', 'output_text']), text: z.string() }),
+    z
+      .object({
+        type: z.literal('input_image'),
+        image_url: ImageUrl,
+        detail: z.enum(['auto', 'low', 'high', 'original']).nullish(),
+      })
+      .transform(({ image_url }) => image_url),
+    z
+      .object({ type: z.literal('input_file'), filename: FilledText, file_data: PdfUrl })
+      .transform(({ filename, file_data }) => ({ ...file_data, name: filename })),
+  ]),
+);
 const CallId = z.string().min(1).max(64);
 
 const Item = z.discriminatedUnion('type', [
-  z.object({
-    type: z.literal('message').optional(),
-    role: z.enum(['system', 'developer', 'user', 'assistant']),
-    content: Content.pipe(FilledText),
-  }),
+  z
+    .object({
+      type: z.literal('message').optional(),
+      role: z.enum(['system', 'developer', 'user', 'assistant']),
+      content: Content.refine(({ text, files }) => text.trim() || files, 'must not be empty'),
+    })
+    .refine(({ role, content }) => role === 'user' || !content.files, 'may hold files only in the role user'),
   z.object({
     type: z.literal('function_call'),
     call_id: CallId,
@@ -65,7 +81,8 @@ export function responsesFormat(): Format {
       const others = body.input.filter((item) => !system.some((each) => each === item));
       return {
         model: body.model,
-        instructions: [body.instructions ?? [], system.map(({ content }) => content)].flat().join('\n') || undefined,
+        instructions:
+          [body.instructions ?? [], system.map(({ content }) => content.text)].flat().join('\n') || undefined,
         messages: toMessages(others, issued),
         tools: (body.tools ?? []).map(({ name, description, parameters }) => ({
           name,
@@ -93,7 +110,8 @@ function toMessages(items: Item[], issued: Map<string, string>): ReceivedMessage
   }
   for (const item of items) {
     if (item.type === 'function_call_output') {
-      messages.push({ role: 'tool', text: item.output, callId: item.call_id, isError: /^error\b/i.test(item.output) });
+      const { output, call_id: callId } = item;
+      messages.push({ role: 'tool', ...output, callId, isError: /^error\b/i.test(output.text) });
     } else if (item.type === 'function_call') {
       const message = assistant();
       message.calls = [...(message.calls ?? []), { id: item.call_id, name: item.name, arguments: item.arguments }];
@@ -101,8 +119,8 @@ function toMessages(items: Item[], issued: Map<string, string>): ReceivedMessage
       const thinking = issued.get(item.encrypted_content);
       if (thinking === undefined) throw new Error(`The encrypted content for item ${item.id} could not be verified.`);
       assistant().thinking = thinking;
-    } else if (item.role === 'assistant') assistant().text += item.content;
-    else messages.push({ role: 'user', text: item.content });
+    } else if (item.role === 'assistant') assistant().text += item.content.text;
+    else messages.push({ role: 'user', ...item.content });
   }
   if (messages.some(({ thinking, text, calls }) => thinking && !text && !calls)) {
     throw new Error("An item of type 'reasoning' was provided without its required following item.");

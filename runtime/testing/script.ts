@@ -52,9 +52,26 @@ export interface ReceivedRequest {
   closed: Promise<void>;
 }
 
+export interface ReceivedFile {
+  /** Such as `application/pdf`. */
+  type: string;
+  bytes: Buffer;
+  /** Only OpenAI's formats carry a name, and only for a PDF. */
+  name?: string;
+  /** Of a PDF. */
+  pages?: number;
+  /** Of a PDF: its first 100,000 characters, or none if it is a scan. */
+  text?: string;
+  /** Of an image. */
+  width?: number;
+  height?: number;
+}
+
 export interface ReceivedMessage {
   role: 'user' | 'assistant' | 'tool';
   text: string;
+  /** On a user or tool message that holds images or PDFs. In Chat Completions a result's follow it in a user message. */
+  files?: ReceivedFile[];
   /** On an assistant message that made calls. */
   calls?: ToolCall[];
   /** On an assistant message whose thinking came back. */

@@ -104,15 +104,25 @@ function isWebArchive(bytes: Uint8Array): boolean {
   );
 }
 
-function formatOf({ id, bytes, contentType = '' }: Upload): Format {
+type Labelled = Pick<Upload, 'id' | 'bytes' | 'contentType'>;
+
+function labelsOf({ id, bytes, contentType = '' }: Labelled) {
   // Confluence calls its web archives Word files, by name and by type.
   const type = isWebArchive(bytes) ? 'text/html' : contentType.replace(/;.*/s, '').trim().toLowerCase();
-  const extension = posix.extname(id).toLowerCase();
-  const unspecific = UNSPECIFIC_TYPES.includes(type);
+  return { type, extension: posix.extname(id).toLowerCase(), unspecific: UNSPECIFIC_TYPES.includes(type) };
+}
+
+export function readerOf(file: Labelled): Format | undefined {
+  const { type, extension, unspecific } = labelsOf(file);
   // Many clients call everything text/plain.
   const named = (unspecific || type === 'text/plain') && FORMATS.find((each) => each.extensions.includes(extension));
-  const format = named || FORMATS.find(({ types }) => types.includes(type));
+  return named || FORMATS.find(({ types }) => types.includes(type));
+}
+
+function formatOf(upload: Upload): Format {
+  const format = readerOf(upload);
   if (format) return format;
+  const { type, extension, unspecific } = labelsOf(upload);
   const what = unspecific ? `a ${extension} file` : type;
   throw new Problem('unsupported_media_type', `Cannot read ${what}. Send Markdown, text, HTML, PDF or DOCX.`);
 }

@@ -21,7 +21,7 @@ export interface ReaderSettings {
 
 const DIST = inPackage('dist');
 /** With two, one slow file does not hold up the others. Each may use the whole memory limit. */
-const PROCESSES = 2;
+export const PROCESSES = 2;
 const IDLE_MS = 10_000;
 /** For a process to start and load its module. That depends on the machine's load, so `timeout` begins after it. */
 const START_MS = 60_000;

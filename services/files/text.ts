@@ -5,15 +5,21 @@ import { MIMEType } from 'whatwg-mimetype';
 import { Problem } from '../../domain/base/problem.ts';
 
 const NOT_TEXT = [
-  ['%PDF-', 'a PDF'],
-  ['PK\x03\x04', 'a ZIP archive or an Office file (DOCX, XLSX)'],
-  ['\xd0\xcf\x11\xe0', 'an old or encrypted Office file (DOC, XLS)'],
-  ['\x1f\x8b', 'a gzip archive'],
-  ['\x89PNG', 'a PNG image'],
-  ['\xff\xd8\xff', 'a JPEG image'],
-  ['GIF87a', 'a GIF image'],
-  ['GIF89a', 'a GIF image'],
-] as const;
+  { start: '%PDF-', what: 'a PDF', type: 'application/pdf' },
+  { start: 'PK\x03\x04', what: 'a ZIP archive or an Office file (DOCX, XLSX)' },
+  { start: '\xd0\xcf\x11\xe0', what: 'an old or encrypted Office file (DOC, XLS)' },
+  { start: '\x1f\x8b', what: 'a gzip archive' },
+  { start: '\x89PNG', what: 'a PNG image', type: 'image/png' },
+  { start: '\xff\xd8\xff', what: 'a JPEG image', type: 'image/jpeg' },
+  { start: 'GIF87a', what: 'a GIF image', type: 'image/gif' },
+  { start: 'GIF89a', what: 'a GIF image', type: 'image/gif' },
+];
+
+/** The binary format that the first bytes announce, if any. A container of many formats has no `type`. */
+export function signatureOf(bytes: Uint8Array): { what: string; type?: string } | undefined {
+  const head = String.fromCharCode(...bytes.subarray(0, 8));
+  return NOT_TEXT.find(({ start }) => head.startsWith(start));
+}
 
 /** Clients send "utf-8" whatever the file holds, and "utf-16" gives no byte order, so neither settles anything. */
 const VAGUE_CHARSET = /^(utf-?8|utf-?16|(us-)?ascii)$/i;
@@ -29,8 +35,8 @@ export function encodingOf(bytes: Uint8Array, charset?: string): string {
 
 /** The text of a file, or a refusal that names the cause. The result fits PostgreSQL: no U+0000, no lone surrogate. */
 export function decodeText(bytes: Uint8Array, contentType = ''): string {
-  const format = NOT_TEXT.find(([signature]) => String.fromCharCode(...bytes.subarray(0, 8)).startsWith(signature));
-  if (format) throw new Problem('unreadable_file', `The file is ${format[1]}, not text.`);
+  const format = signatureOf(bytes);
+  if (format) throw new Problem('unreadable_file', `The file is ${format.what}, not text.`);
   const charset = charsetOf(contentType);
   if (charset && !normalizeEncoding(charset)) throw unreadable(`The encoding "${charset}" is not supported.`);
 

@@ -1,12 +1,13 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { parseKeepingDigits } from '../../domain/base/digits.ts';
 import { fingerprint } from '../../domain/base/json.ts';
-import type { ModelReply } from '../../domain/models/model.ts';
+import type { Media, ModelReply } from '../../domain/models/model.ts';
 import { type AnthropicNative, AnthropicReply } from './anthropic-reply.ts';
-import type { WireMessage } from './conversation.ts';
+import { toParts, type WireMessage } from './conversation.ts';
 import { optionalFields, type ProviderCall } from './provider.ts';
 
 type Block = Anthropic.ContentBlockParam;
+type Part = Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
 
 /** Calls the Messages API. */
 export async function callAnthropic(call: ProviderCall): Promise<ModelReply> {
@@ -47,8 +48,10 @@ function toMessages(call: ProviderCall): { messages: Anthropic.MessageParam[]; p
   let prefix = fingerprint([call.instructions, call.tools]);
   for (const message of call.messages) {
     const role = message.role === 'assistant' ? 'assistant' : 'user';
-    const content = toBlocks(message, prefix);
-    prefix = fingerprint([prefix, role, content]);
+    const content = toBlocks(message, prefix, (media) => call.exchange.base64Of(media));
+    // What stands for a file's bytes differs in each request, and its id does not.
+    const stable = 'media' in message && message.media ? toBlocks(message, prefix, ({ file }) => file.$file) : content;
+    prefix = fingerprint([prefix, role, stable]);
     const last = messages.at(-1);
     if (last?.role === role) last.content.push(...content);
     else messages.push({ role, content });
@@ -56,10 +59,16 @@ function toMessages(call: ProviderCall): { messages: Anthropic.MessageParam[]; p
   return { messages, prefix };
 }
 
-function toBlocks(message: WireMessage, prefix: string): Block[] {
-  if (message.role === 'user') return textBlocks(message.text);
-  if (message.role === 'tool') {
-    return [{ type: 'tool_result', tool_use_id: message.callId, content: message.text, is_error: message.isError }];
+function toBlocks(message: WireMessage, prefix: string, dataOf: (media: Media) => string): Block[] {
+  if (message.role !== 'assistant') {
+    const parts = toParts<Part>(
+      message,
+      (text) => ({ type: 'text', text }),
+      (media) => fileBlock(media, dataOf(media)),
+    );
+    if (message.role === 'user') return parts;
+    const content = message.media ? parts : message.text;
+    return [{ type: 'tool_result', tool_use_id: message.callId, content, is_error: message.isError }];
   }
   const native = message.native as AnthropicNative | undefined;
   const calls = message.calls.map(
@@ -78,6 +87,14 @@ function toBlocks(message: WireMessage, prefix: string): Block[] {
   const rest = message.text.slice(offset);
   blocks.push(...textBlocks(rest), ...calls);
   return blocks;
+}
+
+function fileBlock({ kind, type }: Media, data: string): Part {
+  if (kind === 'pdf') return { type: 'document', source: { type: 'base64', media_type: 'application/pdf', data } };
+  return {
+    type: 'image',
+    source: { type: 'base64', media_type: type as Anthropic.Base64ImageSource['media_type'], data },
+  };
 }
 
 function textBlocks(text: string): Block[] {

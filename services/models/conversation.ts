@@ -1,13 +1,13 @@
 import { isRecord, parseJson } from '../../domain/base/json.ts';
-import type { ModelRequest, ModelSettings, ToolCall } from '../../domain/models/model.ts';
+import type { Media, ModelRequest, ModelSettings, ToolCall } from '../../domain/models/model.ts';
 import { wellFormedJson } from './json-text.ts';
 import type { Offers } from './tool-offers.ts';
 
 /** Here every call has a unique legal id, a legal name, a JSON object for arguments, and one result. */
 export type WireMessage =
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; media?: Media[] }
   | { role: 'assistant'; text: string; calls: ToolCall[]; native: unknown }
-  | { role: 'tool'; text: string; callId: string; isError: boolean };
+  | { role: 'tool'; text: string; callId: string; isError: boolean; media?: Media[] };
 
 const LEGAL_ID = { openai: /^[!-~]{1,40}$/, 'openai-responses': /^[\w-]{1,64}$/, anthropic: /^[\w-]{1,64}$/ };
 const EMPTY = '(empty)';
@@ -32,7 +32,8 @@ export function toConversation(request: ModelRequest, offers: Offers, settings: 
   }
 
   for (const message of request.messages) {
-    const text = message.text.trim() ? message.text : EMPTY;
+    const media = message.role === 'assistant' ? undefined : message.media;
+    const text = message.text.trim() || media ? message.text : EMPTY;
     if (message.role === 'assistant') {
       ensureModelIsNext();
       const calls = message.calls.map((call) => ({
@@ -48,10 +49,10 @@ export function toConversation(request: ModelRequest, offers: Offers, settings: 
     }
     const callId = message.role === 'tool' ? unanswered.shift() : undefined;
     if (message.role === 'tool' && callId) {
-      wire.push({ role: 'tool', callId, text, isError: message.isError ?? false });
+      wire.push({ role: 'tool', callId, text, isError: message.isError ?? false, media });
     } else {
       closeCalls();
-      wire.push({ role: 'user', text });
+      wire.push({ role: 'user', text, media });
     }
   }
   ensureModelIsNext();
@@ -61,6 +62,20 @@ export function toConversation(request: ModelRequest, offers: Offers, settings: 
 /** OpenAI's formats have no flag for a failed call, so the text must say it. */
 export function labelledResult({ text, isError }: { text: string; isError: boolean }): string {
   return isError && !/^error\b/i.test(text) ? `Error: ${text}` : text;
+}
+
+/** A message's text, and then each file after its label, as a provider's content parts. */
+export function toParts<Part>(
+  { text, media = [] }: { text: string; media?: Media[] },
+  textPart: (text: string) => Part,
+  filePart: (media: Media) => Part,
+): Part[] {
+  return [...(text.trim() ? [textPart(text)] : []), ...media.flatMap((each) => [textPart(each.label), filePart(each)])];
+}
+
+/** OpenAI goes by the extension of a PDF's name. */
+export function pdfName({ file: { name } }: Media): string {
+  return name.endsWith('.pdf') ? name : `${name}.pdf`;
 }
 
 function uniqueIds(legal: RegExp): (wanted: string) => string {

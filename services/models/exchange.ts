@@ -2,7 +2,14 @@ import { toMs } from '../../domain/base/duration.ts';
 import { messageOf } from '../../domain/base/failure.ts';
 import { isRecord } from '../../domain/base/json.ts';
 import { clip } from '../../domain/base/text.ts';
-import { ModelError, type ModelErrorKind, type ModelSettings } from '../../domain/models/model.ts';
+import {
+  type CallOptions,
+  type Media,
+  ModelError,
+  type ModelErrorKind,
+  type ModelSettings,
+} from '../../domain/models/model.ts';
+import { Base64Slots, type OpenFile, StreamedBody } from '../files/streamed-body.ts';
 import { neverConnected, retryAfterMs, rootCause } from '../http.ts';
 import { classify, errorMessageOf, hintFor } from './errors.ts';
 import { ExactLines, wellFormedJson } from './json-text.ts';
@@ -25,6 +32,8 @@ export class Exchange {
   readonly #callerSignal: AbortSignal;
   readonly #ending = new AbortController();
   readonly #end = () => this.#ending.abort();
+  readonly #slots = new Base64Slots();
+  readonly #openFile: OpenFile | undefined;
   #stallTimer: NodeJS.Timeout | undefined;
   #stalled = false;
   #sent = false;
@@ -32,8 +41,9 @@ export class Exchange {
   #response: Response | undefined;
   #errorBody = '';
 
-  constructor(settings: ModelSettings, signal: AbortSignal) {
+  constructor(settings: ModelSettings, { signal, openFile }: CallOptions) {
     this.#settings = settings;
+    this.#openFile = openFile;
     this.#address = new URL(settings.baseUrl ?? DEFAULT_ADDRESS[settings.api]);
     this.#callerSignal = signal;
     this.signal = this.#ending.signal;
@@ -53,6 +63,15 @@ export class Exchange {
       logLevel: 'off' as const,
       fetch: (url: string | URL | Request, init?: RequestInit) => this.#fetch(url, init),
     };
+  }
+
+  /** Stands for a file's base64 in the body. The bytes are read only as the request is sent. */
+  base64Of({ file }: Media): string {
+    return this.#slots.slotFor(file);
+  }
+
+  dataUrlOf(media: Media): string {
+    return `data:${media.type};base64,${this.base64Of(media)}`;
   }
 
   /** Closes the connection, unless its reply was read to the end. */
@@ -113,7 +132,7 @@ export class Exchange {
     this.signal.throwIfAborted();
     if (this.#settings.stream) this.#watchForStall();
     this.#sent = true;
-    const response = await fetch(url, { ...init, headers, body, redirect: 'manual' }).catch((error) => {
+    const response = await this.#send(url, { ...init, headers }, body).catch((error) => {
       this.#networkError = error;
       throw error;
     });
@@ -124,6 +143,14 @@ export class Exchange {
     // Read here, as an SDK drops an error body that is not in its own provider's shape.
     this.#errorBody = (await watched.text().catch(() => '')).slice(0, MAX_ERROR_BODY);
     throw new Error(`HTTP ${response.status}`);
+  }
+
+  #send(url: string | URL | Request, init: RequestInit, json: string): Promise<Response> {
+    const parts = this.#slots.fill(json);
+    if (parts.length === 1 || !this.#openFile) return fetch(url, { ...init, body: json, redirect: 'manual' });
+    const body = new StreamedBody(parts, this.#openFile);
+    body.onProgress = () => this.#stallTimer?.refresh();
+    return body.send(String(url), init);
   }
 
   /** Any bytes reset the stall timer, not only events: the SDKs hide the pings that servers send during thinking. */

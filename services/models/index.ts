@@ -11,8 +11,8 @@ const PROVIDERS = { openai: callOpenAi, 'openai-responses': callResponses, anthr
 /** One configured model. It is stateless and never retries, since the caller counts the attempts. */
 export function createModel(settings: ModelSettings): Model {
   return {
-    async complete(request, { signal, onText }) {
-      const exchange = new Exchange(settings, signal);
+    async complete(request, options) {
+      const exchange = new Exchange(settings, options);
       try {
         const offers = new Offers(request.tools);
         const reply = await PROVIDERS[settings.api]({
@@ -25,7 +25,7 @@ export function createModel(settings: ModelSettings): Model {
           format: request.format,
           withoutReasoning: request.withoutReasoning,
           maxOutputTokens: request.maxOutputTokens,
-          onText,
+          onText: options.onText,
         });
         return {
           ...reply,

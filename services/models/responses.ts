@@ -1,13 +1,15 @@
 import type OpenAI from 'openai';
 import { isRecord } from '../../domain/base/json.ts';
 import { neverThinks } from '../../domain/models/families.ts';
-import type { ModelReply } from '../../domain/models/model.ts';
-import { labelledResult, type WireMessage } from './conversation.ts';
+import type { Media, ModelReply } from '../../domain/models/model.ts';
+import { labelledResult, pdfName, toParts, type WireMessage } from './conversation.ts';
+import type { Exchange } from './exchange.ts';
 import { optionalFields, type ProviderCall } from './provider.ts';
 import { MESSAGE_GAP, type ResponsesNative, ResponsesReply } from './responses-reply.ts';
 import { isPlainObject } from './tool-offers.ts';
 
 type Item = OpenAI.Responses.ResponseInputItem;
+type Part = OpenAI.Responses.ResponseInputContent;
 
 /** Calls the Responses API statelessly: each request carries the whole conversation, with its encrypted reasoning. */
 export async function callResponses(call: ProviderCall): Promise<ModelReply> {
@@ -46,7 +48,7 @@ function toBody(call: ProviderCall): OpenAI.Responses.ResponseCreateParamsNonStr
     ...textFormat(call),
     model: settings.model,
     instructions: call.instructions,
-    input: call.messages.flatMap(toItems),
+    input: call.messages.flatMap((message) => toItems(message, call.exchange)),
     tools: tools.length > 0 ? tools : undefined,
     tool_choice: call.toolChoice,
     max_output_tokens: call.maxOutputTokens,
@@ -62,10 +64,23 @@ function textFormat({ format, settings }: ProviderCall): { text?: OpenAI.Respons
   return { text: { ...(isRecord(configured) && configured), format: wanted } };
 }
 
-function toItems(message: WireMessage): Item[] {
-  if (message.role === 'user') return [{ role: 'user', content: message.text }];
-  if (message.role === 'tool') {
-    return [{ type: 'function_call_output', call_id: message.callId, output: labelledResult(message) }];
+/** `detail: high` bounds an image's tokens. By default, newer models take it at its full size. */
+function filePart(media: Media, url: string): Part {
+  if (media.kind === 'image') return { type: 'input_image', image_url: url, detail: 'high' };
+  return { type: 'input_file', filename: pdfName(media), file_data: url };
+}
+
+function toItems(message: WireMessage, exchange: Exchange): Item[] {
+  if (message.role !== 'assistant') {
+    const parts =
+      message.media &&
+      toParts<Part>(
+        message,
+        (text) => ({ type: 'input_text', text }),
+        (media) => filePart(media, exchange.dataUrlOf(media)),
+      );
+    if (message.role === 'user') return [{ role: 'user', content: parts ?? message.text }];
+    return [{ type: 'function_call_output', call_id: message.callId, output: parts ?? labelledResult(message) }];
   }
   const calls = message.calls.map(({ id, ...called }) => ({ type: 'function_call' as const, call_id: id, ...called }));
   const items: Item[] = [];

@@ -7,7 +7,7 @@ import { violations } from '../../domain/base/schema.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
 import { outputLimitField } from '../../services/models/openai.ts';
 import { sharedData } from '../support/shared-data.js';
-import { APIS, assistant, MODES, raw, result, scripted, sending, sse, tool, user } from './support.js';
+import { APIS, assistant, failure, MODES, raw, result, scripted, sending, sse, tool, user } from './support.js';
 
 const spec = sharedData('openapi-openai');
 
@@ -221,6 +221,24 @@ describe.skipIf(!spec)('requests fit the published OpenAPI document (needs opena
       expect(validate({ ...body, messages: [{ role: 'tool', content: 'no id' }] })).toBe(false);
       expect(validate({ ...body, max_output_tokens: 1 })).toBe(false);
     }
+  });
+
+  test.for([
+    ['openai', 'chat-embeddings.openapi.json', 'CreateChatCompletionRequest'],
+    ['openai-responses', 'responses.openapi.json', 'CreateResponse'],
+  ])('of %s, with images and PDFs', async ([api, ...described]) => {
+    const validate = validatorOf(...described);
+    const { bodies, ask } = await raw(sending('{}', 'application/json', 400), { api });
+    const file = { $file: 'fictional', name: 'scan', type: 'application/octet-stream', size: 4 };
+    const media = [
+      { kind: 'image', type: 'image/png', label: 'A scan', file },
+      { kind: 'pdf', type: 'application/pdf', label: 'An invoice', file },
+    ];
+    const calls = [{ id: 'a', name: 'find', arguments: '{}' }];
+    const messages = [{ ...user('Look'), media }, assistant({ calls }), { ...result('Found'), media }];
+    await failure(ask({ messages }, { openFile: async () => [Buffer.from('%PDF')] }));
+    expect(JSON.stringify(bodies[0]).match(/;base64,JVBERg==/g)).toHaveLength(4);
+    expect(validate(bodies[0]) || validate.errors).toBe(true);
   });
 
   test('of the Responses API, with reasoning that goes back', async () => {

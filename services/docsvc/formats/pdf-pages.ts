@@ -56,13 +56,8 @@ export interface PdfContent {
 }
 
 /** What is drawn on each page, as PDF.js reads it. */
-export async function openPdf(bytes: Uint8Array): Promise<PdfContent> {
-  if (!Buffer.from(bytes.subarray(0, SLACK_BYTES)).includes('%PDF-')) throw unreadable('The file is not a PDF.');
-  // PDF.js would silently return only the part that it could recover.
-  if (!Buffer.from(bytes.subarray(-SLACK_BYTES)).includes('%%EOF')) throw unreadable('The PDF is cut short.');
-  let pdf: Pdf | undefined;
-  try {
-    pdf = await getDocumentProxy(new Uint8Array(bytes), OPTIONS);
+export function openPdf(bytes: Uint8Array): Promise<PdfContent> {
+  return withPdf(bytes, OPTIONS, async (pdf) => {
     if (pdf.numPages > MAX_PAGES) throw tooLarge(`${MAX_PAGES} pages`);
     const pages: PdfContent['pages'] = [];
     for (let number = 1; number <= pdf.numPages; number++) pages.push(await readPage(pdf, number));
@@ -77,6 +72,31 @@ export async function openPdf(bytes: Uint8Array): Promise<PdfContent> {
       isDynamicForm,
       title: typeof info.Title === 'string' ? info.Title : undefined,
     };
+  });
+}
+
+/** The size of a PDF as a model's provider sees it. The text of one with over `maxPages` is not counted. */
+export function measurePdf(bytes: Uint8Array, maxPages: number) {
+  return withPdf(bytes, { ...OPTIONS, stopAtErrors: false }, async (pdf) => {
+    const pages = pdf.numPages;
+    let textBytes = 0;
+    for (let number = 1; number <= pages && pages <= maxPages; number++) {
+      const { items } = await (await pdf.getPage(number)).getTextContent();
+      for (const item of items) if ('str' in item) textBytes += Buffer.byteLength(item.str) + 1;
+    }
+    const info: Record<string, unknown> = { ...(await pdf.getMetadata()).info };
+    return { pages, textBytes, encrypted: Boolean(info.EncryptFilterName) };
+  });
+}
+
+async function withPdf<Result>(bytes: Uint8Array, options: typeof OPTIONS, read: (pdf: Pdf) => Promise<Result>) {
+  if (!Buffer.from(bytes.subarray(0, SLACK_BYTES)).includes('%PDF-')) throw unreadable('The file is not a PDF.');
+  // PDF.js would silently return only the part that it could recover.
+  if (!Buffer.from(bytes.subarray(-SLACK_BYTES)).includes('%%EOF')) throw unreadable('The PDF is cut short.');
+  let pdf: Pdf | undefined;
+  try {
+    pdf = await getDocumentProxy(new Uint8Array(bytes), options);
+    return await read(pdf);
   } catch (error) {
     if (error instanceof Problem) throw error;
     const isLocked =
