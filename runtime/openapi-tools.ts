@@ -4,8 +4,9 @@ import { ToolSpec } from '../domain/tools/tool.ts';
 import type { Log } from '../services/log.ts';
 import { withoutUserInfo } from '../services/tools/credentials.ts';
 import { requestTool } from '../services/tools/http.ts';
+import { isAttachment } from '../services/tools/http-results.ts';
 import { operationsIn, readDocument, serverOf } from '../services/tools/openapi/document.ts';
-import { toOperation } from '../services/tools/openapi/operation.ts';
+import { returnsFile, toOperation } from '../services/tools/openapi/operation.ts';
 import { toRequest } from '../services/tools/openapi/request.ts';
 import type { Environment } from './config/environment.ts';
 import { BaseUrl, type OpenApi } from './config/tools.ts';
@@ -19,12 +20,12 @@ export async function toolsOfApi(api: string, settings: OpenApi, env: Environmen
   const { url, headers } = withoutUserInfo({ url: baseUrl, headers: settings.headers });
   const accessFor = await accessOf({ ...settings, url: baseUrl }, env);
   const receiver = { headers, accessFor, maxResponseBytes: settings.maxResponseBytes };
-  return operations.map(({ spec, limit, operation }) => ({
+  return operations.map(({ spec, limit, operation, isFile }) => ({
     spec,
     limit,
     serverLimit: settings.limit,
     server: api,
-    code: requestTool(receiver, (input) => toRequest(operation, url, settings.parameters, input)),
+    code: requestTool({ isFile, ...receiver }, (input) => toRequest(operation, url, settings.parameters, input)),
   }));
 }
 
@@ -49,7 +50,7 @@ export function chosenOperations(api: string, settings: OpenApi, log?: Log) {
   const words = ids.map(wordsOf);
   const chosen = described.filter(({ id }) => !tools || Object.hasOwn(tools, id));
   const operations = chosen.flatMap((each) => {
-    const { name = nameFor(api, wordsOf(each.id), words), description, ...rules } = tools?.[each.id] ?? {};
+    const { name = nameFor(api, wordsOf(each.id), words), description, saveAsFile, ...rules } = tools?.[each.id] ?? {};
     try {
       const own = serverOf(each.operation);
       if (!settings.baseUrl && own && own !== baseUrl)
@@ -58,7 +59,8 @@ export function chosenOperations(api: string, settings: OpenApi, log?: Log) {
       const written = { name, description: description ?? operation.description, input: operation.input };
       const { data: spec, error } = ToolSpec.safeParse({ ...settings, ...rules, ...written });
       if (error) throw new Error(describeErrors(fieldErrors(error)));
-      return { spec, limit: rules.limit, operation };
+      const isFile = (headers: Headers) => saveAsFile ?? (isAttachment(headers) || returnsFile(operation, headers));
+      return { spec, limit: rules.limit, operation, isFile };
     } catch (error) {
       if (tools) throw refusal(`tools.${each.id}`, messageOf(error));
       log?.warn({ api, operation: each.id, reason: messageOf(error) }, 'an OpenAPI operation is left out');

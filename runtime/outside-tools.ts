@@ -8,6 +8,7 @@ import type { Database } from '../services/store/db/database.ts';
 import { httpTool } from '../services/tools/http.ts';
 import { lastListing, saveListing } from '../services/tools/listings.ts';
 import type { ListedTool, McpConnection } from '../services/tools/mcp.ts';
+import { inputWithFiles } from '../services/tools/mcp-files.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import type { McpServer } from './config/tools.ts';
@@ -65,9 +66,32 @@ async function toolsOfServer(server: string, settings: McpServer, host: Host): P
       log.warn({ tool: tool.name, reason: describeErrors(fieldErrors(error, 'input')) }, 'an MCP tool is left out');
       return [];
     }
-    const { name = nameFor(server, tool.name, names), description, ...rules } = overrides.get(tool.name) ?? {};
-    const spec = ToolSpec.parse({ ...settings, ...rules, ...tool, name, description: description ?? tool.description });
-    return { spec, server, limit: rules.limit, serverLimit: settings.limit, code: mcpTool(connection, tool) };
+    const {
+      name = nameFor(server, tool.name, names),
+      description,
+      fileArguments = [],
+      ...rules
+    } = overrides.get(tool.name) ?? {};
+    const fields = Object.keys(Object(tool.input.properties));
+    assertAmong(
+      fields,
+      fileArguments,
+      `mcp.${server}.tools.${tool.name}.fileArguments`,
+      'the tool has no such argument',
+    );
+    const input = inputWithFiles(tool.input, fileArguments);
+    const spec = ToolSpec.parse({
+      ...settings,
+      ...rules,
+      ...tool,
+      name,
+      input,
+      storesFiles: settings.inlineFiles ? undefined : true,
+      description: description ?? tool.description,
+    });
+    const code = mcpTool(connection, tool, { input, storesFiles: true });
+    const inlineCode = mcpTool(connection, tool, { input });
+    return { spec, server, limit: rules.limit, serverLimit: settings.limit, code, inlineCode };
   });
 }
 

@@ -71,7 +71,9 @@ export class Registry implements Deployment {
   }
 
   tool(manifest: Manifest, name: string): ToolCode | undefined {
-    return this.#find(manifest, name)?.code;
+    const { code, inlineCode, spec } = this.#find(manifest, name) ?? {};
+    const pinned = inlineCode && (manifest.tools.find((tool) => tool.name === name) ?? spec);
+    return pinned && !pinned.storesFiles ? inlineCode : code;
   }
 
   toolSpec(manifest: Manifest, name: string): ToolSpec | undefined {

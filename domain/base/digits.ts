@@ -124,7 +124,7 @@ export function mapLongNumbers(
   return holdsAny(value, isLongNumber) ? visit(value, [schema], []) : value;
 }
 
-function memberSchemas(holder: Schema, key: string | number): unknown[] {
+export function memberSchemas(holder: Schema, key: string | number): unknown[] {
   const { prefixItems, items, properties, patternProperties = {}, additionalProperties } = holder;
   if (typeof key === 'number') {
     const tuple = [prefixItems, items].find(Array.isArray);

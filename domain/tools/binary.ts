@@ -6,12 +6,17 @@ export function showJson(value: unknown): string {
   return /"(blob|mimeType)":/.test(text) ? JSON.stringify(value, (_key, part) => named(part)) : text;
 }
 
-function named(part: unknown): unknown {
-  if (!isRecord(part)) return part;
+/** The field that holds base64, if this is an MCP image, audio or blob. */
+export function bytesField(part: Record<string, unknown>): 'data' | 'blob' | undefined {
   const isMedia = (part.type === 'image' || part.type === 'audio') && part.mimeType;
   const field = isMedia ? 'data' : 'blob';
-  const bytes = isMedia || part.uri ? part[field] : undefined;
-  if (typeof bytes !== 'string') return part;
+  return (isMedia || part.uri) && typeof part[field] === 'string' ? field : undefined;
+}
+
+function named(part: unknown): unknown {
+  const field = isRecord(part) && bytesField(part);
+  if (!field) return part;
+  const bytes = String(part[field]);
   const kind = part.mimeType ?? 'binary data';
   return { ...part, [field]: `[${Buffer.byteLength(bytes, 'base64')} bytes of ${kind}, which cannot be shown]` };
 }

@@ -3,6 +3,7 @@ import { durationMs } from '../../domain/base/duration.ts';
 import { isRecord } from '../../domain/base/json.ts';
 import { JsonSchema } from '../../domain/base/schema.ts';
 import { Slug } from '../../domain/base/text.ts';
+import { hasFileField } from '../../domain/files/arguments.ts';
 import { WithFiles } from '../../domain/files/schema.ts';
 import { Timeout, ToolRules } from '../../domain/tools/tool.ts';
 import { fieldsOf } from '../../services/tools/address.ts';
@@ -32,6 +33,9 @@ const Headers = z.record(
 
 /** The largest response. More costs a worker that much memory per call in flight; less rejects valid results. */
 const MaxResponseBytes = z.int().min(1).max(32_000_000).default(16_000_000);
+
+/** Makes a file of the response even if it is text or JSON. A binary one always is. */
+const SaveAsFile = z.boolean().optional();
 
 const Tokens = z.object({
   oauth: z
@@ -84,13 +88,20 @@ const HttpTool = z
           .default('POST'),
         headers: Headers.default({}),
         timeout: Timeout.optional(),
+        /** How the input goes if it takes files. Default: as a form. `raw` sends one file as the body, and the rest as a query. */
+        sendFiles: z.enum(['multipart', 'base64', 'raw']).optional(),
+        saveAsFile: SaveAsFile,
         maxResponseBytes: MaxResponseBytes,
         ...Tokens.shape,
       })
       .superRefine(checkTokens),
     ...ToolRules.shape,
   })
-  .superRefine(({ input: { properties }, http }, context) => {
+  .superRefine(({ input, http }, context) => {
+    const { properties } = input;
+    if ((http.method === 'GET' || http.method === 'DELETE') && hasFileField(input)) {
+      context.addIssue({ code: 'custom', path: ['http', 'method'], message: 'sends no body, and input takes a file' });
+    }
     for (const field of fieldsOf(http.url)) {
       if (isRecord(properties) && Object.hasOwn(properties, field)) continue;
       context.addIssue({ code: 'custom', path: ['http', 'url'], message: `{${field}} is not a property of input` });
@@ -101,16 +112,22 @@ export type HttpTool = z.infer<typeof HttpTool>;
 const OfferedTool = z.strictObject({ name: Slug.optional(), description: z.string().optional(), ...ToolRules.shape });
 
 /** Keeps only the fields that were written, so that no default overrides the server's rule. `null` resets a field. */
-const Override = z
-  .record(z.string(), z.unknown())
-  .transform((written, context): Partial<z.infer<typeof OfferedTool>> => {
-    const parsed = OfferedTool.safeParse(
-      Object.fromEntries(Object.entries(written).filter(([, value]) => value !== null)),
-    );
+function overrideOf<Tool extends z.ZodObject>(tool: Tool) {
+  return z.record(z.string(), z.unknown()).transform((written, context) => {
+    const parsed = tool.safeParse(Object.fromEntries(Object.entries(written).filter(([, value]) => value !== null)));
     for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
     const fields: Record<string, unknown> = parsed.data ?? {};
-    return Object.fromEntries(Object.keys(written).map((key) => [key, fields[key]]));
+    return Object.fromEntries(Object.keys(written).map((key) => [key, fields[key]])) as Partial<z.infer<Tool>>;
   });
+}
+
+const McpOverride = overrideOf(
+  OfferedTool.extend({
+    /** The arguments that take base64, where the server's schema does not say so. Each then takes a file too. */
+    fileArguments: z.array(z.string()).optional(),
+  }),
+);
+const OperationOverride = overrideOf(OfferedTool.extend({ saveAsFile: SaveAsFile }));
 
 const TRANSPORT_FIELDS = { url: ['headers', 'oauth', 'signedToken'], command: ['args', 'env', 'cwd'] } as const;
 
@@ -123,8 +140,10 @@ const McpServer = z
     env: z.record(z.string(), Text).optional(),
     cwd: z.string().optional(),
     maxResponseBytes: MaxResponseBytes,
+    /** Keeps the base64 of images, audio and blobs in results, for code that reads it there. By default they become files. */
+    inlineFiles: z.boolean().optional(),
     /** Overrides, keyed by the server's own name for each tool. */
-    tools: z.record(z.string(), Override).default({}),
+    tools: z.record(z.string(), McpOverride).default({}),
     ...Tokens.shape,
     ...ToolRules.shape,
   })
@@ -155,7 +174,7 @@ const OpenApi = z
     tools: z
       .record(
         z.string(),
-        z.preprocess((rules) => rules ?? {}, Override),
+        z.preprocess((rules) => rules ?? {}, OperationOverride),
       )
       .optional(),
     ...Tokens.shape,

@@ -1,7 +1,7 @@
 import type { ToolContext } from '../../domain/tools/tool.ts';
 import { redactor } from '../secrets.ts';
 import type { Redact } from './credentials.ts';
-import { send } from './exchange.ts';
+import { type Sent, send } from './exchange.ts';
 
 /** One call's way to a server: `send` adds the tokens, and `redact` knows each token that was sent. */
 export interface Access {
@@ -24,7 +24,7 @@ export function accessWith(sources: TokenSource[], redactSettings: Redact): Acce
     const used = new Set<string>();
     let redactTokens: Redact = (text) => text;
 
-    async function attempt(url: string | URL, init: RequestInit) {
+    async function attempt(url: string | URL, init: Sent) {
       const headers = new Headers(init.headers);
       const tokens = new Map<TokenSource, string>();
       for (const source of sources) {

@@ -6,10 +6,11 @@ import { toMs } from '../../domain/base/duration.ts';
 import { ToolError } from '../../domain/base/failure.ts';
 import type { JsonSchema } from '../../domain/base/schema.ts';
 import { showJson } from '../../domain/tools/binary.ts';
-import type { ToolCode, ToolContext } from '../../domain/tools/tool.ts';
+import type { ToolCode, ToolContext, ToolSpec } from '../../domain/tools/tool.ts';
 import type { AccessFor } from './access.ts';
 import { redactJson } from './credentials.ts';
 import { redactError, unusable } from './exchange.ts';
+import { encodeFiles, storeFiles } from './mcp-files.ts';
 import { Reply, resultOf } from './mcp-results.ts';
 import type { Sessions } from './mcp-sessions.ts';
 
@@ -66,16 +67,24 @@ export async function listTools({ sessions, accessFor }: McpConnection): Promise
   }
 }
 
-export function mcpTool({ sessions, accessFor, maxResponseBytes }: McpConnection, tool: ListedTool): ToolCode {
+/** `offered` is the tool as agents see it, whose input may take files where the server's takes base64. */
+export function mcpTool(
+  { sessions, accessFor, maxResponseBytes }: McpConnection,
+  tool: ListedTool,
+  offered: Pick<ToolSpec, 'input' | 'storesFiles'> = tool,
+): ToolCode {
   return {
-    async run(input: Record<string, unknown>, context) {
+    async run(given: Record<string, unknown>, context) {
       const access = accessFor(context);
       try {
+        const input = await encodeFiles(offered.input, given, context.files);
         const reply = await sessions.use(access, (client) => call(client, tool, input, context));
         if (Buffer.byteLength(JSON.stringify(reply)) > maxResponseBytes) {
           throw unusable(`is over ${maxResponseBytes} bytes`);
         }
-        return redactJson(resultOf(reply), access.redact);
+        const result = resultOf(reply);
+        const stored = offered.storesFiles ? await storeFiles(result, context.files, access.redact) : result;
+        return redactJson(stored, access.redact);
       } catch (error) {
         throw redactError(classified(error), access.redact);
       }

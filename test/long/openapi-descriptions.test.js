@@ -15,10 +15,15 @@ const FORMATS = {
   email: 'ann@fictional.example',
 };
 const MAX_DEPTH = 4;
+const CONTENT = 'Fictional bytes';
+const FILE = { $file: 'fictional', name: 'a.bin', type: 'application/octet-stream', size: CONTENT.length };
+const files = { stream: async () => [Buffer.from(CONTENT)] };
+const withContent = (value) => JSON.parse(JSON.stringify(value, (_key, part) => (part?.$file ? CONTENT : part)));
 
 /** A value for a tool's schema, with its optional fields filled down to `MAX_DEPTH`. */
 function sample(written, root, depth = 0) {
   const schema = merged(written, root);
+  if (schema.properties?.$file) return FILE;
   const type = [schema.type ?? (schema.properties ? 'object' : 'string')].flat()[0];
   if (schema.enum || 'const' in schema) return schema.const ?? schema.enum[0];
   if (type === 'array')
@@ -119,11 +124,13 @@ function checkerOf(document) {
     let body = type.endsWith('json') ? JSON.parse(request.body) : request.body;
     if (type.includes('form')) {
       const form = await new Response(body, request).formData();
-      body = Object.fromEntries(
-        [...form.keys()].map((name) => [name, decode(form.getAll(name), follow(schema).properties[name])]),
-      );
+      body = {};
+      for (const name of form.keys()) {
+        const texts = await Promise.all(form.getAll(name).map((part) => part.text?.() ?? part));
+        body[name] = decode(texts, follow(schema).properties[name]);
+      }
     }
-    expect([body, errorsOf(schema, body)]).toEqual([input.body, []]);
+    expect([body, errorsOf(schema, body)]).toEqual([withContent(input.body), []]);
   };
 }
 
@@ -139,7 +146,7 @@ test.for([
   );
   const server = await serveFor(context, (_request, response) => response.end());
   const api = { spec, baseUrl: server.url, headers: { authorization: 'Bearer fictional' } };
-  const tools = Object.values(await loadTools(context, { openapi: { api } }));
+  const tools = Object.values(await loadTools(context, { openapi: { api } }, {}, files));
   expect(tools).toHaveLength(operations.length);
 
   const check = checkerOf(document);

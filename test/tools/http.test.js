@@ -85,12 +85,10 @@ test.each([
   expect((await call('refund')).result).toEqual({ value });
 });
 
-test.each([
-  ['application/pdf', 'is 6 bytes of application/pdf, and only text'],
-  ['text/plain', 'not valid in their charset'],
-])('bytes that are not text, sent as %s, are named and not mangled', async (type, reason) => {
-  answer = reply(200, Buffer.from('%PDF\xe2\xe3', 'latin1'), { 'content-type': type });
-  expect((await call('refund')).result).toEqual({ code: 'unusable_result', message: expect.stringContaining(reason) });
+test('JSON whose bytes are not valid in its charset is named and not mangled', async () => {
+  answer = reply(200, Buffer.from('"Zo\xeb"', 'latin1'), { 'content-type': 'application/json' });
+  const message = expect.stringContaining('not valid in their charset');
+  expect((await call('refund')).result).toEqual({ code: 'unusable_result', message });
 });
 
 test('a refusal reaches the agent with its reason, after one request', async () => {

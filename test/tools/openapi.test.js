@@ -18,6 +18,7 @@ const parameter = (name, place, schema = text, more = {}) => ({ name, in: place,
 const posting = (operationId, type, schema, encoding) => ({
   post: { operationId, requestBody: { required: true, content: { [type]: { schema, encoding } } } },
 });
+const SCAN = { $file: 'fictional', name: 'scan.pdf', type: 'application/pdf', size: 1 };
 const form = { type: 'object', properties: { id: integer, scan: { type: 'string', format: 'binary' } } };
 
 const ERP = {
@@ -47,7 +48,7 @@ const ERP = {
     '/credits': posting('credit', 'application/json', ref('Credit')),
     '/form': posting('sendForm', 'application/x-www-form-urlencoded', form, { meta: { style: 'deepObject' } }),
     '/parts': posting('sendParts', 'multipart/form-data', form),
-    '/scan': posting('sendScan', 'application/pdf', {}),
+    '/scan': posting('sendScan', 'multipart/mixed', {}),
     '/far': posting('sendFar', 'application/json', { $ref: 'other.yaml#/Far' }),
   },
   components: {
@@ -118,7 +119,7 @@ test.for([
   ['getInvoice', { company: '..', id: 1 }, 'input.company: goes in a path'],
   ['getInvoice', { company: 'a', id: 1, 'X-Reason': 'a\r\nb: c' }, 'input.X-Reason: goes in a header'],
   ['getInvoice', { company: 'a', id: 1, _filter: { key: 2 } }, 'input._filter.key: is fixed'],
-  ['sendParts', { body: { scan: 'a' } }, 'input.body.scan: is a file'],
+  ['sendParts', { body: { meta: { scan: SCAN } } }, 'input.body.meta: holds a file inside it'],
 ])('%s with %j is refused before any request', async ([tool, input, message], context) => {
   const { server, sent } = await start(context, { tools: { [tool]: {} } });
   await expect(sent(tool, input)).rejects.toMatchObject({
@@ -150,7 +151,7 @@ test('a schema that contradicts itself is read as it was meant', async (context)
 
 test('a form is sent in either encoding', async (context) => {
   const { tools, sent } = await start(context, { tools: { sendForm: {}, sendParts: {} } });
-  expect(tools.erp_sendParts.spec.description).toContain('leave out: scan');
+  expect(tools.erp_sendParts.spec.input.properties.body.properties.scan.required).toContain('$file');
   const fields = { id: ID, tags: ['é\n', 'b'], meta: { a: 1 }, to: { b: 2 } };
   const common = [
     ['id', ID],
@@ -182,7 +183,7 @@ test("with no choice every usable operation is a tool, and a tool's rules lie ov
 
 test.for([
   [{ tools: { getInvoce: {} } }, /tools\.getInvoce: the file has no such operation, only: getInvoice/],
-  [{ tools: { sendScan: {} } }, /tools\.sendScan: its body is application\/pdf/],
+  [{ tools: { sendScan: {} } }, /tools\.sendScan: its body is multipart\/mixed/],
   [{ tools: { sendFar: {} } }, /tools\.sendFar: other\.yaml#\/Far is in another file/],
   [{ tools: { getInvoice: {} }, parameters: { compny: 'a' } }, /parameters\.compny: its operations have no such/],
   [{ baseUrl: undefined }, /openapi\.erp\.baseUrl: is required/],

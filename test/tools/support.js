@@ -72,8 +72,11 @@ export async function serveFor({ onTestFinished }, answer) {
   return server;
 }
 
-/** A configuration's tools by name, without a stack. `call` runs one as a worker would, after checking its input. */
-export async function loadTools({ onTestFinished }, config, env = {}) {
+/**
+ * A configuration's tools by name, without a stack. `call` runs one as a worker would, after checking its input.
+ * Without `files`, an MCP tool's bytes stay inline.
+ */
+export async function loadTools({ onTestFinished }, config, env = {}, files = undefined) {
   const teardown = new Teardown();
   onTestFinished(() => teardown.stop());
   const tools = await outsideTools(parseConfig(config, env), {
@@ -88,11 +91,12 @@ export async function loadTools({ onTestFinished }, config, env = {}) {
     agent: 'clerk',
     requester: { tenant: 'default', subject: 'fictional-ann', roles: ['member'] },
     traceparent: `00-${'1'.repeat(32)}-${'1'.repeat(16)}-01`,
+    files,
     signal: AbortSignal.timeout(60_000),
   });
-  async function call({ spec, code }, input = {}) {
+  async function call({ spec, code, inlineCode }, input = {}) {
     expect(violations(spec.input, input, 'input', { exact: true })).toEqual([]);
-    return code.run(input, context());
+    return (files ? code : (inlineCode ?? code)).run(input, context());
   }
   return Object.fromEntries(tools.map((tool) => [tool.spec.name, { ...tool, call: (input) => call(tool, input) }]));
 }

@@ -1,7 +1,9 @@
 import type { JsonSchema } from '../../../domain/base/schema.ts';
 import { clip } from '../../../domain/base/text.ts';
+import { asFile, withFileArguments } from '../../../domain/files/arguments.ts';
+import { essenceOf, UNKNOWN_TYPE } from '../../../domain/files/media-type.ts';
 import { type Described, type Part, partOf, resolved } from './document.ts';
-import { isFile, standAlone, without } from './schemas.ts';
+import { isFile, standAlone, withFileFields } from './schemas.ts';
 import { STYLES, type Style } from './styles.ts';
 
 export interface Parameter extends Style {
@@ -12,12 +14,11 @@ export interface Parameter extends Style {
 }
 
 export interface Body {
+  /** Empty for a file that is sent as its own type. */
   type: string;
-  format: 'json' | 'form' | 'multipart' | 'text';
+  format: 'json' | 'form' | 'multipart' | 'text' | 'file';
   /** The styles of a form's fields. */
   encoding: Record<string, Part>;
-  /** The fields of a form that take a file. */
-  files: string[];
 }
 
 /** What a model is told of an operation, and what makes a request from its input. */
@@ -28,6 +29,7 @@ export interface Operation {
   input: JsonSchema;
   parameters: Parameter[];
   body?: Body;
+  fileTypes: string[];
 }
 
 /** What the configuration sets, and so an agent may not. */
@@ -75,9 +77,24 @@ export function toOperation(document: Part, described: Described, fixed: Fixed):
 
   const input = { type: 'object', properties: Object.fromEntries(properties), required, additionalProperties: false };
   const texts = [operation.summary, operation.description].flatMap((text) => (text ? String(text).trim() : []));
-  const files = body?.files.length ? ` Files cannot be sent, so leave out: ${body.files.join(', ')}.` : '';
-  const description = clip([...new Set(texts)].join('\n') || `${method} ${path}`, MAX_DESCRIPTION) + files;
-  return { method, path, description, input: standAlone(document, input), parameters, body };
+  const description = clip([...new Set(texts)].join('\n') || `${method} ${path}`, MAX_DESCRIPTION);
+  const whole = standAlone(document, input);
+  const fileTypes = fileTypesOf(document, operation);
+  return {
+    method,
+    path,
+    description,
+    input: body?.format === 'json' ? withFilesInBody(whole) : whole,
+    parameters,
+    body,
+    fileTypes,
+  };
+}
+
+/** Base64 in a JSON body may be given as a file. That in a parameter may not. */
+function withFilesInBody(input: JsonSchema): JsonSchema {
+  const marked = withFileArguments(input);
+  return { ...marked, properties: { ...partOf(input.properties), body: partOf(marked.properties).body } };
 }
 
 /** An operation's parameter overrides its path's. A `{name}` in the path that the file does not declare is text. */
@@ -116,29 +133,52 @@ function bodyOf(document: Part, request: Part, method: string): { body: Body; sc
   const [chosen] = FORMATS.flatMap(([format, pattern]) =>
     usable.filter(({ type }) => pattern.test(type)).map((each) => ({ format, ...each })),
   );
-  if (!chosen) {
-    throw new Error(
-      `its body is ${content.map(({ type }) => type).join(' or ')}, and only JSON, forms and text can be sent`,
-    );
-  }
+  if (!chosen) return rawBodyOf(document, content);
 
   const { format, type, media } = chosen;
-  const schema = format === 'text' ? { type: 'string' } : resolved(document, media.schema);
-  const fields = format === 'json' ? [] : Object.entries(partOf(schema.properties));
-  const files = fields.flatMap(([name, field]) => (isFile(document, field) ? name : []));
-  const needed = files.find((name) => [schema.required].flat().includes(name));
-  if (needed) throw new Error(`its body needs the file ${needed}, and files cannot be sent`);
-  const encoding = partOf(media.encoding) as Body['encoding'];
   const body = {
     format,
     type: type.includes('*') ? (format === 'json' ? 'application/json' : 'text/plain') : type,
-    encoding,
-    files,
+    encoding: partOf(media.encoding) as Body['encoding'],
   };
-  return {
-    body,
-    schema: without(format === 'form' || format === 'multipart' ? { type: 'object', ...schema } : schema, files),
-  };
+  if (format === 'text') return { body, schema: { type: 'string' } };
+  if (format === 'json') return { body, schema: resolved(document, media.schema) };
+  const fields = format === 'multipart' ? withFileFields(document, media.schema) : resolved(document, media.schema);
+  return { body, schema: { type: 'object', ...fields } };
+}
+
+/** A body that is one file. Where several types are listed, the file must have one of them, and is sent as that. */
+function rawBodyOf(document: Part, content: { type: string; media: Part }[]): { body: Body; schema: JsonSchema } {
+  const isBytes = ({ type, properties, items }: Part) => !properties && !items && (type ?? 'string') === 'string';
+  const raw = content.filter(
+    ({ type, media }) => !/^multipart\//i.test(type) && isBytes(resolved(document, media.schema)),
+  );
+  if (raw.length === 0) {
+    const types = content.map(({ type }) => type).join(' or ');
+    throw new Error(`its body is ${types}, and only JSON, forms, text and files can be sent`);
+  }
+  const types = raw.map(({ type }) => essenceOf(type).trim().toLowerCase());
+  const takesAny = types.some((type) => type === UNKNOWN_TYPE || type === '*/*');
+  const type = types.includes(UNKNOWN_TYPE) ? UNKNOWN_TYPE : '';
+  return { body: { format: 'file', type, encoding: {} }, schema: asFile({}, takesAny ? undefined : types) };
+}
+
+/** The media types in which a success is declared to be a file. */
+function fileTypesOf(document: Part, { responses }: Part): string[] {
+  const successes = Object.entries(partOf(responses)).filter(([status]) => status.startsWith('2'));
+  const content = successes.flatMap(([, response]) => Object.entries(partOf(resolved(document, response).content)));
+  return content.flatMap(([type, media]) =>
+    isFile(document, partOf(media).schema) ? essenceOf(type).toLowerCase() : [],
+  );
+}
+
+/** Whether the description declares a response of this type to be a file. A wildcard does not cover JSON. */
+export function returnsFile({ fileTypes }: Operation, headers: Headers): boolean {
+  const type = essenceOf(headers.get('content-type') ?? '')
+    .trim()
+    .toLowerCase();
+  const wide = type.includes('json') ? [] : ['*/*', UNKNOWN_TYPE, type.replace(/\/.*/, '/*')];
+  return [type, ...wide].some((each) => fileTypes.includes(each));
 }
 
 function withDescription(schema: JsonSchema, { description }: Part): JsonSchema {

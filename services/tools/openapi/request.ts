@@ -1,7 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { markedForWire, toWire } from '../../../domain/base/digits.ts';
 import { isRecord } from '../../../domain/base/json.ts';
+import { isFileRef } from '../../../domain/files/references.ts';
 import { escapeField, fillPath, invalid } from '../address.ts';
+import { multipartPayload, type Payload, rawPayload, wellFormed, withBase64 } from '../bodies.ts';
 import type { ToolRequest } from '../http.ts';
 import { partOf } from './document.ts';
 import type { Body, Operation, Parameter } from './operation.ts';
@@ -38,8 +39,8 @@ export function toRequest(
   if (cookies.length > 0) headers.cookie = cookies.join('; ');
   const { method } = operation;
   if (!operation.body || !values.has('body')) return { method, url, headers };
-  const { type, body } = encodeBody(operation.body, input.body);
-  return { method, url, headers: { ...headers, 'content-type': type }, body };
+  const payload = encodeBody(operation, operation.body, input.body);
+  return { method, url, headers: { ...payload.headers, ...headers }, body: payload.body };
 }
 
 /** An exploded object chooses its own names, which must not repeat one that the configuration has set. */
@@ -64,40 +65,25 @@ function encoderOf({ name, field = name, place, allowReserved }: Parameter): (te
   };
 }
 
-function encodeBody({ format, type, encoding, files }: Body, value: unknown): { type: string; body: string } {
-  if (format === 'json') return { type, body: toWire(JSON.stringify(value)) };
-  if (format === 'text') return { type, body: wellFormed('body', textOf(value)) };
+function encodeBody({ input }: Operation, { format, type, encoding }: Body, value: unknown): Payload {
+  const headers = { 'content-type': type };
+  if (format === 'json') {
+    const slotted = withBase64(input, { body: value });
+    return { headers, body: slotted.fill(toWire(JSON.stringify(partOf(slotted.value).body))) };
+  }
+  if (format === 'text') return { headers, body: [wellFormed('body', textOf(value))] };
+  if (format === 'file') {
+    if (!isFileRef(value)) throw invalid('body', 'must be a file');
+    return rawPayload(value, type || undefined);
+  }
   const fields = Object.entries(partOf(value)).filter(([, field]) => field !== null);
-  const [file] = fields.find(([name]) => files.includes(name)) ?? [];
-  if (file) throw invalid(`body.${file}`, 'is a file, and files cannot be sent');
-
   const isJson = (name: string, field: unknown) => isRecord(field) || /json/i.test(String(encoding[name]?.contentType));
-  if (format === 'multipart') return multipart(fields, isJson);
+  if (format === 'multipart') return multipartPayload('body', fields, isJson);
   const pairs = fields.map(([name, field]) => {
     const { style, explode } = partOf(encoding[name]);
     const json = style === undefined && explode === undefined && isJson(name, field);
     const how = { style: String(style ?? 'form'), explode: Boolean(explode ?? (style ?? 'form') === 'form'), json };
     return serialize(name, field, how, (text) => escapeField(`body.${name}`, text));
   });
-  return { type, body: pairs.filter(Boolean).join('&') };
-}
-
-/** Not `FormData`, which changes line ends, and makes a file of any part that has a type. */
-function multipart(fields: [string, unknown][], isJson: (name: string, field: unknown) => boolean) {
-  const boundary = randomUUID();
-  const parts = fields.flatMap(([name, field]) =>
-    [field].flat().map((item) => {
-      const quoted = name.replace(/["\r\n]/g, encodeURIComponent);
-      const head = `--${boundary}\r\nContent-Disposition: form-data; name="${quoted}"\r\n`;
-      if (isJson(name, item)) return `${head}Content-Type: application/json\r\n\r\n${toWire(JSON.stringify(item))}\r\n`;
-      return `${head}\r\n${textOf(item)}\r\n`;
-    }),
-  );
-  const body = wellFormed('body', `${parts.join('')}--${boundary}--\r\n`);
-  return { type: `multipart/form-data; boundary=${boundary}`, body };
-}
-
-function wellFormed(field: string, text: string): string {
-  if (!text.isWellFormed()) throw invalid(field, 'is not valid Unicode');
-  return text;
+  return { headers, body: [pairs.filter(Boolean).join('&')] };
 }
