@@ -1,5 +1,6 @@
 // The parts are in files of their own, and run from here so that they share one stack and one browser.
 import { afterAll, beforeAll, describe } from 'vitest';
+import { absenceTests } from './portal/absence.js';
 import { batchTests } from './portal/batches.js';
 import { startCompany } from './portal/company.js';
 import { fileTests } from './portal/files.js';
@@ -15,6 +16,7 @@ beforeAll(async () => void Object.assign(company, await startCompany()));
 afterAll(() => company.stop?.());
 
 describe('the inbox', () => inboxTests(company));
+describe('absence', () => absenceTests(company));
 describe('a mission', () => missionTests(company));
 describe('files', () => fileTests(company));
 describe('batches', () => batchTests(company));

@@ -31,6 +31,27 @@ export const refunder = defineAgent({
   run: (ctx, input) => ctx.invoke(refund, input),
 });
 
+const pay = defineTool({
+  name: 'pay',
+  description: 'Pay an invoice.',
+  input: z.object({
+    payee: z.string(),
+    amount: z.number().refine((amount) => amount % 10 === 0, 'must be a multiple of 10'),
+    currency: z.string().default('EUR'),
+  }),
+  approval: { from: ['manager', 'role:finance'], require: 'each' },
+  run: ({ amount }) => ({ paid: amount }),
+});
+
+export const invoicer = defineAgent({
+  name: 'invoicer',
+  version: '1',
+  description: 'Pays an invoice, once the manager and someone in finance agree.',
+  input: z.object({ payee: z.string(), amount: z.number() }),
+  tools: [pay],
+  run: (ctx, input) => ctx.invoke(pay, input),
+});
+
 export const tracker = defineAgent({
   name: 'tracker',
   version: '1',

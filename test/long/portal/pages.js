@@ -115,6 +115,7 @@ async function tourOf({ ask, model, people, stack }) {
       ['document', '/documents?id=sample/policies/expenses.md', 'Change readers…'],
       ['directory', '/directory', 'Mei Tanabe'],
       ['person', '/directory?id=kestrel-tunde', 'Reports to'],
+      ['delegations', '/delegations', 'Who may decide for whom', opens('New delegation')],
       ['keys', '/keys', 'Mei Tanabe'],
       // Last, since React Aria's announcement of a pending button stays for 7 s after its dialog has gone.
       ['import', '/directory', 'Mei Tanabe', checkImport],
