@@ -1,5 +1,21 @@
 # The sample company's configuration. `godwit dev` adds it to yours, unless you have modules or agents of your own.
-modules: [./index.ts, ./incident-triage.ts, ./reconcile.ts]
+modules: [./index.ts, ./invoice.ts, ./incident-triage.ts, ./reconcile.ts]
+
+openapi:
+  erp:
+    spec: ./erp.yaml
+    baseUrl: ${KESTREL_OFFICE_URL}
+    tools:
+      capture: { effect: read }
+      getOrder: { effect: read }
+      getRemittance: { effect: read }
+      pay:
+        effect: unsafe
+        approval:
+          from: [manager, role:finance]
+          require: each
+          reason: The invoice matches its purchase order. A payment cannot be taken back.
+          deadline: 5 working days
 
 tools:
   get_service:

@@ -14,6 +14,7 @@ const PROCESSES: Record<string, string> = {
   'site-transfer': 'Try Gdansk or Rotterdam.',
   'leave-correction': '2 and 3 March 2026 are booked as annual leave.',
   purchase: 'The budget is $10,000.',
+  invoice: 'It needs the approval of a manager, and of someone in finance.',
 };
 const FIRST_PERSON = 'kestrel-mei';
 
@@ -46,7 +47,8 @@ export function useSampleStart(agent: string) {
   const { samplePeople = [], actingFor, sampleOffice } = useSessionQuery().data ?? {};
   const person = samplePeople.find(({ id }) => id === FIRST_PERSON) ?? samplePeople[0];
   if (!sampleOffice || !person || !Object.hasOwn(PROCESSES, agent)) return {};
-  if (actingFor) return { guide: <Notice tone="plain">{PROCESSES[agent]}</Notice> };
+  const pdf = agent === 'invoice' && <Outside href={`${sampleOffice}/invoice.pdf`}>Get a sample invoice</Outside>;
+  if (actingFor) return { guide: <Notice tone="plain" action={pdf}>{PROCESSES[agent]}</Notice> };
   const guide = (
     <Notice tone="info" action={<ActAsButton person={person} path={`/missions/new?agent=${agent}`} />}>
       This process is for employees of Kestrel Freight, a fictional company.

@@ -1,4 +1,5 @@
 // The back office's data model and seed data. Kestrel Freight and its people are fictional.
+import type { Payment } from './erp.ts';
 
 export interface Site {
   id: string;
@@ -56,6 +57,7 @@ export interface Records {
   reservations: Reservation[];
   restarts?: { service: string; at: string }[];
   flags?: { account: string; differenceCents: number; at: string }[];
+  payments?: Payment[];
   /** The first reply to each idempotency key, with the request that it answered. */
   replies: Record<string, { request: string; reply: unknown }>;
 }

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { accountRoutes } from './accounts.ts';
 import { budgetRoutes } from './budget.ts';
 import { caseRoutes, enforceDeadlines } from './cases.ts';
+import { erpRoutes } from './erp.ts';
 import { leavePage } from './page.ts';
 import { payrollRoutes } from './payroll.ts';
 import { find, firstRecords, type Records, Refusal } from './records.ts';
@@ -33,7 +34,7 @@ export async function startOffice({ file, port = 0, now = () => new Date() }: Of
   const watches = new Map<string, { id: string; revision: number }>();
 
   /** Works on a copy, so that a refusal changes nothing, and a change is saved atomically with its idempotency key. */
-  function transact(work: (books: Books) => unknown): unknown {
+  function transact<Reply>(work: (books: Books) => Reply): Reply {
     const books: Books = { records: JSON.parse(saved), now: now() };
     enforceDeadlines(books);
     const reply = work(books);
@@ -89,6 +90,7 @@ export async function startOffice({ file, port = 0, now = () => new Date() }: Of
         }),
     });
   }
+  erpRoutes(app, transact);
   app.get('/', (_request, reply) => reply.type('text/html').send(transact(({ records }) => leavePage(records))));
   return { url: await app.listen({ host: '127.0.0.1', port }), stop: async () => void (await app.close()) };
 }
