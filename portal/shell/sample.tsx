@@ -48,7 +48,14 @@ export function useSampleStart(agent: string) {
   const person = samplePeople.find(({ id }) => id === FIRST_PERSON) ?? samplePeople[0];
   if (!sampleOffice || !person || !Object.hasOwn(PROCESSES, agent)) return {};
   const pdf = agent === 'invoice' && <Outside href={`${sampleOffice}/invoice.pdf`}>Get a sample invoice</Outside>;
-  if (actingFor) return { guide: <Notice tone="plain" action={pdf}>{PROCESSES[agent]}</Notice> };
+  if (actingFor)
+    return {
+      guide: (
+        <Notice tone="plain" action={pdf}>
+          {PROCESSES[agent]}
+        </Notice>
+      ),
+    };
   const guide = (
     <Notice tone="info" action={<ActAsButton person={person} path={`/missions/new?agent=${agent}`} />}>
       This process is for employees of Kestrel Freight, a fictional company.

@@ -82,8 +82,12 @@ test('an invoice is paid once, with an approver away and a worker killed, and th
   await shoot('audit');
   const exporting = page.waitForEvent('download');
   await press(page, 'JSON Lines', 'link');
-  const lines = readFileSync(await (await exporting).path(), 'utf8').trim().split('\n');
-  const story = lines.map(JSON.parse).filter(({ missionId, kind }) => missionId === id || kind.startsWith('delegation'));
+  const lines = readFileSync(await (await exporting).path(), 'utf8')
+    .trim()
+    .split('\n');
+  const story = lines
+    .map(JSON.parse)
+    .filter(({ missionId, kind }) => missionId === id || kind.startsWith('delegation'));
   const call = { body: { amount: 4840, invoice: input.invoice } };
   expect(story).toMatchObject([
     { kind: 'delegation.created', by: 'kestrel-tunde', details: { to: 'kestrel-farah' } },

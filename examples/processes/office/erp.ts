@@ -8,7 +8,13 @@ import type { Books } from './server.ts';
 
 const ORDERS = [{ id: 'PO-7731', supplier: 'Plover Pallets', amount: 4840, iban: 'NL00TEST0123456789' }];
 
-const LABELS = { number: 'Invoice number', order: 'Your order', supplier: 'Supplier', amount: 'Total due', iban: 'IBAN' };
+const LABELS = {
+  number: 'Invoice number',
+  order: 'Your order',
+  supplier: 'Supplier',
+  amount: 'Total due',
+  iban: 'IBAN',
+};
 
 const Payment = z.object({
   number: z.string(),
@@ -55,7 +61,9 @@ export function erpRoutes(app: FastifyInstance, transact: <Reply>(work: (books: 
     const { id, at, supplier, amount, iban, number } = transact(({ records }) =>
       find(records.payments ?? [], 'payment', params.id),
     );
-    reply.header('content-disposition', `attachment; filename="remittance-${id}.txt"`).type('text/plain; charset=utf-8');
+    reply
+      .header('content-disposition', `attachment; filename="remittance-${id}.txt"`)
+      .type('text/plain; charset=utf-8');
     return `To ${supplier}\n\nOn ${at.slice(0, 10)} Kestrel Freight paid €${amount.toFixed(2)} to ${iban}, for invoice ${number}.\n`;
   });
 }

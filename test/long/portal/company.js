@@ -6,8 +6,8 @@ import { startApi } from '../../../runtime/api.ts';
 import { parseConfig } from '../../../runtime/config/load.ts';
 import { startSharedModel } from '../../support/model.js';
 import { startStack } from '../../support/stack.js';
-import { caps, syncer } from './limits.js';
 import { chaser, counter, invoicer, payables, refunder, reminders, shipper, tracker } from './agents.js';
+import { caps, syncer } from './limits.js';
 import { createWindows } from './windows.js';
 
 export const TICKET = 'a-ticket-of-godwit-dev';
@@ -49,7 +49,8 @@ export async function startCompany() {
     purchase,
     siteTransfer,
     chaser,
-    counter, invoicer,
+    counter,
+    invoicer,
     payables,
     refunder,
     ...reminders,
