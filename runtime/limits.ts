@@ -4,8 +4,8 @@ import { type DeployedLimits, type Pool, poolsOf } from '../domain/limits/limit.
 import { CallQueues } from '../services/limits/call-queues.ts';
 import { startCapRelease } from '../services/limits/cap-release.ts';
 import { startSeating } from '../services/limits/seating.ts';
-import { dropOtherSeats } from '../services/store/limits/seats.ts';
-import { dropOtherTickets } from '../services/store/limits/tickets.ts';
+import { dropOtherSeats } from '../services/store/admission/seats.ts';
+import { dropOtherTickets } from '../services/store/admission/tickets.ts';
 import type { Config } from './config/schema.ts';
 import type { Models } from './models.ts';
 import type { Teardown } from './teardown.ts';

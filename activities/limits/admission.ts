@@ -1,7 +1,7 @@
 import { clock } from '../../domain/base/clock.ts';
 import type { TimeQueued } from '../../domain/limits/limit.ts';
 import type { Place } from '../../services/limits/place.ts';
-import { putTicket } from '../../services/store/limits/tickets.ts';
+import { putTicket } from '../../services/store/admission/tickets.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
 import { withDbRetry } from '../engine.ts';

@@ -14,15 +14,15 @@ import type { TimeQueued } from '../../domain/limits/limit.ts';
 import { timeLeftMs } from '../../domain/mission/constraints.ts';
 import { describeTime } from '../../domain/waits/describe.ts';
 import { warnOwners } from '../../services/limits/cap-warning.ts';
-import type { Database } from '../../services/store/db/database.ts';
 import {
   lapseHolds,
   openAccounts,
   placeHold,
   readBalances,
   settleHold,
-} from '../../services/store/limits/cap-accounts.ts';
-import { callOldest, putTicket, readTicketsOf, removeTicket } from '../../services/store/limits/tickets.ts';
+} from '../../services/store/admission/cap-accounts.ts';
+import { callOldest, putTicket, readTicketsOf, removeTicket } from '../../services/store/admission/tickets.ts';
+import type { Database } from '../../services/store/db/database.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
 import type { AttemptFailure } from '../calls/attempt.ts';

@@ -1,7 +1,7 @@
 import { clock } from '../../domain/base/clock.ts';
 import { storable } from '../../domain/base/text.ts';
 import { idempotencyKeyOf } from '../../domain/ledger/entry.ts';
-import { readTicketsOf } from '../../services/store/limits/tickets.ts';
+import { readTicketsOf } from '../../services/store/admission/tickets.ts';
 import { type Attempt, attempts } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
 import { withDbRetry } from '../engine.ts';

@@ -1,7 +1,7 @@
 import type { Draft } from '../../domain/ledger/entry.ts';
 import { statusOnStart, statusWithoutSeat } from '../../domain/ledger/status.ts';
 import { hasEnded, isMoving } from '../../domain/mission/mission.ts';
-import { fillSeats, keepSeat, leaveSeat } from '../../services/store/limits/seats.ts';
+import { fillSeats, keepSeat, leaveSeat } from '../../services/store/admission/seats.ts';
 import { awaitedChildren } from '../advance/children.ts';
 import { attempts } from '../advance/pending-calls.ts';
 import type { LiveMission, Snapshot } from '../cache/live-mission.ts';

@@ -4,8 +4,7 @@ import { dispatch, type Ticket, TURNOVER_MS } from '../../domain/limits/dispatch
 import type { Pool } from '../../domain/limits/limit.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
-import type { Database } from '../store/db/database.ts';
-import { type PlaceRequest, prunePlaces, readPoolUse, setPlaceTerms, takePlaces } from '../store/limits/places.ts';
+import { type PlaceRequest, prunePlaces, readPoolUse, setPlaceTerms, takePlaces } from '../store/admission/places.ts';
 import {
   callTickets,
   dropTickets,
@@ -13,7 +12,8 @@ import {
   readFronts,
   renewTickets,
   TICKET_LEASE_MS,
-} from '../store/limits/tickets.ts';
+} from '../store/admission/tickets.ts';
+import type { Database } from '../store/db/database.ts';
 import { Place } from './place.ts';
 
 /** How often the queues are read: with a call waiting in this worker, with any ticket at all, and otherwise. */

@@ -6,9 +6,9 @@ import { answer } from '../../domain/waits/decision.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
 import { runCommand } from '../missions/command.ts';
+import { pruneAccounts, readBalances } from '../store/admission/cap-accounts.ts';
+import { type BlockGroup, readBlocked, readBlockGroups } from '../store/admission/cap-blocks.ts';
 import type { Database } from '../store/db/database.ts';
-import { pruneAccounts, readBalances } from '../store/limits/cap-accounts.ts';
-import { type BlockGroup, readBlocked, readBlockGroups } from '../store/limits/cap-blocks.ts';
 import { openWaitsOf } from '../store/queries/waits.ts';
 
 /** A worker without caps still looks, for the blocks of one that has been removed. */

@@ -1,9 +1,9 @@
 import type { Balance, CapAccount } from '../../domain/limits/cap.ts';
 import { hasEnded } from '../../domain/mission/mission.ts';
+import { markWarned } from '../store/admission/cap-accounts.ts';
 import type { Database } from '../store/db/database.ts';
 import { append } from '../store/ledger/append.ts';
 import { withMissionLocked } from '../store/ledger/read.ts';
-import { markWarned } from '../store/limits/cap-accounts.ts';
 
 /** Notifications come from entries, so the warning is one in the mission that noticed. Its commit marks the account. */
 export function warnOwners(db: Database, missionId: string, account: CapAccount & Balance): Promise<void> {

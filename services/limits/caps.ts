@@ -9,9 +9,9 @@ import {
   covers,
   type RaiseRequest,
 } from '../../domain/limits/cap.ts';
+import { listAccounts, openAccounts, raiseAccount, readBalances } from '../store/admission/cap-accounts.ts';
+import { type BlockGroup, readBlockGroups } from '../store/admission/cap-blocks.ts';
 import type { Database } from '../store/db/database.ts';
-import { listAccounts, openAccounts, raiseAccount, readBalances } from '../store/limits/cap-accounts.ts';
-import { type BlockGroup, readBlockGroups } from '../store/limits/cap-blocks.ts';
 import { recordChanges } from '../store/queries/changes.ts';
 
 const MAX_ACCOUNTS = 100;

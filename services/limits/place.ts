@@ -1,6 +1,6 @@
 import { setImmediate as macrotask, setTimeout as sleep } from 'node:timers/promises';
 import type { Pool } from '../../domain/limits/limit.ts';
-import type { PlaceTerm } from '../store/limits/places.ts';
+import type { PlaceTerm } from '../store/admission/places.ts';
 
 /**
  * A server counts a call when it arrives, which we cannot see. It has arrived once it is answered, and is taken to have

@@ -1,7 +1,7 @@
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
+import { fillSeats, withQueuedMissions } from '../store/admission/seats.ts';
 import type { Database } from '../store/db/database.ts';
-import { fillSeats, withQueuedMissions } from '../store/limits/seats.ts';
 
 const POLL_MS = 1000;
 

@@ -2,10 +2,10 @@ import { sql } from 'kysely';
 import { clock } from '../../domain/base/clock.ts';
 import { type CapSettings, periodOf } from '../../domain/limits/cap.ts';
 import { type Sample, sample } from '../../domain/telemetry/metric.ts';
+import { sumAccounts } from '../store/admission/cap-accounts.ts';
+import { readBlockGroups } from '../store/admission/cap-blocks.ts';
+import { IS_MOOT } from '../store/admission/tickets.ts';
 import type { Database } from '../store/db/database.ts';
-import { sumAccounts } from '../store/limits/cap-accounts.ts';
-import { readBlockGroups } from '../store/limits/cap-blocks.ts';
-import { IS_MOOT } from '../store/limits/tickets.ts';
 
 export async function queuedCalls(db: Database): Promise<Sample[]> {
   const { rows } = await sql<{ name: string; count: number; seconds: number }>`

@@ -24,7 +24,7 @@ export async function readBars(db: Database, asked: Asked & { id?: string }) {
     ...(await readInherited(db, root, asked.missionId)),
     ...(await readCorrectors(db, root)),
   ];
-  const barred = [...barsFrom(parts, asked, asked.step), ...(await readLaterBars(db, root, asked))];
+  const barred = [...barsFrom(parts, asked, asked.step), ...(await readConcurrentBars(db, root, asked))];
   const subjects = barred.map(({ subject }) => subject);
   const people = subjects.length > 0 ? await new Directory(db).peopleById(tenant, subjects) : [];
   return { barred, names: Object.fromEntries(people.map(({ id, name }) => [id, name])) };
@@ -105,12 +105,14 @@ async function readApprovals(db: Database, root: string, within: string) {
   });
 }
 
-/** Two steps may be open at once. Whoever has approved the later one is barred from the earlier one that it excludes. */
-async function readLaterBars(db: Database, root: string, { id, label }: Asked & { id?: string }): Promise<Bar[]> {
+/** Two steps may be open at once, having opened in either order. Whoever approved the one that excludes is barred from the other. */
+async function readConcurrentBars(db: Database, root: string, { id, label }: Asked & { id?: string }): Promise<Bar[]> {
   if (id === undefined) return [];
   const { rows } = await sql<{ id: string }>`
     select waits.id from missions join waits on mission_id = missions.id
     where ${underOrIs(root)} and separates and waits.status in ('open', 'approved')
-      and waits.position > (select position from waits where id = ${id})`.execute(db);
-  return (await readWaits(db, rows, outline)).filter((later) => excludes(later, label)).flatMap(approversIn);
+      and waits.id <> ${id} and not exists (
+        select from entries where wait_id = waits.id and kind = 'wait.settled'
+          and at <= (select min(at) from entries where wait_id = ${id}))`.execute(db);
+  return (await readWaits(db, rows, outline)).filter((other) => excludes(other, label)).flatMap(approversIn);
 }

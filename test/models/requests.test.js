@@ -206,6 +206,9 @@ function validatorOf(file, schema) {
   const { components } = JSON.parse(readFileSync(join(spec, file), 'utf8'), (key, value) =>
     key === 'nullable' || key === 'discriminator' ? undefined : value,
   );
+  // Any message whose content is a list fits two of this schema's choices, so none could fit exactly one.
+  const { InputItem } = components.schemas;
+  if (InputItem) components.schemas.InputItem = { anyOf: InputItem.oneOf };
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   return ajv.compile({ components, $ref: `#/components/schemas/${schema}`, unevaluatedProperties: false });
 }

@@ -83,6 +83,22 @@ describe.concurrent('separation of duties', () => {
     expect(statuses.toSorted()).toEqual([403, 'ok']);
   });
 
+  test.for([
+    ['check', 'release'],
+    ['release', 'check'],
+  ])('that holds when the step that excludes is approved first, of %j', async (steps) => {
+    const { waits } = await company.ask('payer', { steps: [steps] });
+    const [check, release] = waits.toSorted((a, b) => a.label.localeCompare(b.label));
+    await approve(company.fay, release);
+    expect(await refusal(approve(company.fay, check))).toBe('403 You cannot approve this, since you approved release.');
+  });
+
+  test('a step that was settled before another opened does not bar its approvers from that one', async () => {
+    const mission = await company.ask('payer', { steps: ['release', 'check'] });
+    await approve(company.fay, mission.waits[0]);
+    expect(await approve(company.fay, await next(mission))).toMatchObject({ label: 'check', status: 'approved' });
+  });
+
   test('whoever changes the input by a fork or a correction counts as a requester, in later forks too', async () => {
     const olu = await company.stack.as('olu', ['operator', 'finance']);
     const original = await company.ask('planned', { amount: 1 });
