@@ -33,7 +33,7 @@ const PLAN = (count) => `
 const HAS_WAIT = 'plan.n % 50 <> 3';
 
 const MISSIONS = `
-  insert into missions (id, tenant, agent, version, manifest, execution, thread_id, requester, readers, labels, key,
+  insert into missions (id, tenant, agent, version, manifest, execution, thread_id, requester, readers, labels, business_key,
     parent_id, ancestors, leaders, status, head, budget, created_at, updated_at, ended_at, expiry_due_at)
   select plan.id, tenant, plan.agent, plan.version, manifest, execution, plan.id, plan.requester, '{role:audit}',
     array[label], plan.key, plan.leaders[1], plan.leaders, plan.leaders, status, head, budget, at, at,

@@ -69,11 +69,11 @@ export async function expireMissions(db: Database): Promise<boolean> {
 async function eraseByKey(tx: Database, ids: string[]): Promise<void> {
   await sql`
     delete from kept_events as kept using missions
-    where missions.id = any(${ids}) and (kept.tenant, kept.key) = (missions.tenant, missions.key)
+    where missions.id = any(${ids}) and (kept.tenant, kept.key) = (missions.tenant, business_key)
       and coalesce(kept.agent, missions.agent) = missions.agent`.execute(tx);
   await sql`
     delete from trigger_items as item using missions
-    where missions.id = any(${ids}) and (item.tenant, item.key) = (missions.tenant, missions.key)
+    where missions.id = any(${ids}) and (item.tenant, item.key) = (missions.tenant, business_key)
       and item.mission_id is null`.execute(tx);
 }
 

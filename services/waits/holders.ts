@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { ADMIN } from '../../domain/identity/identity.ts';
 import type { Holders } from '../../domain/waits/eligibility.ts';
+import { UNEXPIRED } from '../store/auth/keys.ts';
 import type { Database } from '../store/db/database.ts';
 
 /** A role with more holders than this is taken to have enough. */
@@ -29,7 +30,7 @@ export async function readHolders(
           subject || array(select id from directory_handles where tenant = ${tenant} and handle = lower(subject)))
         order by id = subject desc, active desc limit 1
       ) as person on true
-      where tenant = ${tenant} and role = any(keys.roles) and person.active is not false
+      where tenant = ${tenant} and role = any(keys.roles) and ${UNEXPIRED} and person.active is not false
       limit ${MAX_HOLDERS + 1}
     ) as holders from unnest(${roles}::text[]) as role`.execute(db);
   return new Map(rows.flatMap(({ role, holders }) => (holders.length > MAX_HOLDERS ? [] : [[role, holders]])));

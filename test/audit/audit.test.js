@@ -142,7 +142,7 @@ test('a key shows its last use, and stops working when it expires', async () => 
   expect((await stack.fetch('/v1/me', { key })).status).toBe(200);
   expect(await listed()).toMatchObject({ expiresAt, lastUsedAt: expect.any(String) });
 
-  await stack.sql("update keys set expires_at = now() - interval '5 seconds' where id = $1", [id]);
+  await stack.sql("update keys set valid_until = now() - interval '5 seconds' where id = $1", [id]);
   expect(await (await stack.fetch('/v1/me', { key })).json()).toMatchObject({
     status: 401,
     detail: expect.stringContaining('expired'),

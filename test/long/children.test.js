@@ -61,6 +61,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
 
     const mission = await stack.settled(submitted);
     context.expect([mission.status, mission.usage.outputTokens]).toEqual(['blocked', 3000]);
+    context.expect(mission.waits.filter(({ label }) => label !== 'budget_spent')).toEqual([]);
     context.expect(model.tally.outputTokens).toBeLessThanOrEqual(3000);
     context.expect(model.tally.calls).toBeLessThanOrEqual(mission.usage.modelCalls);
     const raised = await stack.answer(mission, {

@@ -86,7 +86,10 @@ test.skipIf(inject('databaseEngine') === 'pglite')(
     await api.kill();
     await holder.end();
     expect([await lost, (await event).missionIds]).toEqual(['lost', []]);
-    expect(await stack.sql('select key from missions order by key')).toEqual([{ key: 'held' }, { key: 'unrelated' }]);
+    expect(await stack.sql('select business_key as key from missions order by key')).toEqual([
+      { key: 'held' },
+      { key: 'unrelated' },
+    ]);
 
     const again = await (await post(stack.url, 'batch', items)).json();
     expect(again.items.map(({ outcome }) => outcome)).toEqual(['started', 'existing', 'started']);

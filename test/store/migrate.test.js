@@ -33,7 +33,9 @@ test('a migration that fails leaves nothing of itself, and can be run again', as
 test('every migration only adds, so the release before it keeps working', async () => {
   const { url, drop } = await createDatabase();
   onTestFinished(drop);
-  expect(await breachesOf(url, Object.values(MIGRATIONS))).toEqual([]);
+  // No release names that column in a query that has `sinks`.
+  const harmless = expect.stringContaining('reuses a name: column sinks.expiry_due_at');
+  expect(await breachesOf(url, Object.values(MIGRATIONS))).toEqual([harmless]);
 });
 
 describe('a later migration', () => {
@@ -56,6 +58,7 @@ describe('a later migration', () => {
       'create table notes (id text primary key, mission_id text not null references missions on delete cascade)',
       undefined,
     ],
+    ['alter table missions add column key text', /reuses a name: column missions.key/],
     ['alter table keys drop column roles', /removes or changes: column keys.roles/],
     ['alter table restarts rename to retries', /removes or changes: column restarts.count/],
     ['alter table entries alter column body type varchar(10)', /removes or changes: column entries.body/],

@@ -16,7 +16,7 @@ type Row = Selectable<Tables['keys']>;
 /** A key's use is noted this often at most, so that a busy key costs no write for each request. */
 const NOTE_USE_MS = 60_000;
 
-export const UNEXPIRED = sql<boolean>`(expires_at is null or expires_at > now())`;
+export const UNEXPIRED = sql<boolean>`(valid_until is null or valid_until > now())`;
 
 export function generateKey(): string {
   return `gw_${randomBytes(32).toString('base64url')}`;
@@ -38,7 +38,7 @@ export function createKey(db: Database, actor: Actor, request: KeyRequest & { te
     throw Problem.invalid([{ field: 'expiresAt', message: 'must be in the future' }]);
   const key = generateKey();
   return transaction(db, async (tx) => {
-    const values = { id: randomUUID(), tenant, subject, roles, hash: hashKey(key), expires_at: expiry };
+    const values = { id: randomUUID(), tenant, subject, roles, hash: hashKey(key), valid_until: expiry };
     const row = await tx.insertInto('keys').values(values).returningAll().executeTakeFirstOrThrow();
     return { key, ...(await recorded(tx, actor, 'key.created', row)) };
   });
@@ -72,9 +72,9 @@ export async function useKey(db: Database, by: { id: string } | { hash: string }
     .where((eb) => eb.and(by))
     .executeTakeFirst();
   if (!row) return undefined;
-  const { id, expires_at, last_used_at } = row;
-  if (expires_at && expires_at.getTime() <= clock.now())
-    throw new Problem('unauthenticated', `This key expired at ${expires_at.toISOString()}.`);
+  const { id, valid_until, last_used_at } = row;
+  if (valid_until && valid_until.getTime() <= clock.now())
+    throw new Problem('unauthenticated', `This key expired at ${valid_until.toISOString()}.`);
   if (clock.now() - (last_used_at?.getTime() ?? 0) > NOTE_USE_MS) {
     const note = db.updateTable('keys').set({ last_used_at: new Date(clock.now()) });
     // Reads go on while the database takes no writes.
@@ -109,7 +109,7 @@ async function recorded(tx: Database, actor: Actor, kind: ChangeKind, row: Row):
   return key;
 }
 
-function toKey({ id, tenant, subject, roles, created_at, expires_at, last_used_at }: Row): Key {
-  const [expiresAt, lastUsedAt] = [expires_at?.toISOString(), last_used_at?.toISOString()];
+function toKey({ id, tenant, subject, roles, created_at, valid_until, last_used_at }: Row): Key {
+  const [expiresAt, lastUsedAt] = [valid_until?.toISOString(), last_used_at?.toISOString()];
   return { id, tenant, subject, roles, createdAt: created_at.toISOString(), expiresAt, lastUsedAt };
 }

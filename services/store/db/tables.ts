@@ -17,7 +17,7 @@ export interface Tables {
     manifest: string;
     execution: Execution;
     thread_id: string;
-    key: string | null;
+    business_key: string | null;
     requester: string;
     readers: string[];
     labels: string[];
@@ -145,7 +145,7 @@ export interface Tables {
     roles: string[];
     hash: string;
     created_at: Generated<Date>;
-    expires_at: Date | null;
+    valid_until: Date | null;
     last_used_at: Date | null;
   };
 }

@@ -95,7 +95,7 @@ export async function createMission(
     )
     .insertInto('missions')
     .values({
-      ...{ id, agent, version, manifest, execution, readers, quotes, key },
+      ...{ id, agent, version, manifest, execution, readers, quotes, business_key: key },
       unlisted,
       tenant: requester.tenant,
       thread_id: started.threadId,

@@ -1,6 +1,7 @@
 export const businessKeys = [
-  'alter table missions add column key text',
-  'create index missions_by_key on missions (tenant, key, position) where key is not null',
+  // Not `key`, which queries that join `entries` leave unqualified.
+  'alter table missions add column business_key text',
+  'create index missions_by_key on missions (tenant, business_key, position) where business_key is not null',
 
   // The newest mission of each agent and key, which is the only one that may be open. So finding it reads one row,
   // however many ended missions have had the key.

@@ -16,12 +16,14 @@ export const approvals = [
   'create index delegations_by_delegate on delegations (tenant, delegate)',
   'create index delegations_by_owner on delegations (tenant, owner)',
 
+  'alter table keys add column valid_until timestamptz',
+
   // Every read of a wait asks about delegations, and planning that costs more than running it. So these are functions.
   // A key's subject may be its holder's id, an address or an alias.
   `create function key_roles(in_tenant text, holder text) returns text[] language plpgsql stable as $$
   begin
     return array(
-      select unnest(roles) from keys where tenant = in_tenant and (subject = holder
+      select unnest(roles) from keys where tenant = in_tenant and coalesce(valid_until > now(), true) and (subject = holder
         or lower(subject) = any(array(select handle from directory_handles where tenant = in_tenant and id = holder))));
   end $$`,
 

@@ -10,6 +10,5 @@ export const audit = [
   'create index changes_by_time on changes (tenant, at)',
   'create index changes_newest on changes (tenant, position)',
   'create index tombstones_by_time on tombstones (tenant, erased_at)',
-  'alter table keys add column expires_at timestamptz',
   'alter table keys add column last_used_at timestamptz',
 ];

@@ -47,7 +47,8 @@ export async function getMissionRow(db: Database, caller: Caller, id: string): P
 }
 
 export async function getMission(db: Database, caller: Caller, id: string): Promise<StoredMission> {
-  const [mission] = await toMissions(db, await visibleMissions(db, caller, SMALL_BYTES).where('id', '=', id).execute());
+  const found = selectMissions(db, SMALL_BYTES).where('id', '=', id).where(missionVisibleTo(caller));
+  const [mission] = await toMissions(db, await found.execute());
   if (!mission) throw await noMission(db, caller, id);
   return mission;
 }
@@ -57,12 +58,12 @@ export async function listMissions(
   caller: Caller,
   { limit, cursor, ...filter }: MissionFilter & PageQuery,
 ): Promise<Page<StoredMission>> {
-  const rows = await visibleMissions(db, caller, 0)
-    .where(before('missions', cursor))
-    .where(await matches(db, caller.tenant, filter))
-    .orderBy('position', 'desc')
-    .limit(limit + 1)
-    .execute();
+  // The page is chosen first, since a sort would build the columns of every mission that matches.
+  const page = sql<string[]>`array(
+    select id from missions
+    where ${missionVisibleTo(caller)} and ${before('missions', cursor)} and ${await matches(db, caller.tenant, filter)}
+    order by position desc limit ${limit + 1})`;
+  const rows = await selectMissions(db, 0).where(sql<boolean>`id = any(${page})`).orderBy('position', 'desc').execute();
   const waitBytes = await sizeWaitsWithin(db, mayWait(rows));
   const bytesOf = ({ id, started, ended }: Row) => started.bytes + (ended?.bytes ?? 0) + (waitBytes.get(id) ?? 0);
   const { items, nextCursor } = toPage(rows, limit, (row) => row.position, bytesOf);
@@ -70,7 +71,7 @@ export async function listMissions(
 }
 
 /** A mission's `started` and `ended` entries come with their bodies if those have at most `inlineBytes`. */
-function visibleMissions(db: Database, caller: Caller, inlineBytes: number) {
+function selectMissions(db: Database, inlineBytes: number) {
   const entry = <Found>(fitting: Expression<unknown>) => sql<Found>`(
     select json_build_object('bytes', octet_length(body), 'body', case when octet_length(body) <= ${inlineBytes} then body end)
     from entries where mission_id = id and ${fitting}
@@ -81,7 +82,7 @@ function visibleMissions(db: Database, caller: Caller, inlineBytes: number) {
       'id',
       'position',
       'version',
-      'key',
+      'business_key',
       'created_at',
       'updated_at',
       'amended',
@@ -95,11 +96,10 @@ function visibleMissions(db: Database, caller: Caller, inlineBytes: number) {
       ),
       entry<Body>(sql`seq = 1`).as('started'),
       entry<Body | null>(sql`seq = head and kind = 'ended'`).as('ended'),
-    ])
-    .where(missionVisibleTo(caller));
+    ]);
 }
 
-type Row = Awaited<ReturnType<ReturnType<typeof visibleMissions>['execute']>>[number];
+type Row = Awaited<ReturnType<ReturnType<typeof selectMissions>['execute']>>[number];
 
 type Body = Pick<SizedRow, 'bytes' | 'body'>;
 
@@ -139,7 +139,7 @@ async function toMissions(db: Database, rows: Row[]): Promise<StoredMission[]> {
     return {
       ...{ id, agent, version, threadId, requester: requester.subject, labels, input, result, error, compensation },
       ...missionRow,
-      key: row.key ?? undefined,
+      key: row.business_key ?? undefined,
       parentId: parent?.id,
       forkOf: parent ? undefined : fork?.of,
       forked: parent || !fork ? undefined : { by: fork.by, reason: fork.reason },
