@@ -7,7 +7,8 @@ import { type Caller, hasRole, principalsOf } from '../../../domain/identity/ide
 export function missionVisibleTo(caller: Caller) {
   const inTenant = sql<SqlBool>`missions.tenant = ${caller.tenant}`;
   if (hasRole(caller, 'admin', 'operator')) return inTenant;
-  return sql<SqlBool>`(${inTenant} and (missions.requester = ${caller.subject} or missions.readers && ${principalsOf(caller)}))`;
+  const isReader = sql`missions.readers <> '{}' and missions.readers && ${principalsOf(caller)}`;
+  return sql<SqlBool>`(${inTenant} and (missions.requester = ${caller.subject} or ${isReader}))`;
 }
 
 /** In person, or as an owner's delegate. A delegate does not get the waits that were settled before their period. */

@@ -1,5 +1,10 @@
-// Nothing here reads or indexes `missions`, so it takes the same few milliseconds however many there are.
 export const batches = [
+  'create index missions_by_agent on missions (tenant, agent, position)',
+  'create index missions_by_version on missions (tenant, version, position)',
+  'create index missions_by_time on missions (tenant, created_at)',
+  `create index missions_by_reader on missions using gin (readers) where readers <> '{}'`,
+  'create index missions_open_children on missions (id) include (leaders) where parent_id is not null and ended_at is null',
+
   // The search terms of each mission's input. `terms` is null until they have been extracted.
   `create table mission_terms (
     mission_id text primary key references missions on delete cascade,

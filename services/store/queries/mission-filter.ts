@@ -8,8 +8,15 @@ import { isOverdue } from './waits.ts';
 
 type Filter = MissionFilter & { ids?: string[] };
 
-/** Up to this many ids from another table are fetched before the missions are searched. */
-const MOST_FETCHED = 10_000;
+/** Two ways to ask the same of another table. */
+interface Lookup {
+  /** Selects the ids of all the missions that fit. */
+  ids: Expression<unknown>;
+  /** Whether the mission in hand fits. */
+  probe: Expression<unknown>;
+  /** Up to this many ids, it is cheaper to start from them. */
+  few: number;
+}
 
 /** The condition on `missions` that the list and a batch share. It does not check visibility. */
 export async function matches(db: Database, tenant: string, filter: Filter) {
@@ -19,7 +26,7 @@ export async function matches(db: Database, tenant: string, filter: Filter) {
     status && sql`missions.status = ${status}`,
     agent && sql`agent = ${agent}`,
     version && sql`version = ${version}`,
-    key && sql`missions.key = ${key}`,
+    key && sql`business_key = ${key}`,
     requester && sql`requester = ${requester}`,
     threadId && sql`thread_id = ${threadId}`,
     parentId && sql`parent_id = ${parentId}`,
@@ -27,7 +34,7 @@ export async function matches(db: Database, tenant: string, filter: Filter) {
     label && sql`labels @> ${[label].flat().map(storable)}`,
     from && sql`created_at >= ${new Date(from)}`,
     to && sql`created_at < ${new Date(to)}`,
-    q && (await isAmong(db, withTerms(q))),
+    q && (await isAmong(db, withWords(q))),
     ids && sql`missions.id = any(${ids})`,
     // Only an open mission has open waits. Saying so lets the planner use the index of open missions.
     waiting && sql`ended_at is null`,
@@ -37,31 +44,38 @@ export async function matches(db: Database, tenant: string, filter: Filter) {
 }
 
 /**
- * Whether a mission is among those that a query selects. The planner can only guess how many those are, and if it expects
- * many, it walks the missions from the newest and probes the other table for each: 800 ms for 100,000 if none fits. So
- * unless there are many, it is given the ids.
+ * The planner can only guess how many missions fit, and a wrong guess costs 800 ms among 100,000. So they are counted. A few
+ * are fetched by id. Otherwise the missions are walked and probed, which soon fills a page.
  */
-async function isAmong(db: Database, selected: Expression<unknown>) {
-  const { rows } = await sql<{ ids: string | null }>`
-    select case when count(*) <= ${MOST_FETCHED} then coalesce(array_agg(id), '{}')::text end as ids
-    from (${selected} limit ${MOST_FETCHED + 1}) as found (id)`.execute(db);
-  const ids = rows[0]?.ids;
-  return ids ? sql`missions.id = any(${ids}::text[])` : sql`missions.id in (${selected})`;
+async function isAmong(db: Database, { ids, probe, few }: Lookup) {
+  const { rows } = await sql<{ many: boolean }>`select exists (${ids} offset ${few}) as many`.execute(db);
+  return rows[0]?.many ? probe : sql`missions.id = any(array(${ids}))`;
+}
+
+/** `offset 0` keeps the planner from turning a probe into a join. */
+function withWords(query: string): Lookup {
+  const ids = withTerms(query);
+  return { ids, probe: sql`exists (${ids} and mission_id = missions.id offset 0)`, few: 10_000 };
 }
 
 /** One open wait must fit all three. As in a mission's `waits`, those of its attached descendants count. */
-function withWait(tenant: string, { blocked, owner, overdue }: Filter) {
+function withWait(tenant: string, { blocked, owner, overdue }: Filter): Lookup {
   const fitting = allOf([
     sql`waits.tenant = ${tenant} and waits.status = 'open'`,
     blocked && sql`cause = ${blocked}`,
     owner && sql`owners @> array[${owner}::text]`,
     overdue && isOverdue(),
   ]);
-  return sql`
-    select mission_id from waits where ${fitting}
-    union all
+  const own = sql`select mission_id from waits where ${fitting}`;
+  const inherited = sql`
     select unnest(leaders) from missions as child join waits on mission_id = child.id
     where parent_id is not null and ended_at is null and ${fitting}`;
+  return {
+    ids: sql`${own} union all ${inherited}`,
+    probe: sql`(exists (${own} and mission_id = missions.id offset 0) or missions.id in (${inherited}))`,
+    // Only open missions are probed, so a walk costs less than for words.
+    few: 1000,
+  };
 }
 
 function allOf(conditions: (Expression<unknown> | '' | false | undefined)[]) {

@@ -104,13 +104,17 @@ export function openWaitIds(db: Database, missionId: string) {
     .execute();
 }
 
-/** The open waits under each of these missions, as `within`: its own, and those of its attached descendants. */
+/**
+ * The open waits under each of these missions, as `within`: its own, and those of its attached descendants. `offset 0` keeps
+ * the planner from reading every open wait for one page of missions.
+ */
 function openWithin(missionIds: string[]) {
   return sql`
     select within, waits.id, waits.position, ${WAIT_BYTES} as bytes
-    from missions join waits on mission_id = missions.id, unnest(missions.id || leaders) as within
+    from missions, unnest(missions.id || leaders) as within,
+      lateral (select id, position from waits where mission_id = missions.id and status = 'open' offset 0) as waits
     where (missions.id = any(${missionIds}) or (parent_id is not null and ancestors && ${missionIds}))
-      and waits.status = 'open' and within = any(${missionIds})`;
+      and within = any(${missionIds})`;
 }
 
 export async function sizeWaitsWithin(db: Database, missionIds: string[]): Promise<Map<string, number>> {
