@@ -86,11 +86,10 @@ async function toolsOfServer(server: string, settings: McpServer, host: Host): P
       ...tool,
       name,
       input,
-      storesFiles: settings.inlineFiles ? undefined : true,
       description: description ?? tool.description,
     });
-    const code = mcpTool(connection, tool, { input, storesFiles: true });
-    const inlineCode = mcpTool(connection, tool, { input });
+    const code = mcpTool(connection, tool, { input, inline: false });
+    const inlineCode = settings.inlineFiles ? mcpTool(connection, tool, { input, inline: true }) : undefined;
     return { spec, server, limit: rules.limit, serverLimit: settings.limit, code, inlineCode };
   });
 }

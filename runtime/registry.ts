@@ -71,9 +71,8 @@ export class Registry implements Deployment {
   }
 
   tool(manifest: Manifest, name: string): ToolCode | undefined {
-    const { code, inlineCode, spec } = this.#find(manifest, name) ?? {};
-    const pinned = inlineCode && (manifest.tools.find((tool) => tool.name === name) ?? spec);
-    return pinned && !pinned.storesFiles ? inlineCode : code;
+    const { code, inlineCode = code } = this.#find(manifest, name) ?? {};
+    return manifest.declared ? code : inlineCode;
   }
 
   toolSpec(manifest: Manifest, name: string): ToolSpec | undefined {

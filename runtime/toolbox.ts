@@ -8,7 +8,7 @@ import type { ToolCode, ToolSpec } from '../domain/tools/tool.ts';
 export interface BoundTool {
   spec: ToolSpec;
   code: ToolCode;
-  /** An MCP tool's code for a mission that pinned it without `storesFiles`. */
+  /** An MCP tool's code for coded agents, which may read a file's base64 in its result. */
   inlineCode?: ToolCode;
   /** The MCP server or OpenAPI description that offers it. An agent that names the server gets all of its tools. */
   server?: string;

@@ -16,6 +16,7 @@ export function bytesField(part: Record<string, unknown>): 'data' | 'blob' | und
 function named(part: unknown): unknown {
   const field = isRecord(part) && bytesField(part);
   if (!field) return part;
+  if (part.file) return { ...part, [field]: undefined };
   const bytes = String(part[field]);
   const kind = part.mimeType ?? 'binary data';
   return { ...part, [field]: `[${Buffer.byteLength(bytes, 'base64')} bytes of ${kind}, which cannot be shown]` };

@@ -38,8 +38,6 @@ export const ToolSpec = z.object({
   /** Without `from`, the tool's code computes it. */
   approval: ApprovalRule.optional(),
   compensate: CompensationRule.optional(),
-  /** For an MCP tool: the bytes in its results become files. Missions of release 0.1.0 lack it, and keep their base64. */
-  storesFiles: z.literal(true).optional(),
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;
 

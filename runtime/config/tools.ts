@@ -140,8 +140,8 @@ const McpServer = z
     env: z.record(z.string(), Text).optional(),
     cwd: z.string().optional(),
     maxResponseBytes: MaxResponseBytes,
-    /** Keeps the base64 of images, audio and blobs in results, for code that reads it there. By default they become files. */
-    inlineFiles: z.boolean().optional(),
+    /** Whether a coded agent gets the base64 of an image, audio or blob beside its file. Code written before files reads it. */
+    inlineFiles: z.boolean().default(true),
     /** Overrides, keyed by the server's own name for each tool. */
     tools: z.record(z.string(), McpOverride).default({}),
     ...Tokens.shape,

@@ -62,8 +62,7 @@ export function isBinary(bytes: Uint8Array, text: string, type: string | null): 
 async function errorText(response: Response): Promise<string> {
   const { text, bytes, whole } = await readText(response, MAX_ERROR_BYTES);
   const type = response.headers.get('content-type');
-  const isText =
-    !signatureOf(bytes) && !(isBinary(bytes, text, type) && (text.includes('\0') || !TEXT_TYPE.test(type ?? 'text/')));
+  const isText = !signatureOf(bytes) && (TEXT_TYPE.test(type ?? 'text/') || !isBinary(bytes, text, type));
   return isText ? text : `[${whole ? '' : 'over '}${bytes.length} bytes of ${type ?? 'binary data'}]`;
 }
 

@@ -35,8 +35,8 @@ export async function encodeFiles(schema: JsonSchema, input: Record<string, unkn
   return mapFileArguments(schema, input, ({ $file }) => encoded.get($file)) as typeof input;
 }
 
-/** The result with a `file` in place of the base64 of each image, audio and blob, wherever a server has put it. */
-export async function storeFiles(result: unknown, files: MissionFiles, redact: Redact): Promise<unknown> {
+/** The result with a `file` for each image, audio and blob, wherever a server has put it. Only `inline` keeps the base64. */
+export async function storeFiles(result: unknown, files: MissionFiles, redact: Redact, inline: boolean) {
   const stored = new Map<string, FileRef>();
 
   async function store(data: string, { uri, mimeType }: Record<string, unknown>): Promise<FileRef> {
@@ -54,7 +54,7 @@ export async function storeFiles(result: unknown, files: MissionFiles, redact: R
       const { [field]: data, ...block } = part;
       const file = stored.get(String(data)) ?? (await store(String(data), block));
       stored.set(String(data), file);
-      return { ...block, file };
+      return { ...(inline ? part : block), file };
     }
     const members: [string, unknown][] = [];
     for (const [key, member] of Object.entries(part)) members.push([key, await visit(member)]);

@@ -71,7 +71,7 @@ export async function listTools({ sessions, accessFor }: McpConnection): Promise
 export function mcpTool(
   { sessions, accessFor, maxResponseBytes }: McpConnection,
   tool: ListedTool,
-  offered: Pick<ToolSpec, 'input' | 'storesFiles'> = tool,
+  offered: Pick<ToolSpec, 'input'> & { inline: boolean },
 ): ToolCode {
   return {
     async run(given: Record<string, unknown>, context) {
@@ -82,8 +82,7 @@ export function mcpTool(
         if (Buffer.byteLength(JSON.stringify(reply)) > maxResponseBytes) {
           throw unusable(`is over ${maxResponseBytes} bytes`);
         }
-        const result = resultOf(reply);
-        const stored = offered.storesFiles ? await storeFiles(result, context.files, access.redact) : result;
+        const stored = await storeFiles(resultOf(reply), context.files, access.redact, offered.inline);
         return redactJson(stored, access.redact);
       } catch (error) {
         throw redactError(classified(error), access.redact);

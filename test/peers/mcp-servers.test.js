@@ -72,7 +72,7 @@ test.for([
     ]);
     const pictured = await call('get-tiny-image');
     expect(Buffer.from(pictured[1].data, 'base64').subarray(1, 4).toString()).toBe('PNG');
-    expect(showJson(pictured)).toMatch(/\d+ bytes of image\/png/);
+    expect(showJson(pictured)).toMatch(/"file":\{"\$file":"fictional","name":"result\.png"/);
     expect(await call('get-annotated-message', { messageType: 'error', includeImage: true })).toMatchObject([
       { type: 'text', annotations: { priority: 1 } },
       { type: 'image' },

@@ -94,7 +94,7 @@ beforeAll(async () => {
     tools,
     files: { maxBytes: MAX_BYTES },
     openapi: { erp: { spec, baseUrl: url } },
-    mcp: { scanner, inline: { ...scanner, inlineFiles: true } },
+    mcp: { scanner: { ...scanner, inlineFiles: false }, inline: scanner },
   };
   stack = await startStack({ agents: [caller([...Object.keys(tools), 'erp', 'scanner', 'inline'])], config });
 });
@@ -217,7 +217,7 @@ describe('a file is sent', () => {
   });
 });
 
-test('an MCP tool takes files as base64, and its bytes become files unless they are to stay inline', async () => {
+test('an MCP tool takes files as base64, and its bytes become files, by default with their base64 for agent code', async () => {
   const input = { marked: await put(), named: await put(BINARY) };
   const [text, audio, { resource }] = (await call('scanner_scan', input)).value;
   expect([text.text, audio, resource]).toEqual([
@@ -226,5 +226,8 @@ test('an MCP tool takes files as base64, and its bytes become files unless they 
     { uri: expect.any(String), file: expect.objectContaining({ name: 'Zoë.pdf', type: 'application/pdf' }) },
   ]);
   expect([await holds(audio.file, BINARY), await holds(resource.file, PDF)]).toEqual([true, true]);
-  expect((await call('inline_scan', { marked: 'QUJD', named: 'QUJD' })).value[1].data).toBe('QUJD');
+  expect((await call('inline_scan', { marked: 'QUJD', named: 'QUJD' })).value[1]).toMatchObject({
+    data: 'QUJD',
+    file: { size: 3 },
+  });
 });

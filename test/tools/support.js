@@ -72,11 +72,12 @@ export async function serveFor({ onTestFinished }, answer) {
   return server;
 }
 
-/**
- * A configuration's tools by name, without a stack. `call` runs one as a worker would, after checking its input.
- * Without `files`, an MCP tool's bytes stay inline.
- */
-export async function loadTools({ onTestFinished }, config, env = {}, files = undefined) {
+const discarding = {
+  create: async ({ name, type, content }) => ({ $file: 'fictional', name, type, size: content.length }),
+};
+
+/** A configuration's tools by name, without a stack. `call` runs one as for a coded agent, after checking its input. */
+export async function loadTools({ onTestFinished }, config, env = {}, files = discarding) {
   const teardown = new Teardown();
   onTestFinished(() => teardown.stop());
   const tools = await outsideTools(parseConfig(config, env), {
@@ -96,7 +97,7 @@ export async function loadTools({ onTestFinished }, config, env = {}, files = un
   });
   async function call({ spec, code, inlineCode }, input = {}) {
     expect(violations(spec.input, input, 'input', { exact: true })).toEqual([]);
-    return (files ? code : (inlineCode ?? code)).run(input, context());
+    return (inlineCode ?? code).run(input, context());
   }
   return Object.fromEntries(tools.map((tool) => [tool.spec.name, { ...tool, call: (input) => call(tool, input) }]));
 }
