@@ -69,9 +69,10 @@ function approverOf({ by, onBehalfOf }: Pick<Decision, 'by' | 'onBehalfOf'>): st
   return onBehalfOf ? `${by} for ${onBehalfOf}` : by;
 }
 
-function commandsFor({ id, kind, label, call, revision, schema }: Wait): string[] {
+function commandsFor({ id, kind, label, call, revision, schema, you }: Wait): string[] {
   switch (kind) {
     case 'approval':
+      if (you?.whyNot) return [];
       return [`godwit waits approve ${id}${revision > 1 ? ` --revision ${revision}` : ''}   (or: reject)`];
     case 'answer':
     case 'event':

@@ -10,6 +10,7 @@ openapi:
       getOrder: { effect: read }
       getRemittance: { effect: read }
       pay:
+        name: pay_invoice
         effect: unsafe
         approval:
           from: [manager, role:finance]

@@ -29,7 +29,7 @@ export const invoice = defineAgent({
       if (differences.length > 0) return { paid: false, answer: `Nothing was paid. ${differences.join(' ')}` };
 
       // The invoice is an argument of the gated call, so the approvers see it, and nothing else of the mission.
-      const { id, amount, supplier } = Payment.parse(await ctx.invoke('erp_pay', { body: { ...fields, invoice } }));
+      const { id, amount, supplier } = Payment.parse(await ctx.invoke('pay_invoice', { body: { ...fields, invoice } }));
       const remittance = await ctx.invoke('erp_getRemittance', { id });
       return { paid: true, remittance, answer: `Paid €${amount.toFixed(2)} to ${supplier} (${id}).` };
     } catch (error) {

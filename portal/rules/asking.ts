@@ -2,7 +2,18 @@ import type { BlockCause } from '../../domain/waits/block.ts';
 import type { Counted, DecisionRequest, Wait, WaitStatus } from '../../domain/waits/wait.ts';
 import { type Change, differences } from './difference.ts';
 import { approvals } from './rights.ts';
-import { approverName, gist, listed, type NameOf, ownerNames, plain, relative, type Tone, uncapital } from './words.ts';
+import {
+  approverName,
+  gist,
+  isRecord,
+  listed,
+  type NameOf,
+  ownerNames,
+  plain,
+  relative,
+  type Tone,
+  uncapital,
+} from './words.ts';
 
 const SOON_MS = 24 * 3_600_000;
 
@@ -60,7 +71,7 @@ export function titleOf(wait: Asked, nameOf: NameOf): string {
   const who = requester ? nameOf(requester) : 'An agent';
   const topic = uncapital(plain(call?.tool ?? label));
   if (kind === 'approval' && call) {
-    const input = gist(call.input, 120);
+    const input = gist(unwrapped(call.input), 120);
     const fits = reason.includes(who) && originalInput === undefined;
     return fits ? reason : `${who} asks to ${topic}${input && ` (${input})`}`;
   }
@@ -75,6 +86,11 @@ export function titleOf(wait: Asked, nameOf: NameOf): string {
     time: 'Waiting for time to pass',
   };
   return reason || stock[kind];
+}
+
+/** An OpenAPI tool's input is often just `body`, which says nothing to an approver. */
+function unwrapped(input: unknown): unknown {
+  return isRecord(input) && isRecord(input.body) && Object.keys(input).length === 1 ? input.body : input;
 }
 
 /** What the title leaves out of the reason. A gated tool's stock reason ends in the tool's description. */

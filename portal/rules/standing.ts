@@ -42,6 +42,9 @@ export function subjectOf({ input, amended }: Mission, max?: number): string {
   return gist(amended && isRecord(input) ? { ...input, ...amended } : input, max);
 }
 
+/** Of several waits, the one that is named is one that a person must act on. */
+const URGENCY: Partial<Record<Mission['waits'][number]['kind'], number>> = { blocked: 0, approval: 1, answer: 1 };
+
 const REFUSALS = { rejected: 'the request was rejected.', expired: 'nobody answered in time.' };
 
 /** One sentence on a mission's status. Given the `rows` of its waterfall, it also names the current step. */
@@ -57,7 +60,7 @@ export function describeStatus(mission: Mission, nameOf: NameOf, now: number, ro
       return 'Paused: nothing new starts until an operator resumes it.';
     case 'waiting':
     case 'blocked': {
-      const first = waits.find(({ kind }) => kind === 'blocked') ?? waits[0];
+      const first = [...waits].sort((a, b) => (URGENCY[a.kind] ?? 2) - (URGENCY[b.kind] ?? 2))[0];
       const more = waits.length > 1 ? `, with ${count(waits.length - 1, 'other wait')}` : '';
       if (first?.kind === 'blocked' && first.label === 'cap_spent')
         return `Blocked until a spending cap is raised, or its next period begins${more}.`;

@@ -41,7 +41,7 @@ test('an invoice is paid once, with an approver away and a worker killed, and th
 
   await (await stack.as('kestrel-tunde')).delegations.create({ to: 'kestrel-farah', until: '7d' });
   const mei = await visit('mei', '/missions/new?agent=invoice');
-  await page.getByLabel('Invoice', { exact: true }).setInputFiles(PDF);
+  await page.getByRole('button', { name: 'Invoice', exact: true }).setInputFiles(PDF);
   await page.getByRole('link', { name: 'invoice.pdf' }).waitFor();
   await press(page, 'Start');
   await sees(page, /Waiting for Tunde Akinyemi/);
@@ -98,7 +98,7 @@ test('an invoice is paid once, with an approver away and a worker killed, and th
     { kind: 'wait.decided', by: 'kestrel-joost' },
     { kind: 'wait.decided', by: 'kestrel-farah', onBehalfOf: 'kestrel-tunde' },
     { kind: 'wait.settled', details: { status: 'approved' } },
-    { kind: 'tool', target: 'erp_pay', details: { input: call, result: { id: 'PAY-1' } } },
+    { kind: 'tool', target: 'pay_invoice', details: { input: call, result: { id: 'PAY-1' } } },
     { kind: 'tool', target: 'erp_getRemittance', details: { result: { name: 'remittance-PAY-1.txt' } } },
     { kind: 'ended', details: { status: 'completed' } },
   ]);
