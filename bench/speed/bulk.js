@@ -1,8 +1,8 @@
-// How long the list's filters take among many missions, and a batch that retries many.
+// How long the list's filters take among many missions, a batch that retries many, and the audit export of many.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runCli } from '../../test/support/process.js';
 import { startWorld } from '../../test/support/world.js';
-import { keepBusy, percentile, timed } from './figures.js';
+import { keepBusy, megabytes, percentile, timed } from './figures.js';
 import { deploy } from './servers.js';
 import { storeCopies } from './stored-missions.js';
 
@@ -10,7 +10,7 @@ const [STORED, BLOCKED] = [100_000, 1000];
 const [WARM_UP, REQUESTS] = [3, 60];
 const TARGET_P95_MS = 100;
 
-export const bulk = { filters, batch };
+export const bulk = { filters, batch, audit };
 
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
 
@@ -38,9 +38,9 @@ const FILTERS = {
   ],
 };
 
-/** The 95th percentile of a page of the default size through the HTTP route, one request at a time. */
-async function filters(teardown) {
-  const { url, worker, run, sql, clientFor } = await deploy(teardown);
+async function deployFilled(teardown) {
+  const deployment = await deploy(teardown);
+  const { url, worker, run, sql } = deployment;
   const templates = [
     await run('blackbox', { kind: 'idempotent', steps: 1 }),
     await run('blackbox', { kind: 'gated', steps: 1, url }, 'waiting'),
@@ -49,6 +49,12 @@ async function filters(teardown) {
   // A worker would start a workflow for each open copy.
   await worker.stop();
   await storeCopies(sql, templates, STORED);
+  return deployment;
+}
+
+/** The 95th percentile of a page of the default size through the HTTP route, one request at a time. */
+async function filters(teardown) {
+  const { sql, clientFor } = await deployFilled(teardown);
   const callers = {
     operator: await clientFor('olu', ['operator']),
     'busy member': await clientFor('busy', ['member']),
@@ -118,4 +124,20 @@ async function batch(teardown) {
     and (select count(*) from entries where mission_id = id and kind = 'wait.decided') = 1`);
   if (count !== BLOCKED) throw new Error(`Only ${count} missions were retried once and completed.`);
   return `${count} retried once each in ${commandSeconds} s, and all completed after ${seconds()} s`;
+}
+
+/** The API's memory while it exports every mission's entries, at the start and at its highest. */
+async function audit(teardown) {
+  const { api, url, keyFor } = await deployFilled(teardown);
+  const headers = { authorization: `Bearer ${await keyFor('ines', ['auditor'])}` };
+  const began = performance.now();
+  const [before, sizes] = [megabytes(api.pid, 'VmRSS'), []];
+  let bytes = 0;
+  for await (const piece of (await fetch(`${url}/v1/audit?format=csv`, { headers })).body) {
+    bytes += piece.length;
+    sizes.push(megabytes(api.pid, 'VmRSS'));
+  }
+  const [first, second] = [sizes.splice(0, sizes.length / 2), sizes].map((half) => Math.max(...half));
+  const seconds = Math.round((performance.now() - began) / 1000);
+  return `${Math.round(bytes / 1e6)} MB in ${seconds} s; the API went from ${before} MB to ${first} MB in the first half, and ${second} MB in the second`;
 }

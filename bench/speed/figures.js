@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+
 export const EXECUTIONS = ['stepwise', 'blackbox'];
 
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
@@ -21,4 +23,10 @@ export function keepBusy(atOnce, more, work) {
     while (more()) await work();
   }
   return Promise.all(Array.from({ length: atOnce }, inTurn));
+}
+
+/** From Linux's own count. `VmHWM` is the peak, which no sampling could miss. */
+export function megabytes(pid, field) {
+  const [, kib] = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  return Math.round((kib * 1024) / 1e6);
 }

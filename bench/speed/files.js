@@ -1,21 +1,15 @@
 // What the API holds while large files go in and out.
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { pipeline } from 'node:stream/promises';
+import { megabytes } from './figures.js';
 import { deploy } from './servers.js';
 
 const AT_ONCE = 20;
 const FILE_MIB = 100;
 
 export const files = { files: transfers };
-
-/** From Linux's own count. `VmHWM` is the peak, which no sampling could miss. */
-function megabytes(pid, field) {
-  const [, kib] = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
-  return Math.round((kib * 1024) / 1e6);
-}
 
 /** Twenty callers upload at once, while one downloads twenty times. Every download's digest is checked. */
 async function transfers(teardown) {
