@@ -27,9 +27,12 @@ const HEAVY = [
 const SLOWEST = [
   'long/{package,chaos,scale,portal,crash-loop,airline,release-upgrade,dev,local-stack,restarts,traces,tutorial,database-faults}',
   'long/{frameworks,site-transfer,demo,messages,model-crashes,check,inquiry,start-and-stop,context-growth,outages}',
+  'long/{children,limit-changes,documents,memory,temporal-ui,batches,invoice}',
   'engine/{conformance,effects,pins,crashes}',
+  'api/{walk}',
   'runner/{property}',
-  'waits/{races,await,time}',
+  'threads/{messages}',
+  'waits/{approvals,races,await,time}',
   'controls/{fork,facts}',
 ].flatMap(expand);
 

@@ -34,7 +34,7 @@ test.concurrent('every command has --help and --json, and is in docs/reference/c
   for (const [name, help] of pages) {
     expect(help).toContain(`Usage: godwit ${name} `);
     expect(help).toContain('--json');
-    expect(manual).toContain(`| \`${name}`);
+    expect(manual).toMatch(new RegExp(`^\\| (\`[^|]+, )?\`${name}\\b`, 'm'));
   }
 });
 

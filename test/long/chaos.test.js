@@ -23,7 +23,7 @@ const SABOTAGE = [
   [
     'activities/calls/tool-call.js',
     'record(response.outcome, { usage })',
-    "$&.then(() => spec.effect === 'read' && run(code, approved.input, context))",
+    "$&.then(() => spec.effect === 'read' && run(mission, code, approved.input, context))",
   ],
 ];
 
