@@ -8,14 +8,15 @@ const globalSetup = [join(ROOT, 'test/support/global-setup.js')];
 
 /** These stay beside their feature's other tests, but start many processes or stacks, and so run with the long ones. */
 const HEAVY = [
-  'api/bounds',
+  'api/{bounds,walk}',
   'cli/commands',
   'config/modules',
   'controls/{migrate,together}',
   'docsvc/http',
-  'engine/{agent-bugs,data,temporal-ui,workflow}',
+  'engine/{agent-bugs,data,pins,temporal-ui,workflow}',
   'frameworks/fetch',
   'intsvc/end-to-end',
+  'limits/limits',
   'local/ready',
   'notifications/{failures,mail}',
   'tools/mcp',
@@ -25,7 +26,7 @@ const HEAVY = [
 
 /** The slowest files start first, in this order, so that a run does not end with one of them alone. */
 const SLOWEST = [
-  'long/{package,chaos,scale,portal,crash-loop,airline,release-upgrade,dev,local-stack,restarts,traces,tutorial,database-faults}',
+  'long/{chaos,scale,portal,crash-loop,airline,release-upgrade,dev,local-stack,restarts,traces,tutorial,database-faults}',
   'long/{frameworks,site-transfer,demo,messages,model-crashes,check,inquiry,start-and-stop,context-growth,outages}',
   'long/{children,limit-changes,documents,memory,temporal-ui,batches,invoice}',
   'engine/{conformance,effects,pins,crashes}',
@@ -85,7 +86,13 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: 'peers', include: ['test/peers/*.test.js'], testTimeout: 900_000, hookTimeout: 120_000 },
+        test: {
+          name: 'peers',
+          globalSetup,
+          include: ['test/peers/*.test.js'],
+          testTimeout: 900_000,
+          hookTimeout: 120_000,
+        },
       },
     ],
   },

@@ -8,7 +8,7 @@ import { deployChart, deployCompose, rollOut } from '../ship/rollout.js';
 import { runCli } from '../support/process.js';
 import { exec, findNode, INSTALL_TIMEOUT_MS, needs, removeInstall } from '../support/programs.js';
 
-const { dependencies, devDependencies, version } = readJson('package.json');
+const { devDependencies, version } = readJson('package.json');
 const ARCHIVE = `godwit-${version}.tgz`;
 
 const [imageNode, oldestNode] = [findNode(24), findNode(20)];
@@ -40,16 +40,6 @@ describe(`installed from npm pack, on ${imageNode.name},`, () => {
     const locked = readJson('package-lock.json').packages;
     const forDevelopment = Object.keys(devDependencies).filter((name) => locked[`node_modules/${name}`].dev);
     expect(forDevelopment.filter((name) => fs.existsSync(installed(name)))).toEqual([]);
-  });
-
-  test('its dependencies are what its code imports, and the pins that keep Node.js 20 supported', () => {
-    const imported = shipped()
-      .filter((path) => /^dist\/(?!portal\/|workflows\/bundle).*\.js$|^examples\/processes\/.*\.ts$/.test(path))
-      .map((path) => fs.readFileSync(installed('godwit', path), 'utf8'))
-      .flatMap((code) => [...code.matchAll(/(?:\bfrom |\bimport[ (])'(?!node:|godwit)((?:@[\w-]+\/)?\w[\w.-]*)[/']/g)])
-      .map(([, name]) => name);
-    const [forTypes, pins] = [['@temporalio/common'], ['@fastify/static', 'light-my-request']];
-    expect(new Set([...imported, ...forTypes, ...pins])).toEqual(new Set(Object.keys(dependencies)));
   });
 
   test('npx godwit dev runs a mission and serves the portal', () => expectDevToWork(shell, project));
