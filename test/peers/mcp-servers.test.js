@@ -111,7 +111,7 @@ test('each tool of "filesystem" works', (context) => {
     }
     expect(await call('search_files', { path: root, pattern: '**/*.txt' })).toEqual(holding(moved));
     expect(await call('read_media_file', { path: picture })).toEqual({
-      content: [{ type: 'image', mimeType: 'image/png', data: 'if8=' }],
+      content: [{ type: 'image', mimeType: 'image/png', data: 'if8=', file: expect.objectContaining({ size: 2 }) }],
     });
     await expect(call('read_text_file', { path })).rejects.toMatchObject({
       code: 'tool_error',
