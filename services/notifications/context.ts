@@ -2,7 +2,8 @@ import { sql } from 'kysely';
 import { playsRole } from '../../domain/ledger/kinds.ts';
 import { outline } from '../../domain/ledger/outline.ts';
 import { type NotificationContext, notificationsOf } from '../../domain/notifications/notification.ts';
-import { foldWait, type Wait } from '../../domain/waits/wait.ts';
+import { foldWait } from '../../domain/waits/fold.ts';
+import type { Wait } from '../../domain/waits/wait.ts';
 import type { Database } from '../store/db/database.ts';
 import { loadRows, selectSized } from '../store/ledger/bodies.ts';
 

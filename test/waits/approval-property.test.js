@@ -6,10 +6,10 @@ import { asApproved, CHANGED, toShown } from '../../domain/waits/approved-input.
 import { decide } from '../../domain/waits/decision.ts';
 import { concludeEdit } from '../../domain/waits/edit.ts';
 import { whyUndecidable } from '../../domain/waits/eligibility.ts';
+import { foldWait } from '../../domain/waits/fold.ts';
 import { handedOver, ownedBy, reassigned } from '../../domain/waits/owners.ts';
 import { approversIn, barsFrom } from '../../domain/waits/parts.ts';
 import { ApprovalRule } from '../../domain/waits/rule.ts';
-import { foldWait } from '../../domain/waits/wait.ts';
 import { judge, MANAGER, PEOPLE, REQUESTER, rolesOf, stories } from './approval-oracle.js';
 
 const opened = (terms) => fold(undefined, [{ kind: 'wait.opened', waitId: String(Math.random()), terms }]);

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { labelOf } from '../../domain/threads/auto-reply.ts';
 import { decide } from '../../domain/waits/decision.ts';
 import { describeTerms } from '../../domain/waits/describe.ts';
+import { foldWait } from '../../domain/waits/fold.ts';
 import { outcomeOf } from '../../domain/waits/outcome.ts';
-import { foldWait } from '../../domain/waits/wait.ts';
 
 // These people are fictional.
 const terms = {
