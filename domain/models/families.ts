@@ -51,11 +51,12 @@ export function defaultAccepts({ api, model }: Named & { api: string }): ('image
 
 /** The most that one image costs, once its provider has shrunk it. */
 export function defaultImageTokens(model: string): number {
-  // At most 4,784.
+  // Claude charges at most 4,784 tokens for an image.
   if (/claude/i.test(model)) return 4800;
-  // 2,833, and 5,667 for each of 8 tiles.
+  // This model charges 2,833 tokens, plus 5,667 for each of up to 8 tiles.
   if (/gpt-4o-mini/i.test(model)) return 48_200;
-  // 2,500 patches at `detail: high`, times 2.46 on the smallest models. Qwen's open models go up to 16,384.
+  // At `detail: high`, OpenAI charges for up to 2,500 patches, at up to 2.46 tokens each.
+  // Other models get the bound of Qwen's open models, which is 16,384 tokens.
   return OPENAI_READS_FILES.test(model) ? 6200 : 16_400;
 }
 

@@ -42,7 +42,7 @@ export function subjectOf({ input, amended }: Mission, max?: number): string {
   return gist(amended && isRecord(input) ? { ...input, ...amended } : input, max);
 }
 
-/** Of several waits, the one that is named is one that a person must act on. */
+/** The status line names one wait: a block first, then one that a person must decide, then any other. */
 const URGENCY: Partial<Record<Mission['waits'][number]['kind'], number>> = { blocked: 0, approval: 1, answer: 1 };
 
 const REFUSALS = { rejected: 'the request was rejected.', expired: 'nobody answered in time.' };

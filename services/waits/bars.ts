@@ -105,7 +105,10 @@ async function readApprovals(db: Database, root: string, within: string) {
   });
 }
 
-/** Two steps may be open at once, having opened in either order. Whoever approved the one that excludes is barred from the other. */
+/**
+ * `excludeApproversOf` also works backwards between waits that overlap in time. If `release` excludes the approvers of
+ * `check`, whoever approves `release` first may not then approve `check`.
+ */
 async function readConcurrentBars(db: Database, root: string, { id, label }: Asked & { id?: string }): Promise<Bar[]> {
   if (id === undefined) return [];
   const { rows } = await sql<{ id: string }>`

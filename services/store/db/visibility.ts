@@ -7,6 +7,7 @@ import { type Caller, hasRole, principalsOf } from '../../../domain/identity/ide
 export function missionVisibleTo(caller: Caller) {
   const inTenant = sql<SqlBool>`missions.tenant = ${caller.tenant}`;
   if (hasRole(caller, 'admin', 'operator')) return inTenant;
+  // The first condition lets PostgreSQL use the partial index `missions_by_reader`.
   const isReader = sql`missions.readers <> '{}' and missions.readers && ${principalsOf(caller)}`;
   return sql<SqlBool>`(${inTenant} and (missions.requester = ${caller.subject} or ${isReader}))`;
 }

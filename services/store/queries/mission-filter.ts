@@ -44,8 +44,8 @@ export async function matches(db: Database, tenant: string, filter: Filter) {
 }
 
 /**
- * The planner can only guess how many missions fit, and a wrong guess costs 800 ms among 100,000. So they are counted. A few
- * are fetched by id. Otherwise the missions are walked and probed, which soon fills a page.
+ * Chooses the query plan, since a wrong guess by PostgreSQL's planner costs 800 ms among 100,000 missions. If few missions
+ * match, they are fetched by id. If many do, missions are tested one by one from the newest, which soon fills a page.
  */
 async function isAmong(db: Database, { ids, probe, few }: Lookup) {
   const { rows } = await sql<{ many: boolean }>`select exists (${ids} offset ${few}) as many`.execute(db);
