@@ -13,7 +13,12 @@ import { cleanEnv } from '../support/process.js';
 const SABOTAGE = [
   ['services/store/queues/idempotency-keys.js', 'if (key === undefined)', 'if (true)'],
   ['domain/budget/budget.js', '(budget[meter] ?? Infinity) - usage[meter]', 'Infinity'],
-  ['activities/calls/approval-gate.js', 'edit ? edit.input : asked', 'asked'],
+  // The tool gets what the agent asked for, and not the approver's edit.
+  [
+    'activities/calls/tool-call.js',
+    'run(mission, code, approved.input, context)',
+    'run(mission, code, input, context)',
+  ],
   ['activities/calls/tool-call.js', "if (effect === 'unsafe')", 'if (false)'],
   [
     'activities/calls/tool-call.js',
@@ -73,7 +78,7 @@ test.skipIf(!hasPostgres)('a broken build fails, with each broken promise named 
     'no recorded step run again': /^look .* after it was recorded/,
     'no effect under two keys': /came under ([\w-]+):\S+ and \1:/,
     'no unsafe tool called twice': /was called \d times/,
-    'no unapproved effect': /nobody had approved/,
+    'no unapproved effect': /"m11\.1".* nobody had approved/,
     'no budget overrun': /when its limit was/,
   };
   for (const [rule, words] of Object.entries(expected)) {
