@@ -25,7 +25,7 @@ export function messageRoutes(app: Api, services: Services): void {
     async (request, reply) => {
       const { caller, body } = request;
       const span = readTraceparent(request.headers.traceparent);
-      const receipt = await commit(services, request, (tx) => receiveMessage(tx, caller, body, channels, span));
+      const receipt = await commit(services, request, (tx) => receiveMessage(tx, caller, body, { channels, span }));
       reply.code(202);
       return readReceipt(db, caller, receipt);
     },

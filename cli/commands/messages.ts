@@ -10,6 +10,7 @@ interface SendOptions extends OutputOptions {
   thread?: string;
   channel?: string;
   new?: boolean;
+  automatic?: boolean;
   idempotencyKey?: string;
 }
 
@@ -21,14 +22,16 @@ export function messagesCommands(program: Command): void {
     .option('--thread <id>', 'the thread that it belongs to; found from the text by default')
     .option('--channel <name>', 'chooses the agent for a new subject')
     .option('--new', 'start a mission, whatever is open')
+    .option('--automatic', 'a program wrote it, so it answers and starts nothing')
     .option('--idempotency-key <key>', 'makes the command safe to repeat')
     .action(async (words: string[], options: SendOptions) => {
-      const { thread: threadId, channel, new: newSubject, idempotencyKey } = options;
+      const { thread: threadId, channel, new: newSubject, automatic, idempotencyKey } = options;
       const client = await connect();
       const files = options.file && (await uploadAll(client, options.file));
-      const message = { text: words.join(' '), files, threadId, channel, newSubject };
+      const message = { text: words.join(' '), files, threadId, channel, newSubject, automatic };
       const sent = await client.messages.send(message, { idempotencyKey });
-      print(options, sent, () => sent.reply ?? `Started mission ${sent.missionId} on thread ${sent.threadId}.`);
+      const started = `Started mission ${sent.missionId} on thread ${sent.threadId}.`;
+      print(options, sent, () => sent.reply ?? (automatic ? 'No agent was given it.' : started));
     });
 
   command(messages, 'list <thread>', "print a thread's conversation, oldest first")

@@ -1,7 +1,7 @@
 import { clip, visible } from '../base/text.ts';
 import { describeFile } from '../files/file.ts';
 import { refsIn, showFiles } from '../files/references.ts';
-import { describeBar, describeNeed, describeOwners, describeTime, nameIn } from '../waits/describe.ts';
+import { describeBar, describeNeed, describeOwners, describeTime, NEEDED, nameIn } from '../waits/describe.ts';
 import { approvers, type Wait } from '../waits/wait.ts';
 import type { Notification } from './notification.ts';
 
@@ -15,16 +15,6 @@ const MAX_FILES = 20;
 const MAX_BARS = 10;
 const MAX_QUOTE = 10_000;
 const LINE_BREAK = /\r\n|[\n\r\u0085\u2028\u2029]/;
-
-const NEEDED: Record<Wait['kind'], string> = {
-  approval: 'Approval needed',
-  answer: 'Answer needed',
-  event: 'Event awaited',
-  message: 'Reply awaited',
-  blocked: 'Operator needed',
-  time: 'Waiting',
-  callback: 'A result is awaited',
-};
 
 /**
  * Renders a notification as plain-text mail. `requester` is the requester's display name, and `standsInFor` has those

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clip, visible } from '../base/text.ts';
+import { clip } from '../base/text.ts';
 import { describeFile, MAX_FILES } from '../files/file.ts';
 import { refsIn } from '../files/references.ts';
 import type { Entry, EntryOf } from '../ledger/entry.ts';
@@ -7,7 +7,7 @@ import { hasTrait, playsRole } from '../ledger/kinds.ts';
 import { type CapWarning, describeUse } from '../limits/cap.ts';
 import type { MissionStatus } from '../mission/mission.ts';
 import { outcomeText } from '../threads/thread.ts';
-import { describeApprover, describeTerms, describeTime } from '../waits/describe.ts';
+import { describeSettled, describeTerms, describeTime } from '../waits/describe.ts';
 import { isBarred } from '../waits/eligibility.ts';
 import { tally } from '../waits/tally.ts';
 import { isSleep, type Wait } from '../waits/wait.ts';
@@ -133,16 +133,6 @@ function waitNews(entry: Entry, wait: Wait): News {
     default:
       return { ...news, type: 'wait.opened' };
   }
-}
-
-function describeSettled(wait: Wait): string {
-  const { label, status, decisions } = wait;
-  if (status === 'expired' || status === 'withdrawn')
-    return `${label} ${status === 'expired' ? status : `was ${status}`}.`;
-  const { comment } = decisions.at(-1) ?? {};
-  const deciders = status === 'approved' ? tally(wait) : decisions.slice(-1);
-  const who = deciders.map((decider) => describeApprover(wait, decider)).join(', ');
-  return visible(`${label} was ${status}${who ? ` by ${who}` : ''}${comment ? `: ${comment}` : '.'}`);
 }
 
 function onlyPerson([owner, ...others]: string[]): string | undefined {

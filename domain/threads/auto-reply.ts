@@ -60,6 +60,7 @@ export function replyToAnswer(wait: Wait, value: unknown, mission: MissionCandid
 
 /** Asks which mission a message is for. `labels` come from `labelOf`, and `held` counts the held messages. */
 export function askWhich(labels: string[], held: number): string {
+  if (labels.length === 1 && held === 1) return `Is this for ${labels[0]}? Reply 1 if it is, or "new" if it is not.`;
   const lines = labels.map((label, index) => `${index + 1}. ${label}`);
   const also = held > 1 ? ` ${held} messages of yours are held, and all will go there.` : '';
   return [
@@ -88,7 +89,7 @@ function adviseOn(wait: Wait, { sender, now }: Audience): string | undefined {
   if (!mayDecide(wait, sender) || isPastDeadline(wait, now)) return undefined;
   if (wait.kind === 'answer') return `Please answer ${quote(wait.label)} with ${describeWanted(wait.schema)}.`;
   const decide = (verb: string) =>
-    `A message cannot decide this. Use "godwit waits ${verb} ${wait.id}", or POST /v1/waits/${wait.id}/decision.`;
+    `A message cannot decide this. Use its card, the portal's inbox, or "godwit waits ${verb} ${wait.id}".`;
   if (wait.kind === 'blocked') return decide('answer');
   return wait.kind === 'approval' && !whyNotApprove(wait, sender) ? decide('approve') : undefined;
 }

@@ -1,5 +1,6 @@
 import { stem } from 'porter2';
 import { searchable } from '../knowledge/document.ts';
+import { ownWords } from './own-words.ts';
 
 /** Routing features of a message. The phrase lists are English; identifiers and shared words work in any language. */
 export interface MessageFeatures {
@@ -11,6 +12,12 @@ export interface MessageFeatures {
   topic: string[];
   /** Whether it asks for status. `maybe` is ambiguous wording, such as "where is". */
   status: 'yes' | 'maybe' | 'no';
+  /** It asks for status in words that could ask nothing else, and names nothing: "Any news?", "Is it done yet?". */
+  plainEnquiry: boolean;
+  /** It asks for something to be done: "Can you ...", "Please ...", "I need ...". */
+  request: boolean;
+  /** It has a question mark, in any script. */
+  marked: boolean;
   /** It asks for information. "Can you ..." counts as a request, not a question. */
   question: boolean;
   /** It tries to approve or reject. */
@@ -27,7 +34,7 @@ export interface MessageFeatures {
   fresh: boolean;
 }
 
-/** Only this many characters are analyzed: the opening gives the subject, and the rest may be a quoted mail. */
+/** Only this many characters are analyzed, since the opening gives the subject. */
 const READ_LENGTH = 2000;
 
 const anyOf = (...patterns: string[]) => new RegExp(`\\b(?:${patterns.join('|')})\\b`, 'i');
@@ -39,10 +46,17 @@ const STATUS = anyOf(
   'heard (?:anything|back)|(?:an|status) update|update me|where (?:are we|do (?:we|things) stand)|taking so long',
 );
 const MAYBE_STATUS = anyOf(
-  "status|progress|news|eta|yet|where(?:'s| is| are)|when (?:will|can|do|does|is)|how (?:much )?long(?:er)?",
-  "what(?:'s| is| has)? happen(?:ing|ed)|going on|hold-?up|waiting (?:for|on)|stuck",
+  'status|progress|news|eta|yet|going on|hold-?up|stuck',
   '(?:is|was|has|did) .{1,60}(?:done|ready|approved|finished|processed|sent|(?:go|gone) through)',
 );
+/** These ask after open work, but after an answer they ask about that answer. */
+const VAGUE_STATUS = anyOf(
+  "where(?:'s| is| are)|when (?:will|can|do|does|is)|how (?:much )?long(?:er)?",
+  "what(?:'s| is| has)? happen(?:ing|ed)|waiting (?:for|on)|who (?:has to|needs to|must) (?:approve|decide)",
+);
+const NUDGE = /^[\s.!]*(?:(?:update|ping|bump)\b|(?:(?:hello|hi|hey|well|so|anyone|anything)[\s.!]*)?\?+$)/i;
+/** One inside an address, as in `list?page=2`, asks nothing. */
+const QUESTION_MARK = /\?(?!\w+=)|[؟¿]/;
 const CONSENT = anyOf(
   'approved?|reject(?:ed)?|declined?|go ahead|go for it|do it|proceed|sign(?:ed)? off|lgtm|confirm(?:ed)?',
 );
@@ -57,6 +71,7 @@ const BACK = anyOf(
 const FRESH =
   /^\W*(?:(?:new|separate|another|different) (?:request|subject|topic|question)\s*[:,.-]|separately\b|unrelated\b)/i;
 const REQUEST = /\b(?:can|could|would|will) (?:you|u)\b(?! (?:please )?(?:tell|explain))/i;
+const WISH = /^\W*(?:please|i (?:need|want|would like)|i'd like)\b/i;
 const ASKING =
   /(?:^|[.!,]\s+)(?:what|who|whom|whose|where|when|why|which|how|(?:is|are|does|do|can|may|should) (?:i|we|there)|tell me|explain)\b/i;
 /** Pronouns that may refer back. Excludes the dummy "it" ("is it possible"), and "this" or "that" before a noun. */
@@ -87,21 +102,27 @@ const NO_TOPIC = new Set(
 );
 
 export function readFeatures(message: string): MessageFeatures {
-  const text = searchable(message.slice(0, READ_LENGTH)).replaceAll('’', "'").trim();
+  const text = searchable(ownWords(message).slice(0, READ_LENGTH)).replaceAll('’', "'").trim();
   const { rest, ...numbers } = readFigures(text);
-  const question = !REQUEST.test(text) && (/[?؟]/.test(text) || ASKING.test(text));
+  const marked = QUESTION_MARK.test(text);
+  const question = !REQUEST.test(text) && (marked || ASKING.test(text));
   const topic = topicOf(rest);
   const pronoun = PRONOUN.exec(text);
   // A pronoun after a noun of the same message ("my laptop broke, replace it") does not refer to an earlier one.
   const dangling = pronoun !== null && topicOf(text.slice(0, pronoun.index)).length <= 1;
   const general = question && topic.length > 1;
   const correction = !general && CORRECTION.test(text);
-  const maybeStatus = MAYBE_STATUS.test(text) && (question || topic.length === 0);
-  const nudge = topic.length === 0 && (/^\W*(?:update|ping|bump)\b/i.test(text) || /^\W*(?:\w+\W*)?\?$/.test(rest));
+  const bare = topic.length === 0 && numbers.figures.length === 0;
+  const sure = STATUS.test(text) || (bare && NUDGE.test(text));
+  const mayAsk = (question || topic.length === 0) && !/\bwhy\b/i.test(text);
+  const maybe = mayAsk && MAYBE_STATUS.test(text);
   return {
     ...numbers,
     topic,
-    status: statusOf(STATUS.test(text) || (nudge && numbers.figures.length === 0), maybeStatus, topic),
+    status: statusOf(sure, maybe || (mayAsk && VAGUE_STATUS.test(text)), topic),
+    plainEnquiry: bare && (sure || maybe),
+    request: REQUEST.test(text) || WISH.test(text),
+    marked,
     question,
     consent: !question && topic.length <= 2 && CONSENT.test(text),
     correction,

@@ -1,20 +1,27 @@
+import { stem } from 'porter2';
 import { isLongInteger, parseKeepingDigits } from '../base/digits.ts';
 import { isRecord, parseJson } from '../base/json.ts';
 import { type JsonSchema, violations } from '../base/schema.ts';
 import { plainWords } from './message-features.ts';
-
-/** A number or a choice is extracted only from a message of at most this many words. A longer one is ambiguous. */
-const MAX_WORDS = 10;
+import { ownWords } from './own-words.ts';
 
 const YES =
   /^(?:y|yes|yeah|yep|yup|sure|ok|okay|true|correct|please do|go ahead)(?: (?:please|thanks|thank you|it is|i do|i am|do it|go ahead))*$/;
 const NO = /^(?:n|no|nope|false|please don t|don t)(?: (?:thanks|thank you|it isn t|i don t|i m not|don t))*$/;
-const DOUBT = /\b(?:not|no|never|neither|nor|except|but|or|than|t)\b/;
+/** What may follow a value and add nothing to it. */
+const THANKS = /[\s,.!]{1,4}(?:please|thanks|thank you)$/i;
+const NUMBER = /^\p{Sc}? ?(-?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?) ?[\p{Sc}%]?(?: (\p{L}+))?$/u;
+/** What a question counts: "how many DAYS", "number of SEATS". */
+const UNIT = /\b(?:how many|number of) (\p{L}+)/gu;
 const COURTESY = /^(?:(?:ok|okay|thanks|thank you|thx|hi|hello|hey|one moment|hold on|let me check) ?)+$/;
 
-/** Parses free text as the answer to a question. Undefined unless it clearly gives a value that fits the schema. */
-export function readAnswer(text: string, schema: JsonSchema = {}): { value: unknown } | undefined {
-  const values = [...candidateValues(text.trim(), schema), ...asJson(text, schema)];
+/**
+ * Parses a message as the answer to a question. Undefined unless the whole of it is one value that fits the schema. A
+ * value is never picked out of a sentence, in which it could mean something else.
+ */
+export function readAnswer(message: string, schema: JsonSchema = {}, question = ''): { value: unknown } | undefined {
+  const text = ownWords(message).trim();
+  const values = [...candidateValues(text, schema, unitsIn(question)), ...asJson(text, schema)];
   return values.map((value) => ({ value })).find(({ value }) => violations(schema, value, '').length === 0);
 }
 
@@ -48,43 +55,56 @@ export function describeWanted(schema: JsonSchema = {}): string {
   return lengths.length > 0 ? `text of ${lengths.join(' and ')} characters` : 'a few words';
 }
 
-function candidateValues(text: string, schema: JsonSchema): unknown[] {
+function candidateValues(text: string, schema: JsonSchema, units: string[]): unknown[] {
   const field = soleField(schema);
-  if (field)
-    return text.startsWith('{') ? [] : candidateValues(text, field.schema).map((value) => ({ [field.name]: value }));
-  const words = plainWords(text);
-  const plain = words.join(' ');
-  const clear = words.length <= MAX_WORDS && !DOUBT.test(plain);
+  if (field) {
+    const values = text.startsWith('{') ? [] : candidateValues(text, field.schema, [...units, field.name]);
+    return values.map((value) => ({ [field.name]: value }));
+  }
+  const plain = plainWords(text).join(' ');
+  const value = text.replace(/[.!]{1,3}$/, '').replace(THANKS, '');
 
   const options = optionsOf(schema);
   if (options) {
-    const said = (option: unknown) => plainWords(String(option)).join(' ');
+    const said = plainWords(value).join(' ');
+    const spelt = (option: unknown) => plainWords(String(option)).join(' ');
     const typed = options.filter((option) => String(option).toLowerCase() === text.toLowerCase());
-    const exact = options.filter((option) => plain && said(option) === plain);
-    const named = options.filter((option) => clear && said(option) && ` ${plain} `.includes(` ${said(option)} `));
-    return [typed, exact, named].find((found) => found.length === 1) ?? [];
+    const named = options.filter((option) => said && [spelt(option), `the ${spelt(option)} one`].includes(said));
+    return [typed, named].find((found) => found.length === 1) ?? [];
   }
-  if (Array.isArray(schema.anyOf)) return schema.anyOf.flatMap((branch) => candidateValues(text, branch));
-  if (schema.type === 'boolean') return [true, false].filter((value) => (value ? YES : NO).test(plain));
-  if (schema.type === 'number' || schema.type === 'integer') return clear ? soleNumber(text) : [];
+  if (Array.isArray(schema.anyOf)) return schema.anyOf.flatMap((branch) => candidateValues(text, branch, units));
+  if (schema.type === 'boolean') return [true, false].filter((truth) => (truth ? YES : NO).test(plain));
+  if (schema.type === 'number' || schema.type === 'integer') return soleNumber(value, units);
   if (takesAnyText(schema)) return COURTESY.test(plain) ? [] : [text];
-  const parts = clear ? text.split(/\s+/).map((part) => part.replace(/[.,;!]$/, '')) : [];
-  const fitting = parts.filter((part) => violations(schema, part, '').length === 0);
-  return fitting.length === 1 ? [text, ...fitting] : [text];
+  return [text, value];
 }
 
-/** Rejects "1,5", "5k", "2 million" and "A-1": a wrong amount is worse than asking again. */
-function soleNumber(text: string): (number | string)[] {
-  const [token = '', ...others] = text.split(/\s+/).filter((part) => /\d/.test(part));
-  const [, digits] = /^\p{Sc}?(-?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?)[\p{Sc}%]?[.,!]?$/u.exec(token) ?? [];
-  const scaled = /\b(?:k|minus|half|dozen|hundred|thousand|grand|million|billion)\b/i.test(text);
-  const numeral = digits?.replaceAll(',', '');
-  return numeral && others.length === 0 && !scaled ? [isLongInteger(numeral) ? numeral : Number(numeral)] : [];
+/** A number alone, or with the question's own unit. "2 weeks" does not answer "How many days?", nor "1,5" anything. */
+function soleNumber(text: string, units: string[]): (number | string)[] {
+  const [, digits, unit] = NUMBER.exec(text) ?? [];
+  if (!digits || (unit && !units.some((each) => stem(each) === stem(unit.toLowerCase())))) return [];
+  const numeral = digits.replaceAll(',', '');
+  return [isLongInteger(numeral) ? numeral : Number(numeral)];
+}
+
+function unitsIn(question: string): string[] {
+  return Array.from(plainWords(question.slice(0, 2000)).join(' ').matchAll(UNIT), ([, unit = '']) => unit);
 }
 
 function asJson(text: string, { type }: JsonSchema): unknown[] {
   const value = type === 'object' || type === 'array' ? parseJson(text, parseKeepingDigits) : undefined;
   return value === undefined ? [] : [value];
+}
+
+/** The answers to a question that has only a few, to be shown as buttons. */
+export function choicesOf(schema: JsonSchema = {}): { label: string; value: unknown }[] {
+  const field = soleField(schema);
+  if (field) return choicesOf(field.schema).map(({ label, value }) => ({ label, value: { [field.name]: value } }));
+  if (schema.type === 'boolean') return [true, false].map((value) => ({ label: value ? 'Yes' : 'No', value }));
+  return (optionsOf(schema) ?? []).map((value) => ({
+    label: typeof value === 'string' ? value : JSON.stringify(value),
+    value,
+  }));
 }
 
 function optionsOf(schema: JsonSchema): unknown[] | undefined {

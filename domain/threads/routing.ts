@@ -7,6 +7,7 @@ import type { Decider } from '../waits/delegation.ts';
 import { isBarred, mayDecide } from '../waits/eligibility.ts';
 import { isPastDeadline, type Wait } from '../waits/wait.ts';
 import { type MessageFeatures, plainWords, readFeatures } from './message-features.ts';
+import { ownWords } from './own-words.ts';
 import { readAnswer, takesAnyText } from './parse-answer.ts';
 import { closest, conflicts, isAbout, isSame, repeats, shared, sharingIds } from './similarity.ts';
 import type { MessageRequest } from './thread.ts';
@@ -39,6 +40,8 @@ export type MessageRoute =
 
 /** A request repeated within this long of its mission's completion is treated as a duplicate send. */
 const RESEND_MS = 60_000;
+/** Without a thread, longer free text could as well be a new request, so the sender is asked whether it is the answer. */
+const BRIEF_ANSWER_WORDS = 3;
 const ORDINALS = ['first', 'second', 'third', 'fourth', 'fifth', 'sixth', 'seventh', 'eighth', 'ninth'];
 
 /** Routes a message. In doubt it is a follow-up, since starting the same work twice is the worse mistake. */
@@ -64,10 +67,12 @@ function routeText({ text, threadId, newSubject }: MessageRequest, situation: Si
 
   if (threadId) {
     const reached = first(matchMissions(text, features, open, situation), open.filter(isOwn), open);
-    if (reached.length > 0) return toRoute(reached);
-    const [last] = first(sharingIds(features, ended), ended);
-    const enquiry = last && asksStatus(features, last) && (features.topic.length <= 1 || isAbout(features, last));
-    return enquiry && !conflicts(features, last) ? { to: 'mission', mission: last } : { to: 'new', threadId };
+    const takers = reached.filter((mission) => !isAside(text, features, mission, true));
+    if (takers.length > 0) return toRoute(takers);
+    const [last] = ended;
+    return last && open.length === 0 && features.plainEnquiry
+      ? { to: 'mission', mission: last }
+      : { to: 'new', threadId };
   }
 
   const reached = matchMissions(text, features, open, situation);
@@ -75,20 +80,62 @@ function routeText({ text, threadId, newSubject }: MessageRequest, situation: Si
   // "Any news on the laptop?" is about the laptop, even if that has ended and something else is open.
   const namesPast =
     past && features.status !== 'no' && isAbout(features, past) && !reached.some((each) => isAbout(features, each));
-  if (reached.length > 0 && !namesPast) return toRoute(reached);
+  if (reached.length > 0 && !namesPast) {
+    const takers = reached.filter((mission) => !isAside(text, features, mission, false));
+    if (takers.length === 0) return { to: 'new', threadId: reached[0]?.threadId };
+    return toRoute(
+      takers,
+      takers.some((mission) => isDoubtfulAnswer(text, features, mission, situation)),
+    );
+  }
   if (!past?.ended) return { to: 'new' };
   const resent =
     past.status === 'completed' && isSame(text, past.request) && situation.now - Date.parse(past.ended.at) < RESEND_MS;
-  return resent || asksStatus(features, past)
+  // A question that is asked again wants a fresh answer.
+  const afterWork = features.status !== 'no' && isAbout(features, past) && !readFeatures(past.request).question;
+  return resent || features.plainEnquiry || (afterWork && asksStatus(features, past))
     ? { to: 'mission', mission: past }
     : { to: 'new', threadId: past.threadId };
+}
+
+/**
+ * Whether a message needs a mission of its own, since this one would leave it unanswered: it is a question, and the
+ * mission has stopped for something else. `inquiry` reads no message at all.
+ */
+function isAside(text: string, features: MessageFeatures, mission: MissionCandidate, onThread: boolean): boolean {
+  const { relation, agent, status, waits, request } = mission;
+  if ((relation !== 'requester' && relation !== 'operator') || waits.some(({ kind }) => kind === 'message'))
+    return false;
+  if (isSame(text, request) || onlyEnquires(features, mission, onThread)) return false;
+  if (waits.length === 0 && status !== 'paused') return agent === 'inquiry' && features.topic.length > 0;
+  // "12?" is an answer in doubt, and "What about A-1?" an enquiry.
+  const onlyFigures = features.topic.length === 0 && features.figures.length > 0 && !namesOther(features, mission);
+  const amends = features.correction || (features.request && (features.refersBack || repeats(features, mission)));
+  return (features.question || features.marked) && !onlyFigures && !amends;
+}
+
+/** It asks for status, and names nothing but the mission. Without a thread, "When will the refund arrive?" does too. */
+function onlyEnquires(features: MessageFeatures, mission: MissionCandidate, onThread: boolean): boolean {
+  const others = features.topic.length - shared(features, mission);
+  const allowed = !onThread && isAbout(features, mission) ? 1 : 0;
+  return features.status !== 'no' && !namesOther(features, mission) && others <= allowed;
+}
+
+function namesOther(features: MessageFeatures, mission: MissionCandidate): boolean {
+  return features.ids.length > 0 && sharingIds(features, [mission]).length === 0;
+}
+
+function isDoubtfulAnswer(text: string, features: MessageFeatures, mission: MissionCandidate, situation: Situation) {
+  const answer = findAnswer(text, mission, situation);
+  const wordy = plainWords(ownWords(text)).length > BRIEF_ANSWER_WORDS;
+  return answer !== undefined && takesAnyText(answer.wait.schema) && (wordy || features.request);
 }
 
 /** The oldest question put to the sender that the text answers. */
 export function findAnswer(text: string, mission: MissionCandidate, situation: Omit<Situation, 'missions'>) {
   if (!mayAnswer(text, readFeatures(text), mission)) return undefined;
   return questionsFor(mission, situation).flatMap((wait) => {
-    const answer = readAnswer(text, wait.schema);
+    const answer = readAnswer(text, wait.schema, wait.reason);
     return answer ? [{ wait, ...answer }] : [];
   })[0];
 }
@@ -108,7 +155,7 @@ export function questionsFor({ waits }: MissionCandidate, { sender, now }: Omit<
 
 /** Parses a reply to "which one?": a position in the list, counted from 1, or `new` for none of them. */
 export function readChoice(text: string): number | 'new' | undefined {
-  const plain = plainWords(text.slice(0, 100)).join(' ');
+  const plain = plainWords(ownWords(text).slice(0, 100)).join(' ');
   if (/^(?:new|neither|none|none of (?:them|these|those)|something else)$/.test(plain)) return 'new';
   const [, digits, word = ''] =
     /^(?:the |number |no |option )?(?:(\d{1,2})(?:st|nd|rd|th)?|([a-z]+))(?: one)?(?: please| thanks)?$/.exec(plain) ??
@@ -163,21 +210,21 @@ function expectsAnswer(
 ): boolean {
   if (!mayAnswer(text, features, mission) || (conflicts(features, mission) && repeats(features, mission))) return false;
   const brief = features.topic.length - shared(features, mission) <= 2;
-  return questionsFor(mission, situation).some(({ owners, schema }) => {
+  return questionsFor(mission, situation).some(({ owners, schema, reason }) => {
     // A question put to a role needs stronger evidence, or it would capture the next message of anyone in that role.
     if (owners.includes(`user:${situation.sender.subject}`)) return brief || takesAnyText(schema);
     return isAbout(features, mission)
       ? brief
-      : !takesAnyText(schema) && brief && readAnswer(text, schema) !== undefined;
+      : !takesAnyText(schema) && brief && readAnswer(text, schema, reason) !== undefined;
   });
 }
 
 function mayAnswer(text: string, features: MessageFeatures, mission: MissionCandidate): boolean {
-  const asks = features.question || /\?\s*$/.test(text);
-  return !asks && features.status !== 'yes' && !isSame(text, mission.request);
+  return !features.question && !features.marked && features.status !== 'yes' && !isSame(text, mission.request);
 }
 
 function asksStatus(features: MessageFeatures, mission: MissionCandidate): boolean {
+  if (namesOther(features, mission)) return false;
   if (features.status !== 'maybe') return features.status === 'yes';
   const foreign = features.topic.length - shared(features, mission);
   return (
@@ -194,8 +241,8 @@ function first(...lists: MissionCandidate[][]): MissionCandidate[] {
 }
 
 /** Routes to the only mission, or asks the sender to choose among the newest 9, listed oldest first. */
-function toRoute(missions: MissionCandidate[]): MessageRoute {
+function toRoute(missions: MissionCandidate[], inDoubt = false): MessageRoute {
   const [mission] = missions;
-  if (mission && missions.length === 1) return { to: 'mission', mission };
+  if (mission && missions.length === 1 && !inDoubt) return { to: 'mission', mission };
   return { to: 'ask', choices: missions.slice(0, ORDINALS.length).reverse() };
 }

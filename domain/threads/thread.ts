@@ -31,6 +31,12 @@ export const MessageRequest = z
     threadId: Name.optional(),
     channel: Name.optional().describe('Where it came from. Chooses the agent for a new subject.'),
     newSubject: z.boolean().optional().describe('Start a mission, whatever is open.'),
+    automatic: z
+      .boolean()
+      .optional()
+      .describe(
+        'A program wrote it, as with an out-of-office reply. It answers nothing, starts nothing, and gets no reply.',
+      ),
   })
   .meta({ id: 'MessageRequest' });
 export type MessageRequest = z.infer<typeof MessageRequest>;
@@ -38,9 +44,11 @@ export type MessageRequest = z.infer<typeof MessageRequest>;
 export const MessageReply = z
   .object({
     outcome: z
-      .enum(['started', 'delivered', 'answered', 'told', 'held'])
-      .describe('It began a mission, reached one, answered its question, only got a reply, or awaits a choice.'),
-    threadId: z.string().nullable().describe('Null while it is held.'),
+      .enum(['started', 'delivered', 'answered', 'told', 'held', 'ignored'])
+      .describe(
+        'It began a mission, reached one, answered its question, only got a reply, awaits a choice, or was `automatic`.',
+      ),
+    threadId: z.string().nullable().describe('Null while it is held, or if it was ignored and is on no thread.'),
     missionId: z.string().nullable(),
     reply: z.string().optional().describe('For the sender. Absent when a mission was started.'),
     choices: z.array(z.object({ threadId: z.string(), missionId: z.string() })).optional(),

@@ -1,5 +1,6 @@
 import { visible } from '../base/text.ts';
-import type { Bar, Counted, Need, WaitTerms } from './wait.ts';
+import { tally } from './tally.ts';
+import type { Bar, Counted, Need, Wait, WaitTerms } from './wait.ts';
 
 type Named = Pick<WaitTerms, 'names'>;
 
@@ -63,3 +64,25 @@ export function describeTerms(terms: WaitTerms): string {
   }[kind];
   return visible(`Waiting for ${awaited}${until}: ${reason}`);
 }
+
+/** One sentence: how a wait ended, and by whose decision. */
+export function describeSettled(wait: Wait): string {
+  const { label, status, decisions } = wait;
+  if (status === 'expired' || status === 'withdrawn')
+    return `${label} ${status === 'expired' ? status : `was ${status}`}.`;
+  const { comment } = decisions.at(-1) ?? {};
+  const deciders = status === 'approved' ? tally(wait) : decisions.slice(-1);
+  const who = deciders.map((decider) => describeApprover(wait, decider)).join(', ');
+  return visible(`${label} was ${status}${who ? ` by ${who}` : ''}${comment ? `: ${comment}` : '.'}`);
+}
+
+/** What a wait needs, as a heading. */
+export const NEEDED: Record<Wait['kind'], string> = {
+  approval: 'Approval needed',
+  answer: 'Answer needed',
+  event: 'Event awaited',
+  message: 'Reply awaited',
+  blocked: 'Operator needed',
+  time: 'Waiting',
+  callback: 'A result is awaited',
+};

@@ -30,7 +30,7 @@ export async function submitMission(
   const { threadId = randomUUID(), labels = {}, constraints = {} } = submission;
   const { hash, manifest, input, budget } = await checkSubmission(db, caller, submission);
 
-  const said = submission.threadId ? await readEarlier(db, caller, threadId) : [];
+  const said = submission.threadId ? await readEarlier(db, caller, threadId, manifest.name) : [];
   const quotes = [...new Set([...said, ...open].map(({ missionId }) => missionId))];
   const earlier = said.map(({ role, text }) => ({ role, text }));
 

@@ -16,13 +16,14 @@ type Choice = Pick<MissionCandidate, 'missionId' | 'agent'> & { waitId?: string 
 
 /** What became of a message. It is stored under the idempotency key, which outlives erasure, so it has no user's text. */
 export type Receipt =
-  | { outcome: 'held'; choices: Choice[]; count: number }
-  | {
-      outcome: Exclude<MessageReply['outcome'], 'held'>;
-      missionId: string;
-      seq?: number;
-      aside?: string;
-    };
+  { outcome: 'held'; choices: Choice[]; count: number } | { outcome: 'ignored'; missionId?: string } | Placed;
+
+export interface Placed {
+  outcome: Exclude<MessageReply['outcome'], 'held' | 'ignored'>;
+  missionId: string;
+  seq?: number;
+  aside?: string;
+}
 
 export function heldAmong(missions: MissionCandidate[], count: number): Receipt {
   const choices = missions.map(({ missionId, agent, relation, waits }) => ({
@@ -43,6 +44,10 @@ export async function readReceipt(db: Database, sender: Caller, receipt: Receipt
       labels.push(labelOf({ ...choice, request: await requestOf(db, sender, choice) }));
     }
     return { outcome: 'held', threadId: null, missionId: null, reply: askWhich(labels, receipt.count), choices };
+  }
+  if (receipt.outcome === 'ignored') {
+    const { outcome, missionId = null } = receipt;
+    return { outcome, missionId, threadId: missionId && (await threadOf(db, sender, missionId)) };
   }
   const { seq, aside, outcome, missionId } = receipt;
   const placed = { outcome, missionId, threadId: await threadOf(db, sender, missionId) };

@@ -28,7 +28,8 @@ import { withDelegators } from '../store/queries/delegators.ts';
 import { chargeQuota } from '../store/queries/intake.ts';
 import { addExchange, dropHeld, getHeld, type Held, hold, type MessageText } from '../store/queries/kept-messages.ts';
 import { findCandidates, readCandidates } from '../store/queries/message-candidates.ts';
-import { heldAmong, type Receipt } from './receipt.ts';
+import { findThreadChannel } from '../store/queries/threads.ts';
+import { heldAmong, type Placed, type Receipt } from './receipt.ts';
 
 const MAX_HELD = 20;
 /** After 24 hours only a number answers "which one?". Words that name a mission are then routed as a new message. */
@@ -36,22 +37,22 @@ const CHOICE_MS = 24 * 60 * 60 * 1000;
 const OPEN_TOLD = 10;
 const EXCERPT_LENGTH = 500;
 
-/** One message's context, inside the transaction that holds its sender's lock. */
-interface RoutingContext {
-  tx: Database;
-  sender: SignedIn & Decider;
+/** What the adapter that received a message knows. */
+interface Reception {
   channels: Channels;
   span?: SpanRef;
+  /** Where a new subject goes if the message names no thread. Default: a new thread. */
+  recentThread?: string;
+}
+
+/** One message's context, inside the transaction that holds its sender's lock. */
+interface RoutingContext extends Reception {
+  tx: Database;
+  sender: SignedIn & Decider;
 }
 
 /** Routes a message and commits what follows from it. `readReceipt` turns the result into the reply. */
-export function receiveMessage(
-  db: Database,
-  caller: SignedIn,
-  message: MessageRequest,
-  channels: Channels,
-  span?: SpanRef,
-) {
+export function receiveMessage(db: Database, caller: SignedIn, message: MessageRequest, reception: Reception) {
   if (message.text.length > MAX_MESSAGE) {
     throw new Problem('too_large', `A message holds at most ${MAX_MESSAGE} characters, not ${message.text.length}.`);
   }
@@ -61,8 +62,9 @@ export function receiveMessage(
     const name = JSON.stringify(['sender', sender.tenant, sender.subject]);
     await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx);
     await assertFiles(tx, sender, message.files, 'files');
-    const context = { tx, sender, channels, span };
+    const context = { tx, sender, ...reception };
     const missions = await findCandidates(tx, sender, message.threadId);
+    if (message.automatic) return ignore(context, message, missions);
     const held = await getHeld(tx, sender);
     const chosen = held && (await takeChoice(context, message, held, missions));
     if (chosen) return chosen;
@@ -83,8 +85,19 @@ export function receiveMessage(
   });
 }
 
-type Placed = Exclude<Receipt, { outcome: 'held' }>;
 type Destination = Exclude<MessageRoute, { to: 'ask' }>;
+
+/** An automatic message is kept on its thread for people to see, and no agent is given it. */
+async function ignore(
+  context: RoutingContext,
+  message: MessageRequest,
+  missions: MissionCandidate[],
+): Promise<Receipt> {
+  const { text, files, channel, threadId } = message;
+  const missionId = threadId && missions[0]?.missionId;
+  if (missionId) await pass(context, missionId, false, { text, files, channel });
+  return { outcome: 'ignored', missionId };
+}
 
 async function ask(
   { tx, sender }: RoutingContext,
@@ -154,6 +167,7 @@ async function routeTo(
 ): Promise<Destination> {
   const [mission] = await readCandidates(tx, sender, [missionId]);
   if (!mission) throw new Problem('wait_settled', 'That no longer waits for you. Your message was not taken.');
+  if (!mission.ended) return { to: 'mission', mission };
   const found = route({ text, files, threadId: mission.threadId }, { sender, missions: [mission], now: clock.now() });
   return found.to === 'ask' ? { to: 'mission', mission } : found;
 }
@@ -228,10 +242,11 @@ async function pass(
 }
 
 async function start(
-  { tx, sender: { delegators: _delegators, ...sender }, channels, span }: RoutingContext,
-  { text, files, channel }: MessageText,
-  threadId: string = randomUUID(),
+  { tx, sender: { delegators: _delegators, ...sender }, channels, span, recentThread }: RoutingContext,
+  { text, files, channel: named }: MessageText,
+  threadId: string = recentThread ?? randomUUID(),
 ): Promise<Placed> {
+  const channel = named ?? (await findThreadChannel(tx, sender, threadId));
   const { manifest } = await chooseVersion(tx, { agent: agentFor(channels, channel) });
   const others = (await findCandidates(tx, sender))
     .filter(({ relation, ended }) => relation === 'requester' && !ended)

@@ -79,6 +79,27 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     });
   });
 
+  test('a side question is answered while the wait stays open, and a later turn knows what was found', async () => {
+    const { ann, max } = await newPeople(stack);
+    const first = model.script([calling('refund', { order: 'B-2' }), 'Refunded.', 'It is open.'], 'Refund order B-2');
+    const mission = await ann.start(first.goal, support);
+    const { threadId, waits } = mission;
+    async function ask(text) {
+      const { outcome, missionId: id } = await ann.say(text, { threadId, channel: recall });
+      expect(outcome).toBe('started');
+      return (await stack.ended({ id })).result;
+    }
+
+    expect((await ask('Why does that need approval?')).open).toMatchObject([{ missionId: mission.id }]);
+    expect((await ann.waits.list()).items).toEqual(waits);
+    await approve(max, mission);
+    expect(JSON.stringify(await ask('Why?'))).not.toContain('The tool refund');
+
+    const { missionId: id } = await ann.say('What is the status of ticket OPS-12?', { threadId });
+    expect((await stack.ended({ id })).result).toEqual({ answer: 'It is open.' });
+    expect(first.requests[2].messages[0].text).toMatch(/The tool refund, given \{"order":"B-2"\}, returned: \d/);
+  });
+
   test('messages sent twice with their keys arrive once and in order, across continue-as-new', () =>
     checkEachArrivesOnce(stack, execution, 24));
 
@@ -184,6 +205,25 @@ describe.concurrent('routing', () => {
     expect((await ann.say('Make it blue')).reply).toContain('2 messages of yours are held');
     const { missionId: id } = await ann.say('new');
     expect((await stack.ended({ id })).result).toBe('You said: Cancel that\nMake it blue');
+  });
+
+  test('an automatic message answers nothing, starts nothing and gets no reply', async () => {
+    const { ann, max } = await newPeople(stack);
+    const mission = await ann.start('Book my holiday', 'consult-stepwise');
+    const { id: missionId, threadId } = mission;
+    const sent = [await max.say('Away', { threadId, automatic: true }), await max.say('Away', { automatic: true })];
+    expect(sent).toEqual([
+      { outcome: 'ignored', missionId, threadId },
+      { outcome: 'ignored', missionId: null, threadId: null },
+    ]);
+    expect((await ann.waits.list()).items).toEqual(mission.waits);
+    expect([(await max.missions.list()).items, await delivered(mission)]).toEqual([[], []]);
+    expect(lines(await ann.thread(threadId)).at(-1)).toBe('followUp: Away');
+
+    const doubt = await max.say('Priya from the Oslo team\n\nSent from my iPhone');
+    expect(doubt).toMatchObject({ outcome: 'held', reply: expect.stringContaining('Is this for "Who covers?"') });
+    expect((await max.say('1')).outcome).toBe('answered');
+    expect((await stack.ended(mission)).result).toBe('Priya from the Oslo team');
   });
 
   test('messages that race from one sender start the work once', async () => {

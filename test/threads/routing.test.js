@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { ownWords } from '../../domain/threads/own-words.ts';
 import { describeWanted, readAnswer } from '../../domain/threads/parse-answer.ts';
 import { findAnswer, readChoice, route } from '../../domain/threads/routing.ts';
 
@@ -101,9 +102,48 @@ describe('after a mission has ended', () => {
   ])('"%s", case %#', (text, missions, expected) => expect(routed(text, missions)).toBe(expected));
 
   test('its thread gives the outcome to an enquiry, and a new mission to anything else', () => {
-    const texts = ['Any news?', 'yes', 'Any news on order B-7?', 'When will the office reopen?'];
-    const routes = texts.map((text) => routed(text, [ended(refund)], { threadId: 't' }));
-    expect(routes).toEqual(['refund', 'new t', 'new t', 'new t']);
+    const onThread = (text) => routed(text, [ended(refund)], { threadId: 't' });
+    for (const text of ['Any news?', 'Is it done yet?', 'hello?', 'Status?'])
+      expect(onThread(text), text).toBe('refund');
+    for (const text of [
+      ...['yes', 'Any news on order B-7?', 'When will the office reopen?', 'Why?', 'How long?', 'Where is it?'],
+      ...['What is the status of ticket OPS-12?', 'What is the status of A-1?', 'Warum?', '为什么？', 'Really?'],
+    ])
+      expect(onThread(text), text).toBe('new t');
+  });
+
+  test('without a thread too, a question about the answer reaches the agent', () => {
+    const asked = ended(mission('asked', 'What is the status of ticket OPS-12?'));
+    expect(routed('Why?', [ended(refund)])).toBe('new thread-refund');
+    expect(routed('What is the status of ticket OPS-12?', [ended(laptop)])).toBe('new thread');
+    expect(routed(asked.request, [asked])).toBe('new thread-asked');
+  });
+});
+
+describe('while an approval is open', () => {
+  const gated = { ...refund, waits: [wait('approval', 'Refund an order.', { owners: ['user:max'] })] };
+  const onThread = (text, missions = [gated]) => routed(text, missions, { threadId: 't' });
+
+  test.each([
+    ...['Why?', 'Why does it need approval?', 'What is the refund policy?', 'What is the status of ticket OPS-12?'],
+    ...['Where is my payslip?', 'Can you book me a room?', 'Wie viele Urlaubstage habe ich?', '¿Por qué', '为什么？'],
+  ])('"%s" is a side question, with a mission of its own', (text) => expect(onThread(text)).toBe('new t'));
+
+  test.each([
+    ...['Any news?', 'Any news on the refund?', 'What about A-1?', 'Who has to approve it?', 'How long will it take?'],
+    ...['Make it 50 instead', 'Can you send it to my other card?', 'Thanks', 'Can you refund order A-1?'],
+  ])('"%s" goes to the waiting mission', (text) => expect(onThread(text)).toBe('refund'));
+
+  test('without a thread, a side question joins the thread that it is about', () => {
+    expect(routed('Why does it need approval?', [gated])).toBe('new thread-refund');
+    expect(routed('When will the refund be paid?', [gated])).toBe('refund');
+  });
+
+  test('a question goes to a mission that can read it now, and inquiry reads none', () => {
+    expect(onThread('Why?', [{ ...gated, waits: [...gated.waits, wait('message', 'Go on.')] }])).toBe('refund');
+    const moving = mission('moving', 'What is the policy?', { status: 'running' });
+    expect(onThread('And in Oslo?', [moving, gated])).toBe('moving');
+    expect(onThread('And in Oslo?', [{ ...moving, agent: 'inquiry' }, gated])).toBe('new t');
   });
 });
 
@@ -114,9 +154,15 @@ describe('questions and approvals', () => {
   test('an answer goes to the mission that asked', () => {
     expect(routed('14 inches', [refund, asking({ type: 'number' })])).toBe('laptop');
     expect(routed('purple', [refund, asking({ enum: ['small', 'large'] })])).toBe('laptop');
-    expect(routed('Whichever the design team has', [refund, asking()])).toBe('laptop');
+    expect(routed('The biggest', [refund, asking()])).toBe('laptop');
+    expect(routed('Whichever the design team has', [asking()], { threadId: 't' })).toBe('laptop');
     expect(routed('Book 3 days of annual leave', [asking({ type: 'number' })])).toBe('new thread');
   });
+
+  test.each(['Whichever the design team has', 'Book me a room for Friday', 'Please order lunch'])(
+    'without a thread, "%s" could be an answer or a request, so the sender is asked',
+    (text) => expect(routed(text, [refund, asking()])).toEqual(['laptop']),
+  );
 
   test.each([
     'Any news?',
@@ -144,22 +190,51 @@ describe('questions and approvals', () => {
   test.each([
     [
       number,
-      { '€1,200.50': 1200.5, 'about 40 euros': 40, '-3': -3 },
-      ['1,5', '5k', '2 thousand', '4 or 5', 'not 4', '9000', 'A-1'],
+      { '€1,200.50': 1200.5, '40.': 40, '-3': -3, '2 laptops please': 2, '1 Laptop': 1, '3, thanks!': 3 },
+      [
+        ...['1,5', '5k', '2 thousand', '4 or 5', 'not 4', '9000', 'A-1', 'about 40', '2 boxes', '11 January'],
+        ...['Out of office until January 11.', 'Bis 11 Januar abwesend', 'Nicht 4', '不是 4', 'Call me at 5'],
+      ],
     ],
     [{ type: 'boolean' }, { 'Yes please!': true, nope: false }, ['yes but later', 'no idea', 'maybe']],
     [
       size,
       { LARGE: 'large', 'Extra-large.': 'extra large', 'the small one': 'small' },
-      ['not small', 'small or large'],
+      ['not small', 'small or large', 'nicht large', 'We had a large outage'],
     ],
-    [{ type: 'string', format: 'email' }, { 'Use ann@example.com.': 'ann@example.com' }, ['my usual']],
+    [
+      { type: 'string', format: 'email' },
+      { 'ann@example.com, please.': 'ann@example.com' },
+      ['my usual', 'Away, so write to bob@example.com'],
+    ],
     [{ type: 'string' }, { ' 42 ': '42', 'C:\\new': 'C:\\new' }, ['hello']],
     [wrapped, { '3 days': { days: 3 }, '{"days":4}': { days: 4 } }, ['2.5']],
     [pair, { '{"a":1,"b":2}': { a: 1, b: 2 } }, ['1 and 2']],
   ])('text is read against %j', (schema, read, unclear) => {
-    for (const [text, value] of Object.entries(read)) expect(readAnswer(text, schema), text).toEqual({ value });
-    for (const text of unclear) expect(readAnswer(text, schema), text).toBeUndefined();
+    const answer = (text) => readAnswer(text, schema, 'How many laptops?');
+    for (const [text, value] of Object.entries(read)) expect(answer(text), text).toEqual({ value });
+    for (const text of unclear) expect(answer(text), text).toBeUndefined();
+  });
+
+  test.each([
+    '\n\nOn Monday, Godwit wrote:\n> How many days?',
+    '\nOn Monday, Godwit wrote: > How many days?',
+    '\r\n\r\nOn Mon, 2 Mar 2026 at 10:00, Godwit <godwit@example.com> wrote:\r\nHow many days?',
+    '\n\n2026年3月2日 Godwit <godwit@example.com>:\n\n> How many days?',
+    '\n\nFrom: Godwit\nSent: Monday, 2 March 2026\nTo: Ann\nSubject: Leave\n\nHow many days?',
+    '\n\n-----Original Message-----\nFrom: Godwit',
+    '\n\n-- \nAnn Okafor\n+31 20 555 0100',
+    '\n\nThanks,\nAnn',
+    '\n\nKind regards,\n\nAnn van Dijk\nFinance, floor 3',
+    '\n\nSent from my iPhone',
+  ])('the answer above %j is read without it', (rest) => {
+    expect([answered(`12${rest}`, number), answered(`Priya${rest}`)]).toEqual([12, 'Priya']);
+  });
+
+  test("an answer below a quotation is read, and text that only looks like a signature is the sender's own", () => {
+    expect(answered('On Monday, Godwit wrote:\n> How many days?\n\n12', number)).toBe(12);
+    for (const text of ['2\nThanks\nActually make that 3', 'Route:\nFrom: Oslo\nTo: Bergen', '> 5 days'])
+      expect(ownWords(text)).toBe(text);
   });
 
   test('what is wanted is said in words', () => {

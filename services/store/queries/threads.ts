@@ -12,6 +12,8 @@ import type { Wait } from '../../../domain/waits/wait.ts';
 import type { Database } from '../db/database.ts';
 import { invalidCursor, missionVisibleTo } from '../db/visibility.ts';
 import { bytesOf, loadRows, selectSized } from '../ledger/bodies.ts';
+import { readStarted } from '../ledger/read.ts';
+import { readFindings } from './findings.ts';
 import type { OffLedgerExchange } from './kept-messages.ts';
 import { readWaits } from './waits.ts';
 
@@ -43,10 +45,23 @@ export async function listMessages(
   return toPage(messages, limit, ({ id }) => id);
 }
 
+/** The channel on which the caller began a thread, if they did so by a message. */
+export async function findThreadChannel(db: Database, caller: Caller, threadId: string): Promise<string | undefined> {
+  const first = await db
+    .selectFrom('missions')
+    .select('id')
+    .where((eb) => eb.and({ tenant: caller.tenant, thread_id: threadId, requester: caller.subject }))
+    .orderBy('position')
+    .limit(1)
+    .executeTakeFirst();
+  return first && (await readStarted(db, first.id))?.channel;
+}
+
 /** The thread's history for a new mission. Omits off-ledger exchanges, so a mere reader cannot steer the agent. */
-export async function readEarlier(db: Database, caller: Caller, threadId: string) {
+export async function readEarlier(db: Database, caller: Caller, threadId: string, agent: string) {
   const earlier: (ThreadContext['earlier'][number] & { missionId: string })[] = [];
-  let room = EARLIER.total;
+  let [room, count] = [EARLIER.total, 0];
+  const found = await readFindings(db, caller, threadId, agent);
   const latest = conversation(db, caller, { threadId, order: 'desc', asides: false });
   for await (const { missionId, role, kind, by, text: said, files } of latest) {
     // An automatic reply reports the status at the time, which is now stale.
@@ -55,7 +70,11 @@ export async function readEarlier(db: Database, caller: Caller, threadId: string
     const whole = files ? `${said}\n(Files: ${files.map(describeFile).join(', ')})` : said;
     const text = clip(by && by !== caller.subject ? `From ${by}: ${whole}` : whole, EARLIER.each);
     room -= text.length;
-    if (room < 0 || earlier.unshift({ missionId, role, text }) === EARLIER.messages) break;
+    if (room < 0) break;
+    // A mission's findings follow its request, so that its result stays the last thing said.
+    const its = kind === 'request' ? (found.get(missionId) ?? []) : [];
+    earlier.unshift({ missionId, role, text }, ...its.map((text) => ({ missionId, role: 'agent' as const, text })));
+    if (++count === EARLIER.messages) break;
   }
   return earlier;
 }
