@@ -9,6 +9,7 @@ const globalSetup = [join(ROOT, 'test/support/global-setup.js')];
 /** These stay beside their feature's other tests, but start many processes or stacks, and so run with the long ones. */
 const HEAVY = [
   'api/{bounds,walk}',
+  'chat/channels',
   'cli/commands',
   'config/modules',
   'controls/{migrate,together}',

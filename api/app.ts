@@ -16,6 +16,7 @@ import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
 import { capRoutes } from './routes/caps.ts';
+import { channelRoutes, platformRoutes } from './routes/channels.ts';
 import { controlRoutes } from './routes/controls.ts';
 import { delegationRoutes } from './routes/delegations.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
@@ -56,6 +57,7 @@ const V1 = [
   keyedEventRoutes,
   triggerRoutes,
   messageRoutes,
+  channelRoutes,
   delegationRoutes,
   deliveryRoutes,
   scheduleRoutes,
@@ -70,7 +72,7 @@ const V1 = [
 ];
 
 /** Routes outside the authentication hook. Each does its own check. */
-const V1_OPEN = [sessionRoutes, oidcRoutes, callbackRoutes, webhookRoutes];
+const V1_OPEN = [sessionRoutes, oidcRoutes, callbackRoutes, webhookRoutes, platformRoutes];
 
 /** Time to receive a whole request: enough for the largest document on a slow line. Replies may take longer. */
 const REQUEST_TIMEOUT_MS = 300_000;

@@ -4,6 +4,7 @@ import type { CapSettings } from '../domain/limits/cap.ts';
 import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
 import type { Calendar } from '../domain/waits/calendar.ts';
+import type { Inbox } from '../services/chat/inbox.ts';
 import type { Documents } from '../services/docsvc/index.ts';
 import type { Provider } from '../services/identity/oidc.ts';
 import type { Directory } from '../services/intsvc/index.ts';
@@ -29,6 +30,8 @@ export interface Services {
   caps: CapSettings[];
   calendars: Record<string, Calendar>;
   channels: Channels;
+  /** Only if a channel has a platform. */
+  chat: Inbox | undefined;
   events: EventSettings;
   files: FileSettings;
   triggers: Receivers;

@@ -3,6 +3,7 @@ import { PACKAGE } from '../runtime/package.ts';
 import { auditCommand } from './commands/audit.ts';
 import { batchCommands } from './commands/batch.ts';
 import { capsCommands } from './commands/caps.ts';
+import { channelsCommands } from './commands/channels.ts';
 import { checkCommand } from './commands/check.ts';
 import { delegationsCommands } from './commands/delegations.ts';
 import { deliveriesCommands } from './commands/deliveries.ts';
@@ -37,6 +38,7 @@ for (const add of [
   delegationsCommands,
   eventsCommands,
   triggersCommands,
+  channelsCommands,
   messagesCommands,
   filesCommands,
   schedulesCommands,

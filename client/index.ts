@@ -4,6 +4,7 @@ import type { AgentSummary } from '../domain/mission/manifest.ts';
 import { auditClient } from './audit.ts';
 import { batchesClient } from './batches.ts';
 import { capsClient } from './caps.ts';
+import { channelsClient } from './channels.ts';
 import { delegationsClient } from './delegations.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
@@ -23,6 +24,7 @@ import { waitsClient } from './waits.ts';
 
 export type { AuditRecord } from '../domain/audit/record.ts';
 export type { Page } from '../domain/base/page.ts';
+export type { ChannelSummary, ChatReceipt } from '../domain/chat/event.ts';
 export type { FileRef } from '../domain/files/file.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
 export type { Entry } from '../domain/ledger/entry.ts';
@@ -55,6 +57,7 @@ export function createClient(options: ClientOptions) {
     events: keyedEventsClient(http),
     triggers: triggersClient(http),
     messages: messagesClient(http),
+    channels: channelsClient(http),
     caps: capsClient(http),
     deliveries: deliveriesClient(http),
     schedules: schedulesClient(http),

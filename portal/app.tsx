@@ -1,6 +1,7 @@
 import { Link, Redirect, Route, Switch } from 'wouter';
 import { AuditPage } from './audit/page.tsx';
 import { BatchesPage, BatchPage } from './batches/page.tsx';
+import { ChannelsPage } from './channels/page.tsx';
 import { DelegationsPage } from './delegations/page.tsx';
 import { InboxPage } from './inbox/page.tsx';
 import { KeysPage } from './keys/page.tsx';
@@ -52,6 +53,7 @@ function Pages() {
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>
       <Route path="/triggers/:name?">{({ name }) => <TriggersPage name={name} />}</Route>
+      <Route path="/channels" component={ChannelsPage} />
       <Route path="/documents" component={DocumentsPage} />
       <Route path="/directory" component={DirectoryPage} />
       <Route path="/audit" component={AuditPage} />

@@ -4,6 +4,8 @@ import { createApp } from '../api/app.ts';
 import { Limiter } from '../api/auth/limiter.ts';
 import { Outgoing } from '../api/http/outgoing.ts';
 import type { Services } from '../api/services.ts';
+import { openChannels } from '../services/chat/channel.ts';
+import { Inbox } from '../services/chat/inbox.ts';
 import { Documents } from '../services/docsvc/index.ts';
 import { startRestemming } from '../services/docsvc/restem.ts';
 import { Directory } from '../services/intsvc/index.ts';
@@ -42,6 +44,13 @@ export async function startApi(
   const heads = new HeadWatcher(db, log);
   const documents = new Documents(db, config.documents, meaning.embedder && { embedder: meaning.embedder, log });
   const triggers = startTriggers(config.triggers, { db, log, events: config.events, limits: config.limits });
+  const committed = () => {
+    relay.nudge();
+    heads.pollSoon();
+  };
+  const chats = await openChannels(config.channels, log);
+  const intake = { db, channels: config.channels, files: config.files, committed };
+  const chat = chats.length > 0 ? new Inbox(chats, intake, log) : undefined;
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   let url = '';
@@ -53,6 +62,7 @@ export async function startApi(
     caps: config.caps,
     calendars: config.calendars,
     channels: config.channels,
+    chat,
     events: config.events,
     files: config.files,
     triggers: triggers.receivers,
@@ -64,10 +74,7 @@ export async function startApi(
     dev,
     limiter: new Limiter(config.limits),
     outgoing: new Outgoing(config.limits.bufferBytes),
-    committed() {
-      relay.nudge();
-      heads.pollSoon();
-    },
+    committed,
     closing: closing.signal,
   });
 
@@ -81,6 +88,7 @@ export async function startApi(
     clearTimeout(force);
     documents.stop();
     await triggers.stop();
+    await chat?.stop();
     await meaning.stop();
     await restemming.stop();
     await indexing.stop();

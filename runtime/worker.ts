@@ -4,6 +4,7 @@ import { createActivities } from '../activities/index.ts';
 import { Slots } from '../activities/temporal/tenant-slots.ts';
 import { specsOf } from '../domain/schedules/settings.ts';
 import { startBatches } from '../services/batches/worker.ts';
+import { openChannels } from '../services/chat/channel.ts';
 import { startIndexer } from '../services/docsvc/indexer.ts';
 import { providedRoles } from '../services/identity/roles.ts';
 import { startNotifications } from '../services/notifications/index.ts';
@@ -74,6 +75,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
     await startLimits(engine, config, teardown);
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
+    const chats = await openChannels(config.channels, log);
     const activities = createActivities(engine);
     const { poller, disconnect } = await waitFor(POLLING, { env, log }, () =>
       openPoller(temporal, activities, limits, log),
@@ -88,7 +90,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       startAbsence(db, log, providedRoles(config.auth.oidc)),
       startBatches({ db, log, counters: engine.counters, committed: parts.committed }),
       ...(meaning.embedder ? [startIndexer(db, log, meaning.embedder)] : []),
-      startNotifications(db, log, config, env, () => publicUrl(env)),
+      startNotifications(db, log, { ...config, chats }, env, () => publicUrl(env)),
     ];
     teardown.add({
       // Stop everything concurrently, so that the calls in flight get the whole drain time.

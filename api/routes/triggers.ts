@@ -6,6 +6,7 @@ import { type Caller, requireRole } from '../../domain/identity/identity.ts';
 import { Trial, TrialRequest, TriggerDelivery, TriggerSummary } from '../../domain/triggers/delivery.ts';
 import { lastTriggerDelivery, listTriggerDeliveries } from '../../services/store/queries/trigger-deliveries.ts';
 import { findFaults } from '../../services/triggers/faults.ts';
+import { acceptRawBodies, lowerCased, rawRequest } from '../http/raw-request.ts';
 import { operationsUnder } from '../openapi.ts';
 import type { Services } from '../services.ts';
 import type { Api } from '../types.ts';
@@ -16,8 +17,7 @@ const noTrigger = (name: string) => new Problem('not_found', `There is no trigge
 
 /** Needs no key: the trigger's own scheme verifies the request, on the bytes that arrived. */
 export function webhookRoutes(app: Api, { triggers, limiter, committed }: Services): void {
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  acceptRawBodies(app);
 
   app.post(
     '/triggers/:name',
@@ -31,9 +31,7 @@ export function webhookRoutes(app: Api, { triggers, limiter, committed }: Servic
     async (request, reply) => {
       const receiver = triggers.get(request.params.name);
       if (!receiver) throw noTrigger(request.params.name);
-      const body = request.body instanceof Uint8Array ? request.body : new Uint8Array();
-      const headers = lowerCased(request.headers);
-      const delivery = await limiter.countingFailure(request, () => receiver.receive({ headers, body }));
+      const delivery = await limiter.countingFailure(request, () => receiver.receive(rawRequest(request)));
       committed();
       return reply.code(202).send(delivery);
     },
@@ -90,8 +88,4 @@ export function triggerRoutes(app: Api, { db, triggers, publicUrl }: Services): 
     ({ caller, params, body: { body, text = JSON.stringify(body), headers = {} } }) =>
       receiverFor(caller, params.name).try({ headers: lowerCased(headers), body: Buffer.from(text) }),
   );
-}
-
-function lowerCased(headers: object): Record<string, string> {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)]));
 }

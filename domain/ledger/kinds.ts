@@ -18,7 +18,7 @@ interface Traits<Body> {
   wakes: boolean | ((draft: Body) => boolean);
   /** It may give a stopped mission work, so the command that appends it sets the status to `running`. */
   resumes: boolean;
-  /** Webhooks and mail are told. */
+  /** Webhooks, chat and mail are told. */
   announced: boolean | ((draft: Body) => boolean);
   /** The trace exporter reads it. Never true of agent state, which may hold copies of scratch facts. */
   traced: boolean;
@@ -35,6 +35,8 @@ const byAbort = ({ abort }: DraftOf<'cancel'>) => (abort ? ABORT_KEY : CANCEL_KE
 /** A child's workflow is started by its parent's, not by the outbox. */
 const unlessChild = ({ parent }: DraftOf<'started'>) => !parent;
 const ifReplied = ({ reply }: DraftOf<'message'>) => reply !== undefined;
+/** Any other decision settles its wait, which is announced. */
+const ifApproval = ({ decision }: DraftOf<'wait.decided'>) => decision === 'approve';
 const unlessQuiet = ({ quiet }: DraftOf<'status'>) => !quiet;
 
 /** Every kind of entry. A kind that is added to `entry.ts` does not compile until it has a row here. */
@@ -61,7 +63,7 @@ const KINDS = {
   failure: { role: 'attempt', key: byAttempt, wakes: false, resumes: false, announced: false, traced: true },
 
   'wait.opened': { role: 'wait', key: none, wakes: false, resumes: false, announced: true, traced: true },
-  'wait.decided': { role: 'wait', key: none, wakes: false, resumes: false, announced: false, traced: false },
+  'wait.decided': { role: 'wait', key: none, wakes: false, resumes: false, announced: ifApproval, traced: false },
   'wait.edited': { role: 'wait', key: none, wakes: true, resumes: false, announced: false, traced: false },
   'wait.refused': { role: 'wait', key: none, wakes: false, resumes: false, announced: false, traced: false },
   'wait.reminded': { role: 'wait', key: none, wakes: false, resumes: false, announced: true, traced: false },

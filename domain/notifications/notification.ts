@@ -17,6 +17,7 @@ export const NotificationType = z.enum([
   'wait.opened',
   'wait.reminded',
   'wait.escalated',
+  'wait.decided',
   'wait.settled',
   'mission.status',
   'message.sent',
@@ -72,6 +73,11 @@ export function linked(notification: Notification, publicUrl: string | undefined
   };
 }
 
+/** Whether it asks a wait's owners for a decision. The other two about a wait only report one. */
+export function isAsking(type: NotificationType): boolean {
+  return type === 'wait.opened' || type === 'wait.reminded' || type === 'wait.escalated';
+}
+
 /** Whether this person can still decide the wait: they are not barred, and have not approved in person or by a delegate. */
 export function isAskedOf(wait: Wait, subject: string): boolean {
   return (
@@ -123,6 +129,7 @@ function waitNews(entry: Entry, wait: Wait): News {
   const news = { recipient: asked(wait.owners), text: describeTerms(wait), wait };
   switch (entry.kind) {
     case 'wait.reminded':
+    case 'wait.decided':
       return { ...news, type: entry.kind };
     case 'wait.escalated':
       return { ...news, type: entry.kind, recipient: asked(entry.added) };

@@ -74,7 +74,7 @@ export function labelOf({ agent, request }: Pick<MissionCandidate, 'agent' | 're
   return `${quote(inWords(request))} (${agent})`;
 }
 
-function heading({ request, relation }: MissionCandidate): string[] {
+export function heading({ request, relation }: MissionCandidate): string[] {
   return relation === 'owner' ? [] : [`About ${quote(inWords(request))}:`];
 }
 

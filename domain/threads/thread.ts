@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isRecord } from '../base/json.ts';
 import { Problem } from '../base/problem.ts';
-import { clip, Name, Slug } from '../base/text.ts';
+import { clip, Name } from '../base/text.ts';
 import { fileFields } from '../files/fields.ts';
 import { FileRef, MAX_FILES } from '../files/file.ts';
 import { isFileRef, showFiles } from '../files/references.ts';
@@ -21,8 +21,7 @@ export interface ThreadContext {
 }
 
 /** The agent that handles a new subject, by channel. */
-export const Channels = z.record(Name, z.strictObject({ agent: Slug }));
-export type Channels = z.infer<typeof Channels>;
+export type Channels = Record<string, { agent: string }>;
 
 export const MessageRequest = z
   .strictObject({

@@ -40,6 +40,9 @@ export const Verification = z.discriminatedUnion(
 );
 export type Verification = z.infer<typeof Verification>;
 
+/** Only a chat channel uses Slack's scheme. */
+type Scheme = Verification | { scheme: 'slack'; secret: string[]; tolerance: number };
+
 /** A request as it arrived. Header names are in lower case. */
 export interface RawRequest {
   headers: Record<string, string | undefined>;
@@ -56,7 +59,7 @@ interface Proof {
 }
 
 /** Why a request is not from someone who has the secret, or undefined if it is. The reason quotes nothing of it. */
-export function whyUnverified(verify: Verification, request: RawRequest, nowMs: number): string | undefined {
+export function whyUnverified(verify: Scheme, request: RawRequest, nowMs: number): string | undefined {
   const { header, offered, expected, timestamp } = proofOf(verify, request);
   if (!request.headers[header]) return `The header ${header} is missing.`;
   // Digests have one length, which `timingSafeEqual` needs, and so the length of a bearer token stays secret too.
@@ -68,7 +71,7 @@ export function whyUnverified(verify: Verification, request: RawRequest, nowMs: 
   return `The signed timestamp is over ${verify.tolerance / 1000} s from now.`;
 }
 
-function proofOf(verify: Verification, { headers, body }: RawRequest): Proof {
+function proofOf(verify: Scheme, { headers, body }: RawRequest): Proof {
   const sign = (key: string | Buffer, before = '', algorithm = 'sha256') =>
     createHmac(algorithm, key).update(before).update(body);
   const partsOf = (header: string, separator: RegExp, prefix = '') =>
@@ -86,6 +89,11 @@ function proofOf(verify: Verification, { headers, body }: RawRequest): Proof {
       const [timestamp] = partsOf(header, /, */, 't=');
       const expected = (key: string) => [sign(key, `${timestamp}.`).digest('hex')];
       return { header, timestamp, offered: partsOf(header, /, */, 'v1='), expected };
+    }
+    case 'slack': {
+      const [header, timestamp] = ['x-slack-signature', headers['x-slack-request-timestamp']];
+      const expected = (key: string) => [sign(key, `v0:${timestamp}:`).digest('hex')];
+      return { header, timestamp, offered: partsOf(header, /,/, 'v0='), expected };
     }
     case 'standard': {
       const family = standardFamily(headers);

@@ -1,5 +1,16 @@
 import { useQuery } from '@tanstack/react-query';
-import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, ScrollText, Users, Webhook } from 'lucide-react';
+import {
+  BookOpen,
+  CalendarClock,
+  ChartColumn,
+  Inbox,
+  KeyRound,
+  MessagesSquare,
+  Route,
+  ScrollText,
+  Users,
+  Webhook,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Session } from '../../client/index.ts';
@@ -19,6 +30,7 @@ const PAGES = [
   { href: '/overview', name: 'Overview', Icon: ChartColumn },
   { href: '/schedules', name: 'Schedules', Icon: CalendarClock, shownTo: readsAsStaff },
   { href: '/triggers', name: 'Triggers', Icon: Webhook, shownTo: readsAsStaff },
+  { href: '/channels', name: 'Channels', Icon: MessagesSquare, shownTo: readsAsStaff },
   { href: '/documents', name: 'Documents', Icon: BookOpen },
   { href: '/directory', name: 'Directory', Icon: Users },
   { href: '/keys', name: 'Keys', Icon: KeyRound, shownTo: readsAsAdmin },

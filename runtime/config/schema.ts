@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { durationMs } from '../../domain/base/duration.ts';
 import { Name, Slug } from '../../domain/base/text.ts';
+import { ChannelSettings } from '../../domain/chat/settings.ts';
 import { FileSettings } from '../../domain/files/file.ts';
 import { Limits } from '../../domain/identity/api-limits.ts';
 import { AuthSettings } from '../../domain/identity/auth.ts';
@@ -12,7 +13,6 @@ import { AgentSettings } from '../../domain/mission/manifest.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
 import { Schedules } from '../../domain/schedules/settings.ts';
 import { TracingSettings } from '../../domain/telemetry/masking.ts';
-import { Channels } from '../../domain/threads/thread.ts';
 import { Policy } from '../../domain/tools/policy.ts';
 import { Triggers } from '../../domain/triggers/settings.ts';
 import { Calendar } from '../../domain/waits/calendar.ts';
@@ -64,7 +64,7 @@ export const Config = z
     mcp: McpServers.default({}),
     openapi: OpenApis.default({}),
     caps: Caps.default([]),
-    channels: Channels.default({}),
+    channels: ChannelSettings.default({}),
     events: EventSettings.prefault({}),
     triggers: Triggers.default({}),
     calendars: z.record(Name, Calendar).default({}),

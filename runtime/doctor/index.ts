@@ -8,6 +8,7 @@ import { readDevState } from '../dev-state.ts';
 import { findDatabase, isDevRunning } from '../local/find-database.ts';
 import { Models } from '../models.ts';
 import { Teardown } from '../teardown.ts';
+import { checkChannels } from './channels.ts';
 import { examine, type Finding, ok, type Verdict } from './finding.ts';
 import { checkConfiguredModels, checkPinnedModels } from './models.ts';
 import { checkLangfuse, checkMail, checkMcp, checkMeaning } from './services.ts';
@@ -40,6 +41,7 @@ export async function diagnose(env: Environment, config: Config): Promise<Doctor
       examine('Search models', () => checkMeaning(config.documents)),
       examine('Langfuse', () => checkLangfuse(env)),
       database.then(({ db }) => checkTriggers(env, db)),
+      database.then(({ db }) => checkChannels(env, config, log, db)),
     ]);
     const redact = redactor([...secretsIn(env), mail?.password ?? '']);
     const findings = groups

@@ -109,6 +109,16 @@ export class Directory {
     return this.#find(tenant, idOrEmailOrAlias, [true, false]);
   }
 
+  /** By the digits of a `phone` that is written with its country code. Nobody, if several people share the number. */
+  async findByPhone(tenant: string, digits: string): Promise<Person | undefined> {
+    const { rows } = await sql<{ body: string }>`
+      select body from directory_entities
+      where tenant = ${tenant} and kind = 'person' and phone_digits(body) = ${digits} and active limit 2`.execute(
+      this.#db,
+    );
+    return rows.length === 1 ? JSON.parse(rows[0]?.body ?? '') : undefined;
+  }
+
   async peopleWithPrefix(tenant: string, idPrefix: string): Promise<Person[]> {
     const rows = await this.#entities(tenant)
       .where('kind', '=', 'person')

@@ -46,7 +46,7 @@ export function takeIn<Reply extends object>(
     for (const command of commands) {
       const key = storedKey(command);
       const reply = earlier.get(key) ?? done.get(key);
-      const outcome = reply ? { reply, repeat: true } : await attempt(tx, command);
+      const outcome = reply ? { reply, repeat: true } : await attempt(tx, () => command.run(tx));
       if (!reply && 'reply' in outcome) done.set(key, outcome.reply);
       taken.push(outcome);
     }
@@ -55,9 +55,10 @@ export function takeIn<Reply extends object>(
   });
 }
 
-async function attempt<Reply>(tx: Database, command: InboundCommand<Reply>): Promise<Taken<Reply>> {
+/** Runs a command inside a transaction. If it is refused, it writes nothing, and the transaction goes on. */
+export async function attempt<Reply>(tx: Database, command: () => Promise<Reply>): Promise<Taken<Reply>> {
   await sql`savepoint command`.execute(tx);
-  const outcome = await command.run(tx).then(
+  const outcome = await command().then(
     (reply) => ({ reply, repeat: false }),
     async (error) => {
       if (!(error instanceof Problem) || PROBLEM_STATUS[error.code] >= 500) throw error;

@@ -1,25 +1,23 @@
 import { sql } from 'kysely';
 import { clock } from '../../domain/base/clock.ts';
-import { MAIL_ROUTE } from '../../domain/notifications/delivery.ts';
 import type { Database } from '../store/db/database.ts';
 import { addDeliveries } from '../store/queues/deliveries.ts';
 import { readNotifications } from './context.ts';
-import type { DeliveryRoute } from './route.ts';
+import type { PersonalRoutes } from './personal.ts';
 
 /** The most urgent ones. The rest are in the delegate's inbox. */
 const MAX_WAITS = 100;
 
 /**
- * Mails a delegate the waits that were already open when their period began, and says whether there was one to tell.
+ * Sends a delegate the waits that were already open when their period began, and says whether there was one to tell.
  * It is safe to repeat, since a delivery's id follows from its entry and its recipient.
  */
-export async function announceDelegation(db: Database, mail: DeliveryRoute): Promise<boolean> {
+export async function announceDelegation(db: Database, routes: PersonalRoutes): Promise<boolean> {
   const due = await db
     .selectFrom('delegations')
     .select(['id', 'tenant', 'delegate'])
     .where('announced', '=', false)
     .where('starts_at', '<=', new Date(clock.now()))
-    .$if(mail.settings.tenant !== undefined, (select) => select.where('tenant', '=', mail.settings.tenant ?? ''))
     .limit(1)
     .executeTakeFirst();
   if (!due) return false;
@@ -33,8 +31,8 @@ export async function announceDelegation(db: Database, mail: DeliveryRoute): Pro
     order by due_ms limit ${MAX_WAITS}`.execute(db);
   for (const { missionId, seq } of rows) {
     for (const notification of await readNotifications(db, missionId, seq)) {
-      if ((await mail.recipients(notification)).includes(recipient))
-        await addDeliveries(db, notification, MAIL_ROUTE, [recipient]);
+      const theirs = (await routes.addressees(notification)).filter((each) => each.recipient === recipient);
+      await addDeliveries(db, notification, theirs);
     }
   }
   await db.updateTable('delegations').set({ announced: true }).where('id', '=', due.id).execute();

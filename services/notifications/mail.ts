@@ -5,7 +5,6 @@ import { toMs } from '../../domain/base/duration.ts';
 import { messageOf } from '../../domain/base/failure.ts';
 import { fingerprint } from '../../domain/base/json.ts';
 import { nameOf } from '../../domain/identity/identity.ts';
-import type { Person } from '../../domain/knowledge/directory.ts';
 import type { MissionStatus } from '../../domain/mission/mission.ts';
 import { MAIL_ROUTE } from '../../domain/notifications/delivery.ts';
 import { composeEmail, line } from '../../domain/notifications/email.ts';
@@ -15,9 +14,10 @@ import { isPastDeadline, type Wait } from '../../domain/waits/wait.ts';
 import { Directory } from '../intsvc/index.ts';
 import { redactor } from '../secrets.ts';
 import type { Database } from '../store/db/database.ts';
-import { findDelegates, withDelegators } from '../store/queries/delegators.ts';
+import { withDelegators } from '../store/queries/delegators.ts';
 import { readWaits } from '../store/queries/waits.ts';
 import { TIMED_OUT, withTimeout } from '../timeout.ts';
+import { peopleOf } from './audience.ts';
 import { type DeliveryRoute, Refusal, type RouteSettings } from './route.ts';
 
 export interface MailSettings extends RouteSettings {
@@ -50,14 +50,6 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
     concurrency: 3,
     redact: redactor([settings.password ?? '']),
 
-    async recipients({ type, tenant, recipient = '', status, wait, warning }) {
-      if (warning) return peopleAmong(tenant, warning.owners, () => true);
-      if (wait) return type === 'wait.settled' || !asksPeople(wait) ? [] : ownersOf(tenant, wait);
-      // A requester who is not in the directory is usually a program, so no failed delivery is recorded.
-      const wanted = status && settings.statuses.includes(status) && (await directory.findPerson(tenant, recipient));
-      return wanted ? [`user:${recipient}`] : [];
-    },
-
     async send(notification, { id, recipient = '' }, signal) {
       const { tenant, threadId, at, wait } = notification;
       const asked = wait && (await stillAsked(tenant, wait, recipient));
@@ -84,25 +76,6 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
     },
   };
 
-  /** Expands roles into distinct people. A role with nobody eligible is kept, so that its delivery visibly fails. */
-  async function peopleAmong(tenant: string, owners: string[], isEligible: (id: string) => boolean): Promise<string[]> {
-    const found = await Promise.all(
-      owners.map(async (owner) => {
-        if (subjectOf(owner)) return [owner];
-        const people = await peopleOf(tenant, owner);
-        const others = people.filter(({ id }) => isEligible(id));
-        return others.length > 0 ? others.map(({ id }) => `user:${id}`) : [owner];
-      }),
-    );
-    return [...new Set(found.flat())];
-  }
-
-  async function ownersOf(tenant: string, wait: Wait): Promise<string[]> {
-    const people = await peopleAmong(tenant, wait.owners, (id) => isAskedOf({ ...wait, decisions: [] }, id));
-    const delegates = (await findDelegates(db, tenant, wait.owners)).map((subject) => `user:${subject}`);
-    return [...new Set([...people, ...delegates])].filter((owner) => isAskedOf(wait, subjectOf(owner) ?? ''));
-  }
-
   /**
    * The wait as it is now, if it still needs the recipient, since a mail may go out hours after its entry. `owners` has
    * the names of those whose delegate the recipient is.
@@ -119,7 +92,7 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
   }
 
   async function addressesOf({ tenant, wait }: Notification, recipient: string) {
-    const people = (await peopleOf(tenant, recipient)).filter(({ id }) => !wait || isAskedOf(wait, id));
+    const people = (await peopleOf(db, tenant, recipient)).filter(({ id }) => !wait || isAskedOf(wait, id));
     const addresses = people.flatMap(({ name, email }) => (email ? { name: line(name), address: email } : []));
     if (addresses.length > 0) return addresses;
     throw new Refusal(
@@ -127,13 +100,6 @@ export function mailRoute(db: Database, settings: MailSettings): DeliveryRoute {
         ? `The directory has no mail address for ${recipient}.`
         : `The directory has nobody with ${recipient} and a mail address${wait ? ' who could decide this' : ''}.`,
     );
-  }
-
-  async function peopleOf(tenant: string, principal: string): Promise<Person[]> {
-    const subject = subjectOf(principal);
-    if (!subject) return directory.peopleWithRole(tenant, principal.slice('role:'.length));
-    const person = await directory.findPerson(tenant, subject);
-    return person ? [person] : [];
   }
 
   async function requesterOf({ tenant, missionId }: Notification): Promise<string> {
@@ -154,11 +120,6 @@ export async function verifyMail(settings: MailSettings): Promise<void> {
 export function domainOf(from: string): string | undefined {
   const [sender, ...others] = addressparser(from);
   return others.length === 0 ? /^[^@\s]+@([^@\s]+)$/.exec(sender?.address ?? '')?.[1] : undefined;
-}
-
-/** A timer, or an event that anyone may send, asks nothing of the wait's owners. */
-function asksPeople({ kind, anySender }: Wait): boolean {
-  return kind !== 'time' && !anySender;
 }
 
 function transportFor({ url, user, password, starttls = user ? 'required' : 'optional' }: MailSettings) {

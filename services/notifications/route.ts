@@ -9,18 +9,23 @@ export interface RouteSettings {
   timeout: string;
 }
 
-/** A delivery channel: one webhook, or the mail server. */
+/** A way to deliver: one webhook, one chat channel, or the mail server. */
 export interface DeliveryRoute {
   name: string;
   settings: RouteSettings;
   /** The most attempts in flight in one worker. */
   concurrency: number;
-  /** One delivery is created per recipient. */
-  recipients(notification: Notification): Promise<string[]>;
   /** A failure is retried, unless it is a `Refusal`. */
   send(notification: Notification, delivery: Delivery, signal: AbortSignal): Promise<'delivered' | 'skipped'>;
   /** Takes the route's secrets out of an error. */
   redact(text: string): string;
+}
+
+/** A delivery that is to be made. */
+export interface Addressee {
+  route: string;
+  /** Empty for a webhook. */
+  recipient: string;
 }
 
 /** A permanent failure: a retry cannot succeed until someone intervenes. */

@@ -2,7 +2,7 @@ import { toMs } from '../../domain/base/duration.ts';
 import { isError, messageOf } from '../../domain/base/failure.ts';
 import { clip } from '../../domain/base/text.ts';
 import type { Delivery } from '../../domain/notifications/delivery.ts';
-import { linked } from '../../domain/notifications/notification.ts';
+import { linked, type Notification } from '../../domain/notifications/notification.ts';
 import { backoffMs } from '../../domain/tools/retry.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
@@ -19,8 +19,14 @@ const STOP_GRACE_MS = 2000;
 const MAX_RETRY_AFTER_MS = toMs('1d');
 const MAX_ERROR_CHARS = 1000;
 
+interface Sending {
+  publicUrl(): string | undefined;
+  /** Gives a failed delivery to its recipient's next route, and names that. */
+  handOver(notification: Notification, delivery: Delivery): Promise<string | undefined>;
+}
+
 /** Sends the deliveries of one route. Each route has its own loop, so that a dead receiver delays no other. */
-export function startSender(db: Database, log: Log, route: DeliveryRoute, publicUrl: () => string | undefined) {
+export function startSender(db: Database, log: Log, route: DeliveryRoute, { publicUrl, handOver }: Sending) {
   const { retry, timeout } = route.settings;
   const inFlight = new Map<Promise<void>, AbortController>();
 
@@ -63,6 +69,9 @@ export function startSender(db: Database, log: Log, route: DeliveryRoute, public
     );
     clearTimeout(timer);
     if (attempt.error && controller.signal.reason === 'stopping') return releaseDelivery(db, id);
+    const next = attempt.status === 'failed' && (await handOver(notification, delivery));
+    if (next)
+      return recordAttempt(db, id, { status: 'skipped', error: `${attempt.error} It went by ${next} instead.` });
     await recordAttempt(db, id, attempt);
     if (attempt.status === 'failed') log.warn({ delivery: id, missionId, route: route.name }, 'a delivery has failed');
   }

@@ -33,7 +33,6 @@ export function webhookRoute(settings: WebhookSettings, env: Record<string, stri
     settings,
     concurrency: 16,
     redact,
-    recipients: async ({ type }) => ((settings.types?.includes(type) ?? true) ? [''] : []),
     async send(notification, { id }, signal) {
       const [body, now] = [bodyOf(id, notification), new Date(clock.now())];
       const response = await send(url, {
@@ -57,6 +56,11 @@ export function webhookRoute(settings: WebhookSettings, env: Record<string, stri
       return 'delivered';
     },
   };
+}
+
+/** `wait.decided` goes only to a webhook that names it, since an older receiver may take it for a new request. */
+export function isWanted({ types, tenant }: WebhookSettings, { type, tenant: its }: Notification): boolean {
+  return (tenant ?? its) === its && (types ? types.includes(type) : type !== 'wait.decided');
 }
 
 /** A path or a query may be a credential, so the default name shows only the host. */

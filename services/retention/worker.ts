@@ -6,6 +6,7 @@ import { pruneSessions } from '../store/auth/sessions.ts';
 import type { Database } from '../store/db/database.ts';
 import { leaseTombstones, recordCheck } from '../store/queries/tombstones.ts';
 import { pruneTriggerDeliveries } from '../store/queries/trigger-deliveries.ts';
+import { pruneChatEvents } from '../store/queues/chat-events.ts';
 import { pruneIdempotencyKeys } from '../store/queues/idempotency-keys.ts';
 import { pruneKeptEvents } from '../store/queues/kept-events.ts';
 import type { Workflows } from '../temporal/workflows.ts';
@@ -29,6 +30,7 @@ export function startRetention(db: Database, workflows: Workflows, log: Log): { 
     new Loop('pruning batches', PRUNE_INTERVAL_MS, log, () => pruneBatches(db)),
     new Loop('expiring files', POLL_MS, log, () => expireFiles(db)),
     new Loop("pruning triggers' deliveries", toMs('1m'), log, () => pruneTriggerDeliveries(db)),
+    new Loop('pruning chat events', PRUNE_INTERVAL_MS, log, () => pruneChatEvents(db)),
     new Loop('pruning sessions', PRUNE_INTERVAL_MS, log, () => pruneSessions(db)),
   ];
   return { stop: async () => void (await Promise.all(loops.map((loop) => loop.stop()))) };

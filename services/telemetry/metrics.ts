@@ -27,7 +27,7 @@ export function metricsReader(db: Database, documents: Documents, caps: CapSetti
   };
 }
 
-/** This and the next three queries return a row per queue: `name`, `count`, and the time of its `oldest` item. */
+/** This and the next four queries return a row per queue: `name`, `count`, and the time of its `oldest` item. */
 const WAITS = sql`
   select name, coalesce(count, 0) as count,
     (select min(at) from entries where wait_id = (select id from waits where status = 'open' and position = first)) as oldest
@@ -65,6 +65,9 @@ const BATCHES = sql`
   from unnest(${BatchAction.options}::text[]) as name left join batches on action = name and ended_at is null
   group by name`;
 
+const CHATS = sql`
+  select channel as name, count(*), min(received_at) as oldest from chat_events where due_at is not null group by channel`;
+
 async function read(db: Database, documents: Documents, caps: CapSettings[]): Promise<string> {
   const counters = await sql<Sample>`select metric, series, value from counters`.execute(db);
   return toExposition([
@@ -80,6 +83,7 @@ async function read(db: Database, documents: Documents, caps: CapSettings[]): Pr
     ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
     ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
     ...(await queues(db, BATCHES, 'action', 'godwit_batch_backlog', 'godwit_batch_lag_seconds')),
+    ...(await queues(db, CHATS, 'channel', 'godwit_chat_backlog', 'godwit_chat_lag_seconds')),
     ...(await queues(db, EXPORTS, 'queue', 'godwit_export_backlog', 'godwit_export_lag_seconds')),
   ]);
 }

@@ -99,6 +99,14 @@ export const expectations = (the) => ({
   listTriggers: [STAFF_LIST],
   listTriggerDeliveries: [STAFF_THING, { name: 'hook' }],
   tryTrigger: [STAFF_THING, { name: 'hook', body: { body: { text: 'Hello' } } }],
+  // It needs a platform's signature, with which the tests of chat call it.
+  deliverToChannel: [all(401), { name: 'phone', body: { entry: [] }, rightful: null }],
+  confirmChannel: [
+    all(401),
+    { name: 'phone', rightful: { query: { 'hub.mode': 'subscribe', 'hub.verify_token': 'a-word' } } },
+  ],
+  listChannels: [STAFF_LIST],
+  listChatReceipts: [STAFF_THING, { name: 'phone' }],
 
   listHolds: [STAFF_LIST],
   releaseHold: [STAFF_THING, { id: the.hold }],

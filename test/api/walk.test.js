@@ -60,7 +60,15 @@ beforeAll(async () => {
   const triggers = { hook: { verify: { scheme: 'bearer', secret: 'a-token' }, rules: [{ start: 'echo' }] } };
   const caps = [{ costUsd: 5, per: 'day', by: 'requester' }];
   const schedules = { nightly: { agent: 'echo', input: { text: SECRET }, cron: '0 0 29 2 *' } };
-  stack = await startStack({ agents: [mover, echo], config: { webhooks, schedules, caps, triggers }, env });
+  const whatsapp = {
+    phoneNumberId: '1',
+    accessToken: 'a-token',
+    appSecret: 'a-secret',
+    verifyToken: 'a-word',
+    apiUrl: url,
+  };
+  const channels = { phone: { agent: 'echo', notify: false, whatsapp } };
+  stack = await startStack({ agents: [mover, echo], config: { webhooks, schedules, caps, triggers, channels }, env });
   const admin = stack.client;
   const ann = await stack.as('ann');
   keys = {

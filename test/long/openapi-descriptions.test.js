@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Ajv2020 } from 'ajv/dist/2020.js';
-import formats from 'ajv-formats';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { validatorOf } from '../support/openapi.js';
 import { sharedData } from '../support/shared-data.js';
 import { loadTools, serveFor } from '../tools/support.js';
 
@@ -57,22 +56,9 @@ function merged({ $ref, allOf = [], anyOf, oneOf, ...own }, root) {
   };
 }
 
-/**
- * Ajv knows `nullable` only beside `type`, and no sample is null. WhatsApp's file also contradicts itself: it closes
- * parts of an `allOf`, so that no message is valid, and it calls HH:MM a `time`.
- */
-function readable(key, part) {
-  if (key === 'allOf') return part.map(({ additionalProperties: _closed, ...open }) => open);
-  return (key === 'nullable' && part === true) || (key === 'format' && part === 'time') ? undefined : part;
-}
-
 /** Reads a request as a server would, and checks it against the file itself, with none of Godwit's code. */
 function checkerOf(document) {
-  const components = JSON.parse(JSON.stringify(document.components, readable));
-  const ajv = formats(new Ajv2020({ strict: false, logger: false, validateSchema: false })).addSchema(
-    { components },
-    'file',
-  );
+  const errorsOf = validatorOf(document);
   const follow = (part) =>
     part?.$ref
       ? part.$ref
@@ -80,12 +66,6 @@ function checkerOf(document) {
           .slice(1)
           .reduce((holder, key) => holder[key], document)
       : part;
-  function errorsOf(schema, value) {
-    const text = JSON.stringify(schema, (key, part) =>
-      key === '$ref' ? `file${part}` : key === 'nullable' ? undefined : part,
-    );
-    return ajv.validate(JSON.parse(text), value) ? [] : ajv.errors;
-  }
   function decode(texts, written) {
     const { type, items, $ref } = written;
     if ($ref) return decode(texts, follow(written));

@@ -96,6 +96,15 @@ async function findWaits(db: Database, fitting: Expression<unknown>, awaits?: st
   return (await readWaits(db, rows, outline)).filter((wait) => !awaits || awaitedBy(wait) === awaits);
 }
 
+/** Whether a mission or an attached descendant has ever had a wait, other than a sleep. */
+export async function hasWaited(db: Database, missionId: string): Promise<boolean> {
+  const { rows } = await sql`
+    select from waits where mission_id in (select id from missions where ${ledByOrIs(missionId)}) and not sleep limit 1`.execute(
+    db,
+  );
+  return rows.length > 0;
+}
+
 export function openWaitIds(db: Database, missionId: string) {
   return db
     .selectFrom('waits')

@@ -40,14 +40,19 @@ const PRUNE_BATCH = 5000;
 const tables = (db: Database) => db.withTables<{ deliveries: Table }>();
 
 /** Idempotent: a delivery's id is a hash of its entry, type, route and recipient. */
-export async function addDeliveries(db: Database, notification: Notification, route: string, recipients: string[]) {
+export async function addDeliveries(
+  db: Database,
+  notification: Notification,
+  to: Pick<Table, 'route' | 'recipient'>[],
+) {
   const { tenant, missionId, seq, type } = notification;
-  if (recipients.length === 0) return;
-  const ids = recipients.map((recipient) => `msg_${fingerprint([missionId, seq, type, route, recipient])}`);
+  if (to.length === 0) return;
+  const [routes, recipients] = [to.map(({ route }) => route), to.map(({ recipient }) => recipient)];
+  const ids = to.map(({ route, recipient }) => `msg_${fingerprint([missionId, seq, type, route, recipient])}`);
   await sql`
     insert into deliveries (id, tenant, mission_id, seq, type, route, recipient)
-    select id, ${tenant}, ${missionId}, ${seq}, ${type}, ${route}, recipient
-    from unnest(${ids}::text[], ${recipients}::text[]) as added (id, recipient)
+    select id, ${tenant}, ${missionId}, ${seq}, ${type}, route, recipient
+    from unnest(${ids}::text[], ${routes}::text[], ${recipients}::text[]) as added (id, route, recipient)
     where exists (select from missions where id = ${missionId} for key share)
     on conflict do nothing`.execute(db);
 }
@@ -76,13 +81,39 @@ export async function recordAttempt(db: Database, id: string, { status, error, r
     .updateTable('deliveries')
     .set((eb) => ({
       status,
-      attempts: eb('attempts', '+', status === 'skipped' ? 0 : 1),
+      attempts: eb('attempts', '+', status === 'skipped' && !error ? 0 : 1),
       last_error: JSON.stringify(error),
       due_at: fromNow(retryInMs),
     }))
     .where('id', '=', id)
     .where('status', '!=', 'delivered')
     .execute();
+}
+
+/** Makes a delivered delivery due again, and returns its attempts so far. Undefined if it is not delivered, or is gone. */
+export async function reopenDelivery(
+  db: Database,
+  id: string,
+  { error, inMs = 0 }: { error?: string; inMs?: number } = {},
+) {
+  const reopened = await tables(db)
+    .updateTable('deliveries')
+    .set({ status: 'pending', last_error: JSON.stringify(error), due_at: fromNow(inMs) })
+    .where((eb) => eb.and({ id, status: 'delivered' }))
+    .returning('attempts')
+    .executeTakeFirst();
+  return reopened?.attempts;
+}
+
+/** The routes by which this delivery's notification has not reached its recipient. */
+export async function routesTried(db: Database, { missionId, seq, type, recipient = '' }: Delivery): Promise<string[]> {
+  const rows = await tables(db)
+    .selectFrom('deliveries')
+    .select('route')
+    .where((eb) => eb.and({ mission_id: missionId, seq, type, recipient }))
+    .where('status', 'in', ['failed', 'skipped'])
+    .execute();
+  return rows.map(({ route }) => route);
 }
 
 /** Ends a lease without counting an attempt. */
