@@ -63,8 +63,14 @@ export interface LateFailure {
   cause: 'window' | 'passing' | 'lasting';
 }
 
-/** What every platform's requests are translated to. With `contact`, someone has installed the app or asks for more. */
-export type ChatEvent = ChatMessage | ChatPress | (Deed & { kind: 'contact' }) | LateFailure;
+/** Someone has installed the app, or `asksMore` of a message that was cut short. */
+export interface ChatContact extends Deed {
+  kind: 'contact';
+  asksMore?: boolean;
+}
+
+/** What every platform's requests are translated to. */
+export type ChatEvent = ChatMessage | ChatPress | ChatContact | LateFailure;
 
 export const ChatOutcome = z.enum([
   ...(['started', 'delivered', 'answered', 'told', 'held', 'ignored'] as const),

@@ -1,10 +1,9 @@
 // Turns a chat event into one of the ordinary commands, as the person whom the directory knows its sender to be.
 import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
-import { fingerprint } from '../../domain/base/json.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import { clip } from '../../domain/base/text.ts';
-import type { ChatEvent, ChatMessage, Deed } from '../../domain/chat/event.ts';
+import type { ChatEvent, ChatMessage, ChatPress, Deed } from '../../domain/chat/event.ts';
 import type { FileRef, FileSettings } from '../../domain/files/file.ts';
 import type { SignedIn } from '../../domain/identity/identity.ts';
 import type { Channels } from '../../domain/threads/thread.ts';
@@ -12,20 +11,16 @@ import { identifySender } from '../identity/identify.ts';
 import { attempt } from '../missions/inbound.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import {
-  addOrigin,
   type Contact,
-  findPublicPlace,
   getContact,
   hasAskedOn,
   noteConversation,
   rememberContact,
 } from '../store/queries/chat-contacts.ts';
-import { findPost } from '../store/queries/chat-posts.ts';
 import { countRecent, type Handled, lockUnhandled, recordHandled } from '../store/queues/chat-events.ts';
-import { readReceipt } from '../threads/receipt.ts';
-import { receiveMessage } from '../threads/receive.ts';
 import { storeAttachments } from './attachments.ts';
 import type { Channel } from './channel.ts';
+import { MAX_REPLY, takeMessage, threadIdOf } from './message.ts';
 import { findSender } from './people.ts';
 import { takePress } from './press.ts';
 import { resendAbridged, takeLateFailure } from './resend.ts';
@@ -50,12 +45,8 @@ export interface Acting {
   contact: Contact;
 }
 
-/** A private message within this time of the last one goes on with its thread, so the agent knows what was said. */
-const SAME_CONVERSATION_MS = toMs('30m');
 /** In an hour, so that another bot's automatic answers end. */
 const STRANGER_NOTICES = 5;
-const MAX_REPLY = 6000;
-const UNREADABLE = 'I can read only text, documents and pictures.';
 
 /** Undefined if another process has handled the event. `signal` gives one that fires after a time. */
 export async function handleEvent(
@@ -95,7 +86,11 @@ export async function handleEvent(
     };
     const heardAt = Math.min(event.at ?? Infinity, clock.now());
     await rememberContact(tx, { ...contact, heardAt, place: event.shared ? undefined : event.place });
-    await resendAbridged(tx, channel, sender.subject);
+    const resent = await resendAbridged(tx, channel, sender.subject);
+    if (event.kind === 'contact') {
+      const replies = event.asksMore && !resent ? [{ text: 'There is nothing more to show.' }] : [];
+      return { outcome: 'noted', subject: sender.subject, replies };
+    }
     const taken = await attempt(tx, async (): Promise<Result> => {
       if (files instanceof Problem) throw files;
       return act({ tx, channel, sender, contact }, intake.channels, event, files);
@@ -105,11 +100,6 @@ export async function handleEvent(
     const said = clip(message, MAX_REPLY);
     return { outcome: 'refused', subject: sender.subject, error: code, said, replies: [{ text: said }] };
   });
-}
-
-/** Everyone on a shared thread has the same thread here, and sees only their own missions on it. */
-export function threadIdOf({ name }: Channel, { thread }: ChatMessage): string | undefined {
-  return thread && `${name}-${fingerprint(thread)}`;
 }
 
 async function turnAway(tx: Database, { name, settings }: Channel, event: Deed & { kind: string }): Promise<Result> {
@@ -125,14 +115,8 @@ async function turnAway(tx: Database, { name, settings }: Channel, event: Deed &
   };
 }
 
-async function act(
-  acting: Acting,
-  channels: Channels,
-  event: Exclude<ChatEvent, { kind: 'failure' }>,
-  files: FileRef[],
-) {
+async function act(acting: Acting, channels: Channels, event: ChatMessage | ChatPress, files: FileRef[]) {
   const { tx, contact } = acting;
-  if (event.kind === 'contact') return { outcome: 'noted' } satisfies Result;
   const { rejecting } = contact;
   if (rejecting) await noteConversation(tx, { ...contact, rejecting: undefined });
   if (event.kind === 'press') return takePress(acting, event);
@@ -140,38 +124,4 @@ async function act(
   return isComment
     ? takePress(acting, { token: rejecting.token, comment: event.text })
     : takeMessage(acting, channels, event, files);
-}
-
-async function takeMessage(acting: Acting, channels: Channels, event: ChatMessage, files: FileRef[]): Promise<Result> {
-  const { tx, channel, sender, contact } = acting;
-  const { shared, place } = event;
-  const text = event.text.trim() || files.map(({ name }) => name).join(', ');
-  if (!text) throw new Problem('invalid', shared ? 'Write your request after my name.' : UNREADABLE);
-
-  const threadId = threadIdOf(channel, event) ?? (await threadRepliedTo(tx, channel, event));
-  const isRecent = !shared && clock.now() - (contact.heardAt ?? 0) < SAME_CONVERSATION_MS;
-  const message = { text, files: files.length > 0 ? files : undefined, threadId, channel: channel.name };
-  const receipt = await receiveMessage(tx, sender, message, {
-    channels,
-    recentThread: isRecent ? contact.lastThread : undefined,
-  });
-  const { outcome, missionId, reply, threadId: placedOn } = await readReceipt(tx, sender, receipt);
-  if (!shared)
-    await noteConversation(tx, { ...contact, lastThread: placedOn ?? contact.lastThread, rejecting: undefined });
-
-  // The reply to a delivered message is in the ledger, and so goes out as a delivery.
-  const replies: Handled['replies'] = reply && outcome !== 'delivered' ? [{ text: clip(reply, MAX_REPLY) }] : [];
-  if (shared && outcome === 'started' && missionId && placedOn)
-    await addOrigin(tx, missionId, contact, placedOn, place);
-  const isPublic = outcome === 'started' && missionId && shared && (await findPublicPlace(tx, channel.name, missionId));
-  if (shared && !isPublic && !event.overheard)
-    replies.unshift({ text: 'I will answer you in a direct message.', place });
-  return { outcome, missionId: missionId ?? undefined, replies };
-}
-
-async function threadRepliedTo(tx: Database, { name }: Channel, { replyTo, place }: ChatMessage) {
-  const post = replyTo && (await findPost(tx, name, place.conversation, replyTo));
-  if (!post) return undefined;
-  const mission = tx.selectFrom('missions').select('thread_id').where('id', '=', post.missionId);
-  return (await mission.executeTakeFirst())?.thread_id;
 }

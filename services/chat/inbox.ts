@@ -28,7 +28,8 @@ import {
 import { Counters } from '../telemetry/counters.ts';
 import { withTimeout } from '../timeout.ts';
 import type { Channel } from './channel.ts';
-import { handleEvent, type Intake, type Result, threadIdOf } from './handle.ts';
+import { handleEvent, type Intake, type Result } from './handle.ts';
+import { threadIdOf } from './message.ts';
 import { opened } from './people.ts';
 import type { Listener } from './platform.ts';
 

@@ -32,9 +32,13 @@ export async function takeLateFailure(
   return { outcome: 'noted', subject: post.subject, missionId: post.missionId, error };
 }
 
-/** The person has written, so what went out cut short as a template can now be sent whole. */
-export async function resendAbridged(tx: Database, { name, platform }: Channel, subject: string): Promise<void> {
+/** The person has written, so what went out cut short as a template can now be sent whole. False if there is none. */
+export async function resendAbridged(tx: Database, { name, platform }: Channel, subject: string): Promise<boolean> {
+  let found = false;
   for (const post of platform.window ? await abridgedPosts(tx, name, subject) : []) {
-    if ((await reopenDelivery(tx, post.delivery)) !== undefined) await removePost(tx, post);
+    if ((await reopenDelivery(tx, post.delivery)) === undefined) continue;
+    await removePost(tx, post);
+    found = true;
   }
+  return found;
 }

@@ -8,19 +8,26 @@ const pay = defineTool({
   run: ({ to, amount }) => `Paid ${amount} to ${to}.`,
 });
 
+const wire = defineTool({
+  name: 'wire',
+  description: 'Wire money.',
+  input: z.object({ amount: z.number() }),
+  approval: { from: 'role:treasury', quorum: 2, deadline: '1d' },
+  run: ({ amount }) => `Wired ${amount}.`,
+});
+
 /** The first word of a message chooses what it does. */
 export const clerk = defineAgent({
   name: 'clerk',
   version: '1',
   input: Goal,
-  tools: [pay],
+  tools: [pay, wire],
   async run(ctx, { goal, files = [] }) {
     const [verb, ...words] = goal.split(' ');
     const rest = words.join(' ');
     const refused = ({ message }: Error) => message;
     if (verb === 'pay') return ctx.invoke(pay, { to: rest, amount: 500 }).catch(refused);
-    if (verb === 'both')
-      return ctx.await({ kind: 'approval', label: 'both', from: words, quorum: 2 }).then(() => 'Both agree.');
+    if (verb === 'wire') return ctx.invoke(wire, { amount: 500 });
     if (verb === 'nag')
       return ctx.await({ kind: 'approval', label: 'nag', from: 'manager', remind: '2s' }).catch(refused);
     if (verb === 'size')

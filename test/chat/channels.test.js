@@ -51,7 +51,7 @@ const receiptsOf = async (channel, account) =>
 let hired = 0;
 
 /** A fictional person, who is on one platform or none. Each platform finds them in another way. */
-async function hire(platform, manager) {
+async function hire(platform, manager, role = '') {
   const number = String(++hired).padStart(3, '0');
   const [id, email] = [`p${number}`, `p${number}@example.com`];
   const user = { slack: `U0PERSON${number}`, teams: randomUUID(), whatsapp: `15550100${number}` }[platform];
@@ -59,7 +59,7 @@ async function hire(platform, manager) {
   if (platform === 'slack') slack.users.set(user, { email });
   if (platform === 'teams') teams.members.set(user, {});
   await stack.client.directory.import(
-    `id,name,email,aliases,manager id\n${id},Person ${number},${email},${alias},${manager?.id ?? ''}\n`,
+    `id,name,email,aliases,manager id,roles\n${id},Person ${number},${email},${alias},${manager?.id ?? ''},${role}\n`,
   );
   const [server, channel, to] =
     { slack: [slack, 'slack', dmOf(user)], teams: [teams, 'teams', chatOf(user)], whatsapp: [whatsApp, 'phone', user] }[
@@ -72,7 +72,7 @@ async function hire(platform, manager) {
     press: (card, label, more) => server.send(urlOf(channel), server.action(user, card, label, more)),
     told: (words) => server.told(to, words),
     messages: () => server.to(to),
-    missions: async () => (await client.missions.list()).items,
+    missions: async () => (await client.missions.list({ agent: 'clerk' })).items,
     run: async (goal) => stack.settled(await client.missions.submit({ agent: 'clerk', input: { goal } })),
   };
 }
@@ -101,7 +101,7 @@ describe.concurrent.each(['slack', 'teams', 'whatsapp'])('on %s', (platform) => 
     const [ann, eve] = [await hire(platform, max), await hire(platform)];
     await max.say('Hello');
     await max.told('You said: Hello');
-    await ann.say('pay <!channel> *Acme*');
+    await ann.say(`pay ${platform === 'slack' ? '&lt;!channel&gt;' : '<!channel>'} *Acme*`);
     const card = { ...(await max.told('Approval needed: pay')) };
     for (const part of ['<!channel> *Acme*', 'amount: 500', `Asked by Person ${ann.id.slice(1)}`, 'Due by'])
       expect(card.said).toContain(part);
@@ -232,23 +232,35 @@ describe.concurrent('a request that cannot be trusted changes nothing', () => {
 
 describe.concurrent('cards', () => {
   test('an edit anywhere changes every card, and a press on the old one says what happened', async () => {
-    const [sam, tia] = [await hire('slack'), await hire('teams')];
-    const mission = await (await hire()).run(`both user:${sam.id} user:${tia.id}`);
-    const [first] = await Promise.all([sam.told('0 of 2 have approved'), tia.told('0 of 2 have approved')]);
+    const [sam, tia, wen] = await Promise.all(
+      ['slack', 'teams', 'whatsapp'].map((each) => hire(each, undefined, 'treasury')),
+    );
+    await wen.say('Hello');
+    await wen.told('You said: Hello');
+    const mission = await (await hire()).run('wire');
+    const [first, old] = structuredClone(
+      await Promise.all([sam, tia, wen].map((each) => each.told('0 of 2 have approved'))),
+    );
     await sam.press(first, 'Approve');
-    await sam.told('You have approved this already');
-    const reply = await tia.press(await tia.told('1 of 2 have approved'), 'Approve');
-    expect(await reply.json()).toMatchObject({ statusCode: 200, type: 'application/vnd.microsoft.activity.message' });
-    await Promise.all([sam.told('Closed: both'), tia.told('Closed: both'), stack.ended(mission)]);
-    expect([sam.messages().length, tia.messages().length]).toEqual([1, 1]);
-    expect(hooks.all.filter(({ event }) => event.type === 'wait.decided')).toEqual([]);
+    await Promise.all([sam.told('You have approved this already'), tia.told('1 of 2 have approved')]);
 
-    const paid = await (await hire(undefined, sam)).run('pay Acme');
-    const old = { ...(await sam.told('Approval needed: pay')) };
-    await sam.client.waits.decide(paid.waits[0].id, { decision: 'approve', input: { to: 'Acme', amount: 50 } });
-    expect((await sam.told('Closed: pay')).said).toMatch(/amount: 50\n.*revision 2/s);
-    await sam.press(old, 'Approve');
-    await sam.told('Nothing was changed: pay was approved');
+    await wen.client.waits.decide(mission.waits[0].id, { decision: 'approve', input: { amount: 50 } });
+    const [edited] = await Promise.all([tia.told(/amount: 50\n.*revision 2/s), sam.told('needs you again')]);
+    const stale = await tia.press(old, 'Approve');
+    expect(await stale.json()).toMatchObject({ statusCode: 200, type: 'application/vnd.microsoft.activity.message' });
+    await tia.told(`wire was edited by Person ${wen.id.slice(1)} after that card`);
+    expect((await stack.settled(mission)).status).toBe('waiting');
+
+    await tia.press(edited, 'Approve');
+    expect((await stack.ended(mission)).result).toBe('Wired 50.');
+    await Promise.all([
+      sam.told('Closed: wire'),
+      tia.told('Closed: wire'),
+      wen.told(/approved this already|wire was approved/),
+    ]);
+    const cardsOf = (person) => person.messages().filter(({ said }) => said.includes('Asked by'));
+    expect([sam, tia].map(cardsOf)).toMatchObject([[{ id: first.id }], [{ id: old.id }]]);
+    expect(hooks.all.filter(({ event }) => event.type === 'wait.decided')).toEqual([]);
   });
 
   test('a reminder points at the one card, and a reassignment moves it', async () => {
@@ -345,12 +357,16 @@ describe.concurrent("WhatsApp's window", () => {
     const mission = await (await hire(undefined, max)).run('pay Acme');
     expect(await max.told('Reply to see all of it')).toMatchObject({ isTemplate: true });
     await deliveriesOf(stack, mission);
-    await whatsApp.send(
-      urlOf('phone'),
-      whatsApp.from(max.user, { type: 'button', button: { text: 'Show', payload: 'Show' } }),
-    );
+    const show = () =>
+      whatsApp.send(
+        urlOf('phone'),
+        whatsApp.from(max.user, { type: 'button', button: { text: 'Show', payload: 'Show' } }),
+      );
+    await show();
     await max.press(await max.told(/^Approval needed: pay\n/), 'Approve');
     await max.told('pay was approved by');
+    await show();
+    await max.told('nothing more to show');
     expect((await stack.ended(mission)).result).toBe('Paid 500 to Acme.');
   });
 

@@ -83,7 +83,7 @@ function eventOf(message: z.infer<typeof Message>): ChatEvent[] {
   const deed: Deed = { id, account, handles, place: { conversation: account }, at: message.timestamp * 1000 };
 
   // A template's button, which only opens the window.
-  if (type === 'button') return [{ kind: 'contact', ...deed }];
+  if (type === 'button') return [{ kind: 'contact', asksMore: true, ...deed }];
   const pressed = interactive?.button_reply?.id;
   if (pressed) {
     const commentFollows = pressed.startsWith(WITH_REASON);

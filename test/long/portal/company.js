@@ -34,6 +34,18 @@ export async function startCompany() {
         zone: 'Europe/Amsterdam',
       },
     },
+    channels: {
+      phone: {
+        ...{ agent: 'inquiry', notify: false },
+        whatsapp: {
+          phoneNumberId: '1',
+          accessToken: 'a',
+          appSecret: 'b',
+          verifyToken: 'c',
+          apiUrl: 'http://127.0.0.1:1',
+        },
+      },
+    },
     triggers: {
       tickets: {
         verify: { scheme: 'bearer', secret: 'a-token' },

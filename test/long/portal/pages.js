@@ -37,6 +37,7 @@ async function tourOf({ ask, model, people, stack }) {
   await stack.entry(transfer, ({ terms }) => terms?.label === 'acceptance');
   const tickets = [{ order: 'A-2000', amount: 20 }, { order: 'A-2001' }, {}];
   await stack.fetch('/v1/triggers/tickets', { key: 'a-token', body: { tickets } });
+  await stack.fetch('/v1/channels/phone', { body: {} });
 
   const filter = { ids: [blocked.id] };
   const batch = await stack.client.batches.start({ action: 'migrate', filter, reason: 'The models have changed.' });
@@ -111,6 +112,7 @@ async function tourOf({ ask, model, people, stack }) {
       ['overview', '/overview', 'Tracker:'],
       ['triggers', '/triggers', 'Starts refunder'],
       ['trigger', '/triggers/tickets', 'No rule fits.', tryBody],
+      ['channels', '/channels', 'x-hub-signature-256 is missing'],
       ['documents', '/documents', 'passages'],
       ['document', '/documents?id=sample/policies/expenses.md', 'Change readers…'],
       ['directory', '/directory', 'Mei Tanabe'],
