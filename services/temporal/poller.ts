@@ -38,10 +38,14 @@ export function isTransportError(error: unknown): boolean {
   return error instanceof TransportError;
 }
 
-export function connectNatively({ connection }: TemporalSettings, log: Log): Promise<NativeConnection> {
+export async function connectNatively(settings: TemporalSettings, log: Log): Promise<NativeConnection> {
   if (!installed) installRuntime(log);
   installed = true;
-  return NativeConnection.connect(connection);
+  const connection = await NativeConnection.connect(settings.connection);
+  // The SDK runs each activity inside this, to cancel its calls on the connection, and ours make none. It would enable
+  // an AsyncLocalStorage that `close` leaves enabled, and Node.js 20 visits every such storage for each new promise.
+  connection.withAbortSignal = (_signal, work) => work();
+  return connection;
 }
 
 export function createPoller(
