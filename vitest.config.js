@@ -37,6 +37,15 @@ const SLOWEST = [
   'controls/{fork,facts}',
 ].flatMap(expand);
 
+const V8_FLAGS = [
+  // Most code here runs too few times to repay inlining, optimized WebAssembly, or being compiled again after a collection.
+  ...['--no-turbo-inlining', '--liftoff-only', '--no-flush-bytecode'],
+  // Optimize a function only once it has run six times as long as by default. Later releases refuse this flag.
+  ...(process.version.startsWith('v20.') ? ['--interrupt-budget=400000'] : []),
+  // Collect garbage seldom, and without helper threads, for which no core is free.
+  ...['--min-semi-space-size=64', '--max-semi-space-size=64', '--initial-old-space-size=512', '--single-threaded-gc'],
+];
+
 function expand(pattern) {
   const [, folder, names] = /(.*)\{(.*)\}/.exec(pattern);
   return names.split(',').map((name) => join(ROOT, `test/${folder}${name}.test.js`));
@@ -57,8 +66,7 @@ export default defineConfig({
     // Loading the whole product again for each file would take a third of the run.
     isolate: false,
     sequence: { sequencer: SlowestFirst },
-    // Most code here runs too few times to repay inlining, or being compiled again after a collection.
-    execArgv: ['--no-turbo-inlining', '--no-flush-bytecode', '--min-semi-space-size=16'],
+    execArgv: V8_FLAGS,
     projects: [
       {
         extends: true,
