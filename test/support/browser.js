@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
+import { pathFolders } from '../../runtime/local/programs.ts';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+/** The headless shell is Chromium without the browser's own interface, and takes less processor time. */
+const NAMES = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
 
-const onPath = () =>
-  (process.env.PATH ?? '')
-    .split(delimiter)
-    .flatMap((folder) => NAMES.map((name) => join(folder, name)))
-    .find(existsSync);
+const onPath = () => NAMES.flatMap((name) => pathFolders().map((folder) => join(folder, name))).find(existsSync);
 
 /** A Chromium that reaches loopback only. Without one, the test is skipped. */
 export async function launchBrowser(context) {
