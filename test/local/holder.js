@@ -3,10 +3,11 @@ import { once } from 'node:events';
 import { lockDataFolder } from '../../dist/runtime/local/data-folder.js';
 import { startPostgres } from '../../dist/runtime/local/postgres.js';
 import { startTemporal } from '../../dist/runtime/local/temporal.js';
+import { PGLITE_FLAGS } from '../support/process.js';
 
 const [dataDir = '', ...names] = process.argv.slice(2);
 const lock = await lockDataFolder(dataDir);
-const options = { dataDir, port: 0, say() {} };
+const options = { dataDir, port: 0, say() {}, nodeArgs: PGLITE_FLAGS };
 const servers = await Promise.all(
   names.map((name) => (name === 'temporal' ? startTemporal(options) : startPostgres({ ...options, engine: name }))),
 );

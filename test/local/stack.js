@@ -8,6 +8,7 @@ import { inject, onTestFinished, vi } from 'vitest';
 import { startPostgres } from '../../runtime/local/postgres.ts';
 import { findPostgres } from '../../runtime/local/postgres-programs.ts';
 import { ROOT } from '../../scripts/sources.js';
+import { PGLITE_FLAGS } from '../support/process.js';
 
 export const hasPostgres = findPostgres() !== undefined;
 export const say = () => {};
@@ -20,17 +21,22 @@ export function tempFolder() {
   return folder;
 }
 
-/** A data folder with an empty PGlite. Making one takes ten seconds, so a run makes one and copies it. */
+/** A data folder with an empty PGlite. Making one takes seconds, so a run makes one and copies it. */
 export async function pgliteFolder() {
   const made = join(inject('sharedFolder'), 'empty-pglite');
   if (!existsSync(made)) {
     const dataDir = tempFolder();
-    await (await startPostgres({ dataDir, port: 0, say, engine: 'pglite' })).stop();
+    await (await startPostgres({ dataDir, port: 0, say, engine: 'pglite', nodeArgs: PGLITE_FLAGS })).stop();
     if (!existsSync(made)) renameSync(join(dataDir, 'pglite'), made);
   }
   const dataDir = tempFolder();
   cpSync(made, join(dataDir, 'pglite'), { recursive: true });
   return dataDir;
+}
+
+/** An empty PGlite that stops with the test. */
+export async function emptyPglite() {
+  return stoppedAfterTest(startPostgres({ dataDir: await pgliteFolder(), say, port: 0, nodeArgs: PGLITE_FLAGS }));
 }
 
 export async function stoppedAfterTest(starting) {

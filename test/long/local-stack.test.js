@@ -8,6 +8,7 @@ import { startTemporal } from '../../runtime/local/temporal.ts';
 import {
   childrenOf,
   descendantsOf,
+  emptyPglite,
   eventually,
   hasPostgres,
   pgliteFolder,
@@ -19,6 +20,7 @@ import {
   stoppedAfterTest,
   tempFolder,
 } from '../local/stack.js';
+import { PGLITE_FLAGS } from '../support/process.js';
 import { query } from '../support/query.js';
 
 async function withWorkflows(address, work) {
@@ -103,7 +105,7 @@ describe.for(['postgres', 'pglite'])('a stack on %s', (engine) => {
     expect(await holder.nextLine()).toBeUndefined();
     await eventually(() => expect(stillRunning(all)).toEqual([]));
 
-    const options = { dataDir, say, port: 0, engine };
+    const options = { dataDir, say, port: 0, engine, nodeArgs: PGLITE_FLAGS };
     const { url } = await stoppedAfterTest(startPostgres(options));
     const { address } = await stoppedAfterTest(startTemporal(options));
     await startIdle(address, 'after');
@@ -128,7 +130,7 @@ test('stacks that start at the same moment each get servers of their own', async
 });
 
 test("PGlite keeps connections' queries apart, and rolls back for one that is lost", async () => {
-  const { url } = await stoppedAfterTest(startPostgres({ dataDir: await pgliteFolder(), say, port: 0 }));
+  const { url } = await emptyPglite();
   const pool = new pg.Pool({ connectionString: url, max: 8 }).on('error', () => {});
   onTestFinished(() => pool.end());
   const numbers = Array.from({ length: 200 }, (_, index) => index);
@@ -161,7 +163,7 @@ function parseOnly({ connection }) {
 }
 
 test('a PGlite folder of another major version says so', async () => {
-  const options = { dataDir: await pgliteFolder(), say, port: 0 };
+  const options = { dataDir: await pgliteFolder(), say, port: 0, nodeArgs: PGLITE_FLAGS };
   writeFileSync(join(options.dataDir, 'pglite/PG_VERSION'), '12\n');
   await expect(startPostgres(options)).rejects.toThrow('was made by the PGlite of PostgreSQL 12');
 });

@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { startPostgres } from '../../runtime/local/postgres.ts';
-import { pgliteFolder, say, stoppedAfterTest } from '../local/stack.js';
+import { emptyPglite } from '../local/stack.js';
 import { EXECUTIONS, stackFor, startStack } from '../support/stack.js';
 import { agents, channelsFor, checkEachArrivesOnce, newPeople } from '../threads/support.js';
 
@@ -18,7 +17,7 @@ test.concurrent.each(EXECUTIONS)(
 );
 
 test('every kind of message is taken on PGlite, which has one session', async (context) => {
-  const { url } = await stoppedAfterTest(startPostgres({ dataDir: await pgliteFolder(), say, port: 0 }));
+  const { url } = await emptyPglite();
   const small = await stackFor(context, { agents, config, env: { DATABASE_URL: url } });
   const { ann, max } = await newPeople(small);
   await ann.start('I need a laptop', 'gated-stepwise');

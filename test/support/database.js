@@ -4,6 +4,7 @@ import { inject } from 'vitest';
 import { startPostgres } from '../../runtime/local/postgres.ts';
 import { createLog } from '../../services/log.ts';
 import { openDatabase } from '../../services/store/db/database.ts';
+import { PGLITE_FLAGS } from './process.js';
 import { createDatabaseOn } from './query.js';
 
 /** A fresh, empty database. `drop` ends any connections still open to it. */
@@ -32,8 +33,7 @@ export async function openTestDatabase() {
 async function createPglite(template) {
   const dataDir = await mkdtemp(`${template}-copy-`);
   await cp(template, join(dataDir, 'pglite'), { recursive: true });
-  // A test's database lives too briefly to repay optimizing its WebAssembly, which would take half of its processor time.
-  const { url, stop } = await startPostgres({ dataDir, port: 0, say() {}, nodeArgs: ['--liftoff-only'] });
+  const { url, stop } = await startPostgres({ dataDir, port: 0, say() {}, nodeArgs: PGLITE_FLAGS });
   async function drop() {
     await stop();
     await rm(dataDir, { recursive: true, force: true });

@@ -11,10 +11,14 @@ const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
  */
 const V8_FLAGS = process.env.VITEST ? ['--no-opt', '--liftoff-only', '--min-semi-space-size=16'] : [];
 
+/** A test's PGlite lives too briefly to repay optimizing its WebAssembly, which would take half of its processor time. */
+export const PGLITE_FLAGS = ['--liftoff-only'];
+
 /** Enough for a child to run, and none of the developer's own settings or keys. It downloads no model. */
 export function cleanEnv(env = {}) {
-  const { PATH, HOME, TMPDIR, XDG_CACHE_HOME } = process.env;
-  return { PATH, HOME, TMPDIR, XDG_CACHE_HOME, GODWIT_DOWNLOAD_MODELS: '0', ...env };
+  // The last two are the run's settings for Temporal's garbage collector, for a child that starts its own Temporal.
+  const { PATH, HOME, TMPDIR, XDG_CACHE_HOME, GOGC, GODEBUG } = process.env;
+  return { PATH, HOME, TMPDIR, XDG_CACHE_HOME, GOGC, GODEBUG, GODWIT_DOWNLOAD_MODELS: '0', ...env };
 }
 
 /** Runs a command of the built CLI to its end. */
