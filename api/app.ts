@@ -38,6 +38,7 @@ import { retentionRoutes } from './routes/retention.ts';
 import { scheduleRoutes } from './routes/schedules.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { signingKeyRoutes } from './routes/signing-keys.ts';
+import { threadRoutes } from './routes/threads.ts';
 import { triggerRoutes, webhookRoutes } from './routes/triggers.ts';
 import { waitRoutes } from './routes/waits.ts';
 import type { Services } from './services.ts';
@@ -55,6 +56,7 @@ const V1 = [
   waitRoutes,
   keyedEventRoutes,
   triggerRoutes,
+  threadRoutes,
   messageRoutes,
   delegationRoutes,
   deliveryRoutes,

@@ -21,6 +21,7 @@ import { runCommand } from './commands/run.ts';
 import { sampleCommands } from './commands/sample.ts';
 import { schedulesCommands } from './commands/schedules.ts';
 import { serverCommands } from './commands/servers.ts';
+import { threadsCommands } from './commands/threads.ts';
 import { triggersCommands } from './commands/triggers.ts';
 import { waitsCommands } from './commands/waits.ts';
 
@@ -37,6 +38,7 @@ for (const add of [
   delegationsCommands,
   eventsCommands,
   triggersCommands,
+  threadsCommands,
   messagesCommands,
   filesCommands,
   schedulesCommands,

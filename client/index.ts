@@ -18,6 +18,7 @@ import { missionsClient } from './missions.ts';
 import { overviewClient } from './overview.ts';
 import { schedulesClient } from './schedules.ts';
 import { sessionClient } from './session.ts';
+import { threadsClient } from './threads.ts';
 import { triggersClient } from './triggers.ts';
 import { waitsClient } from './waits.ts';
 
@@ -35,6 +36,7 @@ export type { Hold, Tombstone } from '../domain/mission/retention.ts';
 export type { Delivery } from '../domain/notifications/delivery.ts';
 export type { Notification } from '../domain/notifications/notification.ts';
 export type { Schedule, Tick } from '../domain/schedules/schedule.ts';
+export type { Thread } from '../domain/threads/summary.ts';
 export type { Message, MessageReply, MessageRequest } from '../domain/threads/thread.ts';
 export type { Trial, TriggerDelivery, TriggerSummary } from '../domain/triggers/delivery.ts';
 export type { Delegation, DelegationRequest } from '../domain/waits/delegation.ts';
@@ -54,6 +56,7 @@ export function createClient(options: ClientOptions) {
     delegations: delegationsClient(http),
     events: keyedEventsClient(http),
     triggers: triggersClient(http),
+    threads: threadsClient(http),
     messages: messagesClient(http),
     caps: capsClient(http),
     deliveries: deliveriesClient(http),

@@ -51,7 +51,10 @@ export const MessageReply = z
     threadId: z.string().nullable().describe('Null while it is held, or if it was ignored and is on no thread.'),
     missionId: z.string().nullable(),
     reply: z.string().optional().describe('For the sender. Absent when a mission was started.'),
-    choices: z.array(z.object({ threadId: z.string(), missionId: z.string() })).optional(),
+    choices: z
+      .array(z.object({ threadId: z.string(), missionId: z.string(), label: z.string() }))
+      .optional()
+      .describe('While it is held. The message "1" chooses the first, and "new" none.'),
   })
   .meta({ id: 'MessageReply' });
 export type MessageReply = z.infer<typeof MessageReply>;

@@ -180,6 +180,7 @@ export type EarlierApproval = z.infer<typeof EarlierApproval>;
 
 export const WaitFilter = z.object({
   missionId: Name.optional(),
+  threadId: Name.optional(),
   status: WaitStatus.optional(),
   mine: z.stringbool().optional().describe('only the waits that the caller owns, in person or as a delegate'),
   past: z.stringbool().optional().describe("only the caller's own that are settled, and those that they passed on"),

@@ -37,12 +37,17 @@ export function heldAmong(missions: MissionCandidate[], count: number): Receipt 
 /** The reply as it was first given, even if the mission has moved on since. */
 export async function readReceipt(db: Database, sender: Caller, receipt: Receipt): Promise<MessageReply> {
   if (receipt.outcome === 'held') {
-    const labels: string[] = [];
     const choices: MessageReply['choices'] = [];
     for (const choice of receipt.choices) {
-      choices.push({ missionId: choice.missionId, threadId: await threadOf(db, sender, choice.missionId) });
-      labels.push(labelOf({ ...choice, request: await requestOf(db, sender, choice) }));
+      const { missionId } = choice;
+      const threadId = await threadOf(db, sender, missionId);
+      choices.push({
+        missionId,
+        threadId,
+        label: labelOf({ ...choice, request: await requestOf(db, sender, choice) }),
+      });
     }
+    const labels = choices.map(({ label }) => label);
     return { outcome: 'held', threadId: null, missionId: null, reply: askWhich(labels, receipt.count), choices };
   }
   if (receipt.outcome === 'ignored') {

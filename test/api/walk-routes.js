@@ -57,6 +57,8 @@ export const expectations = (the) => ({
   giveFeedback: [HERS_TO_CHANGE, { id: the.mission, body: { value: 1 } }],
   sendEvent: [HERS_TO_CHANGE, { id: the.mission, name: 'news', body: {} }],
   sendKeyedEvent: [[401, 404, 404, LATER, 202], { body: { name: 'news', key: SECRET } }],
+  listThreads: [HER_LIST],
+  getThread: [HER_THING, { id: the.thread }],
   listMessages: [HER_THING, { id: the.thread }],
   // On a thread that one cannot see, a message starts a mission of one's own.
   sendMessage: [[401, 403, 202, LATER, 202], { body: { text: 'What is the status?', threadId: the.thread } }],

@@ -8,6 +8,7 @@ import { idsOf, problemOf, statusOf } from '../api/support.js';
 import { counter } from '../fixtures/api-agents.ts';
 import { calling, declareBothWays, startSharedModel } from '../support/model.js';
 import { EXECUTIONS, startStack } from '../support/stack.js';
+import { listTests } from './list.js';
 import { agents, channelsFor, checkEachArrivesOnce, newPeople, speaker } from './support.js';
 
 const refunded = [];
@@ -42,6 +43,8 @@ const approve = async (client, mission) => {
   return stack.ended(mission);
 };
 const lines = (messages) => messages.map(({ kind, text }) => (kind === 'reply' ? kind : `${kind}: ${text}`));
+
+describe('the list of threads', () => listTests(() => stack));
 
 describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
   const [support, gated, asker, recall] = ['support', 'gated', 'asker', 'recall'].map((name) => `${name}-${execution}`);

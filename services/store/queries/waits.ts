@@ -24,12 +24,13 @@ export async function getWait(db: Database, caller: Caller, id: string, { toAct 
 }
 
 export async function listWaits(db: Database, caller: Caller, query: WaitFilter & PageQuery): Promise<Page<Wait>> {
-  const { missionId, status, mine, past, owner, overdue, order, limit, cursor } = query;
+  const { missionId, threadId, status, mine, past, owner, overdue, order, limit, cursor } = query;
   const urgent = order === 'urgent';
   let select = urgent
     ? visibleWaits(db, caller).where(dueAfter(cursor)).orderBy('due_ms').orderBy('waits.position')
     : visibleWaits(db, caller).where(before('waits', cursor)).orderBy('waits.position', 'desc');
   select = missionId ? select.where(ledByOrIs(missionId)) : select.where('waits.sleep', '=', false);
+  if (threadId) select = select.where('missions.tenant', '=', caller.tenant).where('thread_id', '=', threadId);
   if (status) select = select.where('waits.status', '=', status);
   if (mine) select = select.where(waitOwnedBy(caller));
   if (past) {
