@@ -1,4 +1,5 @@
 import { Link, Redirect, Route, Switch } from 'wouter';
+import { AskPage } from './ask/page.tsx';
 import { AuditPage } from './audit/page.tsx';
 import { BatchesPage, BatchPage } from './batches/page.tsx';
 import { DelegationsPage } from './delegations/page.tsx';
@@ -11,9 +12,10 @@ import { MissionsPage } from './missions/page.tsx';
 import { StartPage } from './missions/start.tsx';
 import { OverviewPage } from './overview/page.tsx';
 import { returnPath } from './rules/return-path.ts';
+import { homeOf } from './rules/rights.ts';
 import { SchedulePage, SchedulesPage } from './schedules/page.tsx';
 import { Layout } from './shell/layout.tsx';
-import { CallerContext, useSessionQuery } from './shell/session.ts';
+import { CallerContext, useCaller, useSessionQuery } from './shell/session.ts';
 import { SignInPage } from './shell/sign-in.tsx';
 import { TriggersPage } from './triggers/page.tsx';
 import { Page } from './ui/page.tsx';
@@ -39,8 +41,10 @@ export function App() {
 }
 
 function Pages() {
+  const home = homeOf(useCaller());
   return (
     <Switch>
+      <Route path="/ask" component={AskPage} />
       <Route path="/inbox/:id?">{({ id }) => <InboxPage id={id} />}</Route>
       <Route path="/delegations" component={DelegationsPage} />
       <Route path="/missions" component={MissionsPage} />
@@ -56,11 +60,13 @@ function Pages() {
       <Route path="/directory" component={DirectoryPage} />
       <Route path="/audit" component={AuditPage} />
       <Route path="/keys" component={KeysPage} />
-      <Route path={/^\/(sign-in)?$/}>{() => <Redirect to={returnPath('/sign-in', location.search)} replace />}</Route>
+      <Route path={/^\/(sign-in)?$/}>
+        {() => <Redirect to={returnPath('/sign-in', location.search, home)} replace />}
+      </Route>
       <Route>
         <Page title="Page not found">
           <Empty title="There is no page at this address">
-            Check the link, or go to <Link href="/inbox">your inbox</Link>.
+            Check the link, or go to <Link href={home}>your home page</Link>.
           </Empty>
         </Page>
       </Route>

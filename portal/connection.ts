@@ -61,7 +61,7 @@ export function useAction<Result, Input = void>(
 }
 
 /** Avoids `crypto.randomUUID`, which is missing on a page served without TLS. */
-function newKey(): string {
+export function newKey(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join('-');
 }
 

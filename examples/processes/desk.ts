@@ -1,5 +1,5 @@
-// Handles new subjects from chat. It spawns a process detached, so it replies at once and the process reports its end.
-import { type Context, defineAgent, Goal, type LoopResult, toolLoop } from 'godwit';
+// Handles new subjects from chat and the portal. It spawns a process detached, so it replies at once and the process reports its end.
+import { type Context, defineAgent, Goal, type LoopResult, toolLoop, type z } from 'godwit';
 
 const ASKS_FOR_TRANSFER =
   /\b(?:(?:transfer|move|relocate) me|(?:like|want|need|wish) (?:to (?:transfer|move|relocate) (?:to|from)|a (?:site )?transfer))\b/i;
@@ -20,13 +20,12 @@ export const desk = defineAgent({
   ],
   init: toolLoop.init,
   step: async (ctx, state, input) =>
-    ctx.agent.models.includes('default')
-      ? toolLoop.step(ctx, state, input)
-      : { result: await byWording(ctx, input.goal) },
+    ctx.agent.models.includes('default') ? toolLoop.step(ctx, state, input) : { result: await byWording(ctx, input) },
 });
 
 /** Without a model, recognizes a transfer request by its wording, and treats anything else as a question. */
-async function byWording(ctx: Context, text: string): Promise<LoopResult> {
+async function byWording(ctx: Context, { goal: text, files = [] }: z.infer<typeof Goal>): Promise<LoopResult> {
+  if (files.length > 0) return { answer: 'I cannot read files, since no model is configured. Ask again without them.' };
   if (!ASKS_FOR_TRANSFER.test(text)) return ctx.spawn<LoopResult>('inquiry', { question: text });
   await ctx.spawn('site-transfer', { site: text });
   return { answer: 'I have started your site transfer, and will tell you how it ends.' };

@@ -1,6 +1,9 @@
 # The sample company's configuration. `godwit dev` adds it to yours, unless you have modules or agents of your own.
 modules: [./index.ts, ./invoice.ts, ./incident-triage.ts, ./reconcile.ts]
 
+channels:
+  portal: { agent: desk }
+
 openapi:
   erp:
     spec: ./erp.yaml

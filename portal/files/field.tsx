@@ -7,7 +7,7 @@ import { Bar } from '../ui/badge.tsx';
 import { Button } from '../ui/button.tsx';
 import { Files } from '../ui/fields.tsx';
 import { FileLink } from './link.tsx';
-import { type Upload, UploadsContext } from './uploads.ts';
+import { type Upload, type Uploads, UploadsContext } from './uploads.ts';
 
 interface Props {
   label: string;
@@ -46,27 +46,39 @@ export function FileField({ rules, many, draft, onChange, hint, ...labelled }: P
       value={[]}
       onChange={choose}
     >
-      {items.length > 0 && (
-        <ul className="chosen">
-          {Object.entries(items).map(([place, item]) => {
-            const [file, upload] = [fileOf(item), uploads.byToken[item]];
-            return (
-              <li key={place}>
-                {file ? <FileLink file={file} /> : upload && <Progress {...upload} />}
-                {upload?.retry && <Button onPress={upload.retry}>Try again</Button>}
-                <Button
-                  look="quiet"
-                  aria-label={`Remove ${(file ?? upload)?.name}`}
-                  onPress={() => change(items.toSpliced(Number(place), 1))}
-                >
-                  <X />
-                </Button>
-              </li>
-            );
-          })}
-        </ul>
-      )}
+      <ChosenFiles items={items} uploads={uploads} onChange={change} />
     </Files>
+  );
+}
+
+interface ChosenProps {
+  /** Each is an upload's token, or a stored file's reference as JSON. */
+  items: string[];
+  uploads: Uploads;
+  onChange(items: string[]): void;
+}
+
+export function ChosenFiles({ items, uploads, onChange }: ChosenProps) {
+  if (items.length === 0) return null;
+  return (
+    <ul className="chosen">
+      {Object.entries(items).map(([place, item]) => {
+        const [file, upload] = [fileOf(item), uploads.byToken[item]];
+        function remove() {
+          uploads.cancel(item);
+          onChange(items.toSpliced(Number(place), 1));
+        }
+        return (
+          <li key={place}>
+            {file ? <FileLink file={file} /> : upload && <Progress {...upload} />}
+            {upload?.retry && <Button onPress={upload.retry}>Try again</Button>}
+            <Button look="quiet" aria-label={`Remove ${(file ?? upload)?.name}`} onPress={remove}>
+              <X />
+            </Button>
+          </li>
+        );
+      })}
+    </ul>
   );
 }
 

@@ -2,8 +2,9 @@ import { Check, Pencil } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Wait } from '../../client/index.ts';
+import { type Choice, fewChoicesOf } from '../rules/field.ts';
 import { isBarred, mayReassign, owns, whyNotApprove } from '../rules/rights.ts';
-import { listed, ownerNames } from '../rules/words.ts';
+import { listed, ownerNames, visible } from '../rules/words.ts';
 import { useCaller } from '../shell/session.ts';
 import { Button } from '../ui/button.tsx';
 import { Form, Text } from '../ui/fields.tsx';
@@ -13,8 +14,11 @@ import { ActionNote, Notice } from '../ui/states.tsx';
 import { type Deliberation, useDeliberation } from './deliberation.tsx';
 import { EditDialog, ReassignDialog, RejectDialog } from './dialogs.tsx';
 
-/** The user's actions on a wait. Once it is settled, they stay only if the user had begun one. */
-export function Decide({ wait, open }: { wait: Wait; open: boolean }) {
+/**
+ * The user's actions on a wait. Once it is settled, they stay only if the user had begun one. `inPlace` is for a
+ * conversation: a question with few answers has a button for each, and reassigning is left to the inbox.
+ */
+export function Decide({ wait, open, inPlace }: { wait: Wait; open: boolean; inPlace?: boolean }) {
   const [caller, nameOf] = [useCaller(), useNames()];
   const deliberation = useDeliberation(wait, open);
   const { dialog, show, begun } = deliberation;
@@ -28,13 +32,16 @@ export function Decide({ wait, open }: { wait: Wait; open: boolean }) {
     );
   }
 
-  const reassign = open && mayReassign(caller, wait) && (
+  const choices = inPlace && wait.kind === 'answer' ? fewChoicesOf(wait.schema) : [];
+  const reassign = open && !inPlace && mayReassign(caller, wait) && (
     <Button look="quiet" onPress={() => show('reassign')}>
       Reassign…
     </Button>
   );
   const reject = open && wait.kind !== 'blocked' && (
-    <Button onPress={() => show('reject')}>{wait.kind === 'approval' ? 'Reject…' : 'Decline…'}</Button>
+    <Button look={choices.length > 0 ? 'quiet' : undefined} onPress={() => show('reject')}>
+      {wait.kind === 'approval' ? 'Reject…' : 'Decline…'}
+    </Button>
   );
   const edit = open && wait.call && !isBarred(caller, wait) && (
     <Button onPress={() => show('edit')}>
@@ -67,6 +74,10 @@ export function Decide({ wait, open }: { wait: Wait; open: boolean }) {
           {reject}
           {reassign}
         </Approve>
+      ) : choices.length > 0 ? (
+        <Choose {...behind} choices={choices}>
+          {reject}
+        </Choose>
       ) : (
         <Answer {...behind}>
           {reject}
@@ -100,6 +111,32 @@ function Approve({ wait, comment, notice, whyNot, action, decide, children }: De
         </Button>
         {children}
       </div>
+    </div>
+  );
+}
+
+function Choose({
+  choices,
+  notice,
+  whyNot,
+  action,
+  decide,
+  children,
+}: Deliberation & { choices: Choice[]; children: ReactNode }) {
+  return (
+    <div className="stack">
+      {notice}
+      <ActionNote of={action} />
+      {!whyNot && (
+        <div className="choices" aria-busy={action.isPending}>
+          {Object.entries(choices).map(([place, { label, value }]) => (
+            <Button key={place} onPress={() => decide({ decision: 'answer', value })}>
+              {visible(label)}
+            </Button>
+          ))}
+          {children}
+        </div>
+      )}
     </div>
   );
 }

@@ -129,7 +129,7 @@ function WaitDetail({ wait, next }: { wait: Wait; next?: Wait }) {
   );
 }
 
-function Caveats({ wait: { shortfall, pendingEdit, decisions, revision } }: { wait: Wait }) {
+export function Caveats({ wait: { shortfall, pendingEdit, decisions, revision } }: { wait: Wait }) {
   const nameOf = useNames();
   const last = decisions.at(-1);
   return (
@@ -156,7 +156,7 @@ function Caveats({ wait: { shortfall, pendingEdit, decisions, revision } }: { wa
 }
 
 /** What is being decided. */
-function Subject({ wait: { kind, call, data, error, originalInput } }: { wait: Wait }) {
+export function Subject({ wait: { kind, call, data, error, originalInput } }: { wait: Wait }) {
   const edits = originalInput === undefined ? [] : differences(originalInput, call?.input);
   const parts = [
     call && { title: kind === 'approval' ? 'What will be done' : plain(call.tool), body: <Value of={call.input} /> },

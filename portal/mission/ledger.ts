@@ -13,14 +13,18 @@ export interface Ledger {
   writing: [step: string, text: string][];
 }
 
-/** Streams a mission's entries. Each new one invalidates the queries whose key begins `['mission', id]`. */
-export function useLedger(id: string): Ledger {
-  const [ledger, setLedger] = useState<Ledger>({ entries: [], writing: [] });
-  useEffect(() => follow(id, setLedger), [id]);
-  return ledger;
+const EMPTY: Ledger = { entries: [], writing: [] };
+
+/** Streams a mission's entries. Each new one invalidates the queries whose key begins `['mission', id]` or `refreshes`. */
+export function useLedger(id: string, { refreshes = '', enabled = true } = {}): Ledger {
+  const [ledger, setLedger] = useState(EMPTY);
+  useEffect(() => {
+    if (enabled) return follow(id, refreshes ? [refreshes] : ['mission', id], setLedger);
+  }, [id, refreshes, enabled]);
+  return enabled ? ledger : EMPTY;
 }
 
-function follow(id: string, show: (ledger: Ledger) => void): () => void {
+function follow(id: string, queryKey: string[], show: (ledger: Ledger) => void): () => void {
   const entries: Entry[] = [];
   const writing = new Map<string, string>();
   let shown: Entry[] = [];
@@ -30,7 +34,7 @@ function follow(id: string, show: (ledger: Ledger) => void): () => void {
     if (shown.length !== entries.length) shown = [...entries];
     show({ entries: shown, writing: [...writing] });
   });
-  const refresh = throttled(REFRESH_MS, () => queries.invalidateQueries({ queryKey: ['mission', id] }));
+  const refresh = throttled(REFRESH_MS, () => queries.invalidateQueries({ queryKey }));
 
   function onText(event: TextEvent) {
     if (event.kind === 'reset') writing.delete(event.step);

@@ -32,6 +32,7 @@ export type Shape =
 export type Field = Shape & { hint?: string; nullable?: boolean; fallback?: unknown };
 
 const MAX_DEPTH = 6;
+const MAX_BUTTONS = 8;
 const YES_OR_NO = [
   { value: true, label: 'Yes' },
   { value: false, label: 'No' },
@@ -54,6 +55,15 @@ export function fieldOf(given: unknown, root: unknown = given, depth = 0): Field
   const others = options.filter(({ type }) => type !== 'null');
   const field: Field = others.length === 1 ? inner(others[0]) : unionOf(others, root, inner);
   return { ...field, ...about, hint: hint ?? field.hint, nullable: others.length < options.length };
+}
+
+/** Every answer that fits a schema, if there are at most 8: it is a choice, or an object whose only field is one. */
+export function fewChoicesOf(schema: unknown): Choice[] {
+  const field = fieldOf(schema);
+  const [only, ...others] = field.kind === 'group' ? field.members : [];
+  const asked = only && others.length === 0 ? only.field : field;
+  if (asked.kind !== 'choice' || asked.choices.length > MAX_BUTTONS) return [];
+  return asked.choices.map(({ label, value }) => ({ label, value: only ? { [only.name]: value } : value }));
 }
 
 type Inner = (schema: unknown) => Field;

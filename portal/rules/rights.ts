@@ -18,6 +18,8 @@ export const isStaff = (caller: Caller) => isAdmin(caller) || caller.roles.inclu
 export const readsAsAdmin = (caller: Caller) => isAdmin(caller) || caller.roles.includes('auditor');
 export const readsAsStaff = (caller: Caller) => isStaff(caller) || readsAsAdmin(caller);
 
+export const homeOf = (caller: Caller) => (readsAsStaff(caller) ? '/inbox' : '/ask');
+
 export function hasEnded({ status }: Pick<Mission, 'status'>): boolean {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }

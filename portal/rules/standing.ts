@@ -37,6 +37,10 @@ export function standingOf({ status, cancelling, refusal }: Standing): { word: s
   return { word: capital(status), tone: STATUS_TONES[status] };
 }
 
+export function isMoving({ status }: Standing): boolean {
+  return status === 'queued' || status === 'running';
+}
+
 /** A mission's input in one line, with the values that now hold. */
 export function subjectOf({ input, amended }: Mission, max?: number): string {
   return gist(amended && isRecord(input) ? { ...input, ...amended } : input, max);

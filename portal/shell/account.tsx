@@ -65,7 +65,8 @@ export function Account({ session }: { session: Session }) {
 }
 
 function ActAs({ session, onClose }: { session: Session; onClose(): void }) {
-  const act = useActAs();
+  const [path] = useLocation();
+  const act = useActAs(path === '/ask' ? path : '/inbox');
   const others = session.samplePeople?.filter(({ id }) => id !== session.actingFor);
   return (
     <Dialog title="Act as a sample person" onClose={onClose}>

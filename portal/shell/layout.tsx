@@ -1,12 +1,23 @@
 import { useQuery } from '@tanstack/react-query';
-import { BookOpen, CalendarClock, ChartColumn, Inbox, KeyRound, Route, ScrollText, Users, Webhook } from 'lucide-react';
+import {
+  BookOpen,
+  CalendarClock,
+  ChartColumn,
+  Inbox,
+  KeyRound,
+  MessageCircle,
+  Route,
+  ScrollText,
+  Users,
+  Webhook,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Session } from '../../client/index.ts';
 import { godwit } from '../connection.ts';
 import icon from '../icon.svg';
 import { useInbox } from '../inbox/queries.ts';
-import { awaits, isStaff, readsAsAdmin, readsAsStaff } from '../rules/rights.ts';
+import { awaits, homeOf, isStaff, readsAsAdmin, readsAsStaff } from '../rules/rights.ts';
 import { Announcement } from '../ui/announcement.tsx';
 import { Notice } from '../ui/states.tsx';
 import { Account } from './account.tsx';
@@ -14,6 +25,7 @@ import { ErrorBoundary } from './error-boundary.tsx';
 import { useCaller } from './session.ts';
 
 const PAGES = [
+  { href: '/ask', name: 'Ask', Icon: MessageCircle },
   { href: '/inbox', name: 'Inbox', Icon: Inbox },
   { href: '/missions', name: 'Missions', Icon: Route },
   { href: '/overview', name: 'Overview', Icon: ChartColumn },
@@ -38,7 +50,7 @@ export function Layout({ session, children }: { session: Session; children: Reac
         Skip to the page
       </a>
       <header className="side">
-        <Link href="/inbox" className="brand">
+        <Link href={homeOf(caller)} className="brand">
           <img src={icon} alt="" width={28} height={28} />
           Godwit
         </Link>

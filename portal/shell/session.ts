@@ -30,6 +30,12 @@ export function useSessionText(name: string): [string, (text: string) => void] {
   return [text, keep];
 }
 
+/** As `useSessionText`, for any JSON value. */
+export function useSessionValue<Value>(name: string): [Value | undefined, (value: Value | undefined) => void] {
+  const [text, setText] = useSessionText(name);
+  return [text ? JSON.parse(text) : undefined, (value) => setText(JSON.stringify(value) ?? '')];
+}
+
 export function useSessionQuery() {
   return useQuery({ queryKey: SESSION, queryFn: readSession });
 }

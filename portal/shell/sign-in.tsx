@@ -28,7 +28,7 @@ export function SignInPage({ provider, ended }: PageSession) {
   const start = useMutation({ mutationFn: () => godwit.session.start({ key }), onSuccess: switchSession });
   const code = search.get('error');
   const failure = code && (new Map(Object.entries(ERRORS)).get(code) ?? ERRORS.failed);
-  const next = `/portal${returnPath(path, location.search)}`;
+  const next = `/portal${returnPath(path, location.search, '/')}`;
 
   return (
     <main className="sign-in">
@@ -37,7 +37,7 @@ export function SignInPage({ provider, ended }: PageSession) {
         <img src={icon} alt="" width={44} height={44} />
         <div>
           <h1>Sign in to Godwit</h1>
-          <p className="muted">Decide what is asked of you, and follow what the agents do.</p>
+          <p className="muted">Ask for what you need, and decide what is asked of you.</p>
         </div>
         {failure && start.isIdle && <Notice tone="bad">{failure}</Notice>}
         {ended && !failure && (

@@ -1,6 +1,7 @@
 // The parts are in files of their own, and run from here so that they share one stack and one browser.
 import { afterAll, beforeAll, describe } from 'vitest';
 import { absenceTests } from './portal/absence.js';
+import { askTests } from './portal/ask.js';
 import { batchTests } from './portal/batches.js';
 import { startCompany } from './portal/company.js';
 import { fileTests } from './portal/files.js';
@@ -23,4 +24,5 @@ describe('batches', () => batchTests(company));
 describe('knowledge and keys', () => knowledgeTests(company));
 describe('a schedule', () => scheduleTests(company));
 describe('limits and caps', () => limitTests(company));
+describe('Ask', () => askTests(company));
 describe('every page', () => pageTests(company));

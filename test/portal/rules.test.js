@@ -170,8 +170,8 @@ describe('a wait', () => {
 });
 
 test('signing in leads to the page that was asked for, also after a failed try, and never out of the portal', () => {
-  expect(returnPath('/missions', '?status=blocked')).toBe('/missions?status=blocked');
-  const after = (next) => returnPath('/sign-in', `?${new URLSearchParams({ error: 'denied', next })}`);
+  expect(returnPath('/missions', '?status=blocked', '/inbox')).toBe('/missions?status=blocked');
+  const after = (next) => returnPath('/sign-in', `?${new URLSearchParams({ error: 'denied', next })}`, '/inbox');
   expect(after('/portal/inbox/7?view=all')).toBe('/inbox/7?view=all');
   const others = ['', '/portal/', '/portal/sign-in', '/portal//example.com', 'https://example.com/portal/keys'];
   expect(others.map(after)).toEqual(others.map(() => '/inbox'));

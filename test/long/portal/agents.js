@@ -136,3 +136,34 @@ export const payables = defineAgent({
   tools: [payInvoice],
   run: async (ctx, { invoice }) => ({ remittance: await ctx.invoke(payInvoice, { invoice }) }),
 });
+
+const Room = z.object({ room: z.string() });
+
+const confirmer = defineAgent({
+  name: 'confirmer',
+  version: '1',
+  execution: 'blackbox',
+  input: Room,
+  run: (ctx, { room }) =>
+    ctx.await({
+      kind: 'approval',
+      label: 'move',
+      from: `user:${ctx.mission.requester.subject}`,
+      allowRequester: true,
+      reason: `Move your desk to ${room}?`,
+      data: { room },
+    }),
+});
+
+export const mover = defineAgent({
+  name: 'mover',
+  version: '1',
+  description: 'Moves a desk, once a child has had the requester confirm it.',
+  execution: 'blackbox',
+  input: Room,
+  agents: [confirmer],
+  async run(ctx, input) {
+    await ctx.spawn(confirmer, input);
+    return `Your desk is in ${input.room}.`;
+  },
+});

@@ -1,12 +1,12 @@
 import { vi } from 'vitest';
 import { addSample } from '../../../cli/sample.ts';
-import { leaveCorrection, purchase, siteTransfer } from '../../../examples/processes/index.ts';
+import { desk, leaveCorrection, purchase, siteTransfer } from '../../../examples/processes/index.ts';
 import { startOffice } from '../../../examples/processes/office/server.ts';
 import { startApi } from '../../../runtime/api.ts';
 import { parseConfig } from '../../../runtime/config/load.ts';
 import { startSharedModel } from '../../support/model.js';
 import { startStack } from '../../support/stack.js';
-import { chaser, counter, invoicer, payables, refunder, reminders, shipper, tracker } from './agents.js';
+import { chaser, counter, invoicer, mover, payables, refunder, reminders, shipper, tracker } from './agents.js';
 import { caps, syncer } from './limits.js';
 import { createWindows } from './windows.js';
 
@@ -25,6 +25,7 @@ export async function startCompany() {
   const config = {
     models: { scripted: { ...model.settings(), price: { input: 3, output: 15 } } },
     agents: { support },
+    channels: { portal: { agent: 'desk' }, help: { agent: 'support' }, whatsapp: { agent: 'desk' } },
     caps,
     schedules: {
       'leap-day': {
@@ -45,12 +46,14 @@ export async function startCompany() {
     },
   };
   const agents = [
+    desk,
     leaveCorrection,
     purchase,
     siteTransfer,
     chaser,
     counter,
     invoicer,
+    mover,
     payables,
     refunder,
     ...reminders,

@@ -1,9 +1,9 @@
-import axe from 'axe-core';
 import { expect, test } from 'vitest';
 import { calling } from '../../support/model.js';
-import { DESKTOP, PHONE, press, sees } from './windows.js';
+import { inspect, keep } from './looks.js';
+import { press, sees } from './windows.js';
 
-const { GODWIT_PICTURES: PICTURES, GODWIT_SCREENSHOTS: SCREENSHOTS } = process.env;
+const { GODWIT_PICTURES: PICTURES } = process.env;
 
 async function checkImport(page) {
   const buffer = Buffer.from('id,name,title,roles\nnew,Nia Example,Clerk,finance\nkestrel-mei,Mei Tanabe,Manager,\n');
@@ -124,22 +124,6 @@ async function tourOf({ ask, model, people, stack }) {
   };
 }
 
-async function faultsOf(page) {
-  if (await page.evaluate(() => !window.axe)) await page.evaluate(axe.source);
-  return page.evaluate(async () => {
-    const faults = [];
-    const { documentElement: root } = document;
-    for (const [theme, only] of [['light'], ['dark', ['color-contrast', 'link-in-text-block']]]) {
-      root.dataset.theme = theme;
-      const { violations } = await window.axe.run({ resultTypes: ['violations'], ...(only && { runOnly: only }) });
-      const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-      faults.push(...serious.map(({ id, nodes }) => `${theme}: ${id}: ${nodes[0].html}`));
-    }
-    root.dataset.theme = 'light';
-    return faults;
-  });
-}
-
 export function pageTests(company) {
   // GODWIT_PICTURES=docs/pictures retakes the README's picture, and GODWIT_SCREENSHOTS=FOLDER takes one of each page.
   test("passes axe in light and dark, and fits a phone's width", async (context) => {
@@ -151,16 +135,8 @@ export function pageTests(company) {
         await page.evaluate((to) => history.pushState(null, '', to), `/portal${path}`);
         await sees(page, loaded);
         await act?.(page);
-        faults.push(...(await faultsOf(page)).map((fault) => `${name}: ${fault}`));
         if (PICTURES && name === 'mission') await page.screenshot({ path: `${PICTURES}/portal.png` });
-        await keep(page, `${name}-desktop`);
-        await page.setViewportSize(PHONE);
-        // A menu finds its new place in the frame after a resize.
-        await page.evaluate(() => new Promise(requestAnimationFrame).then(() => new Promise(requestAnimationFrame)));
-        if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
-          faults.push(`${name}: too wide`);
-        await keep(page, `${name}-phone`);
-        await page.setViewportSize(DESKTOP);
+        faults.push(...(await inspect(page, name)));
         await page.keyboard.press('Escape');
       }
     }
@@ -197,13 +173,4 @@ export function pageTests(company) {
     await press(page, 'Try again');
     await sees(page, 'Mei Tanabe');
   });
-}
-
-async function keep(page, name) {
-  if (!SCREENSHOTS) return;
-  const fullPage = (await page.locator('[role=dialog]').count()) === 0;
-  for (const theme of name.endsWith('desktop') ? ['dark', 'light'] : ['light']) {
-    await page.evaluate((chosen) => Object.assign(document.documentElement.dataset, { theme: chosen }), theme);
-    await page.screenshot({ path: `${SCREENSHOTS}/${name}-${theme}.png`, fullPage });
-  }
 }
