@@ -1,4 +1,4 @@
-// How long the list's filters take among many missions, a batch that retries many, and the audit export of many.
+// How long the list's filters and the list of threads take among many missions, a batch that retries many, and the audit export of many.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runCli } from '../../test/support/process.js';
 import { startWorld } from '../../test/support/world.js';
@@ -10,7 +10,7 @@ const [STORED, BLOCKED] = [100_000, 1000];
 const [WARM_UP, REQUESTS] = [3, 60];
 const TARGET_P95_MS = 100;
 
-export const bulk = { filters, batch, audit };
+export const bulk = { filters, threads, batch, audit };
 
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
 
@@ -71,7 +71,7 @@ async function filters(teardown) {
     table[name] = {};
     for (const [who, client] of Object.entries(callers)) {
       for (const [index, filter] of values.entries())
-        table[name][`${who}, ${index === 0 ? 'rare' : 'common'}`] = await measure(client, filter);
+        table[name][`${who}, ${index === 0 ? 'rare' : 'common'}`] = await measure(client.missions, filter);
     }
   }
   const cells = (row) => Object.entries(row).map(([column, { p95, found }]) => [column, `${p95} (${found})`]);
@@ -82,10 +82,33 @@ async function filters(teardown) {
   return `p95 in ms (missions found): the slowest, ${slowest}, ${verdict}. Indexed in ${Math.round(indexingMs / 1000)} s`;
 }
 
-async function measure({ missions }, filter) {
+/** As `filters`, for the list of threads: its first page, and its second. */
+async function threads(teardown) {
+  const { sql, clientFor } = await deployFilled(teardown);
+  const table = {};
+  async function add(name, subject, change) {
+    if (change) await sql(change);
+    await sql('vacuum analyze missions, waits, entries');
+    const { threads } = await clientFor(subject, ['member']);
+    const { nextCursor: cursor } = await threads.list({ limit: 5 });
+    table[name] = { first: (await measure(threads, {})).p95, later: (await measure(threads, { cursor })).p95 };
+  }
+  await add('10 missions', 'rare');
+  await add('9,000 missions', 'busy');
+  await add('all, a tenth open', 'job', "update missions set requester = 'job'");
+  await add(
+    'all, the newest 10,000 on one thread',
+    'job',
+    `update missions set thread_id = 'long' where position > ${0.9 * STORED}`,
+  );
+  console.table(table);
+  return 'p95 in ms of a page of 100 threads, by how many of the missions the caller requested';
+}
+
+async function measure(resource, filter) {
   const times = [];
-  while (times.length < WARM_UP + REQUESTS) times.push(await timed(() => missions.list(filter)));
-  return { p95: Math.round(percentile(times.slice(WARM_UP), 0.95)), found: (await missions.list(filter)).items.length };
+  while (times.length < WARM_UP + REQUESTS) times.push(await timed(() => resource.list(filter)));
+  return { p95: Math.round(percentile(times.slice(WARM_UP), 0.95)), found: (await resource.list(filter)).items.length };
 }
 
 /** One command retries missions that an outage has blocked. Its worker is killed halfway, and another goes on. */
