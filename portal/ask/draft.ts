@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'react';
+import { useLayoutEffect, useState } from 'react';
 import type { FileRef, MessageRequest } from '../../client/index.ts';
 import { useUploads } from '../files/uploads.ts';
 import { fileOf } from '../rules/draft.ts';
@@ -18,7 +18,7 @@ export function useMessageDraft(place: string) {
     setItems((now) => now.map((each) => (each === token ? toItem(file) : each))),
   );
   const stored = items.filter(fileOf);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (stored.join() !== saved.join()) save(stored);
   });
 

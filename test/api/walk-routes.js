@@ -58,7 +58,7 @@ export const expectations = (the) => ({
   sendEvent: [HERS_TO_CHANGE, { id: the.mission, name: 'news', body: {} }],
   sendKeyedEvent: [[401, 404, 404, LATER, 202], { body: { name: 'news', key: SECRET } }],
   listThreads: [HER_LIST],
-  getThread: [HER_THING, { id: the.thread }],
+  getThread: [HER_THING, { id: the.thread, rightful: { bearer: the.annKey } }],
   listMessages: [HER_THING, { id: the.thread }],
   // On a thread that one cannot see, a message starts a mission of one's own.
   sendMessage: [[401, 403, 202, LATER, 202], { body: { text: 'What is the status?', threadId: the.thread } }],

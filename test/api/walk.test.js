@@ -98,6 +98,7 @@ beforeAll(async () => {
   await admin.directory.import(`id,name\np1,${SECRET}`);
   the = {
     adminKey: stack.key,
+    annKey: ann.key,
     mission: id,
     thread: threadId,
     file: file.$file,

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { runCli } from '../../support/process.js';
 import { inspect } from './looks.js';
 import { loseReply, PHONE, press, sees } from './windows.js';
 
@@ -130,9 +131,14 @@ export function askTests(company) {
     await sees(page, 'You have no such conversation');
   });
 
-  test('an approval that a child asks of the requester is given in place', async (context) => {
-    const [name] = await newcomer();
+  test('an approval that a child asks of the requester is listed by the command line, and given in place', async (context) => {
+    const [name, { key }] = await newcomer();
     const mission = await company.ask(name, 'mover', { room: 'B12' });
+    const threads = (...args) => runCli(['threads', ...args], { GODWIT_URL: company.url, GODWIT_KEY: key });
+    const [list, one] = await Promise.all([threads(), threads('get', mission.threadId)]);
+    expect(list.stdout).toMatch(new RegExp(`^${mission.threadId} .* waiting +B12$`, 'm'));
+    expect(one.stdout).toMatch(/Waiting for approval of move by you until .*: Move your desk to B12\?/);
+
     const page = await company.visit(context, name, `/ask?thread=${mission.threadId}`);
     await sees(logOf(page), 'Needs your decision');
     await sees(logOf(page), 'Move your desk to B12?');
