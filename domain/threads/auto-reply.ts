@@ -60,7 +60,7 @@ export function replyToAnswer(wait: Wait, value: unknown, mission: MissionCandid
 
 /** Asks which mission a message is for. `labels` come from `labelOf`, and `held` counts the held messages. */
 export function askWhich(labels: string[], held: number): string {
-  if (labels.length === 1 && held === 1) return `Is this for ${labels[0]}? Reply 1 if it is, or "new" if it is not.`;
+  if (labels.length === 1 && held === 1) return `Is this for ${labels[0]}?\nReply 1 if it is, or "new" if it is not.`;
   const lines = labels.map((label, index) => `${index + 1}. ${label}`);
   const also = held > 1 ? ` ${held} messages of yours are held, and all will go there.` : '';
   return [

@@ -30,6 +30,9 @@ export const MessageRequest = z
     threadId: Name.optional(),
     channel: Name.optional().describe('Where it came from. Chooses the agent for a new subject.'),
     newSubject: z.boolean().optional().describe('Start a mission, whatever is open.'),
+    choice: Name.optional().describe(
+      'From a button: places the held messages with this `missionId` of `choices`, or in a `new` mission. `text` is not read.',
+    ),
     automatic: z
       .boolean()
       .optional()

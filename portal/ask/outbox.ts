@@ -15,8 +15,6 @@ interface Outgoing {
   idempotencyKey: string;
   /** How many messages the thread had before it. */
   after: number;
-  /** It only chooses where the held messages go. */
-  chooses?: boolean;
 }
 
 /** Messages that are on no thread of the sender's, and the reply: they are held, or were about someone else's mission. */
@@ -42,7 +40,8 @@ export function useOutbox(threadId: string | undefined, messages: Message[] = []
   const [aside, setAside] = useSessionValue<Aside>(`aside on ${place}`);
   const isMounted = useRef(true);
 
-  const action = useAction(deliver, ({ sent: { request, chooses }, reply, own }) => {
+  const action = useAction(deliver, ({ sent: { request }, reply, own }) => {
+    const chooses = request.choice !== undefined;
     const held = aside?.reply.outcome === 'held' ? aside.said : [];
     setAside(own ? undefined : { said: chooses ? held : [...held, request], reply });
     setOutgoing(undefined);
@@ -63,14 +62,15 @@ export function useOutbox(threadId: string | undefined, messages: Message[] = []
   useEffect(() => {
     if (!outgoing || action.variables?.idempotencyKey !== outgoing.idempotencyKey) return;
     if (isFinal(action.error)) {
-      if (!outgoing.chooses) draft.restore(outgoing.request);
+      if (outgoing.request.choice) setAside(undefined);
+      else draft.restore(outgoing.request);
       setOutgoing(undefined);
     } else if (arrived && isLost(action.error)) discard();
   });
 
-  function post(request: MessageRequest, chooses?: boolean) {
+  function post(request: MessageRequest) {
     if (outgoing) return;
-    const next = { request, chooses, idempotencyKey: newKey(), after: messages.length };
+    const next = { request, idempotencyKey: newKey(), after: messages.length };
     setOutgoing(next);
     action.mutate(next);
   }
@@ -78,7 +78,7 @@ export function useOutbox(threadId: string | undefined, messages: Message[] = []
     setOutgoing(undefined);
     action.reset();
   }
-  const address = threadId ? { threadId } : { channel: CHANNEL };
+  const address = { threadId, channel: CHANNEL };
 
   return {
     draft,
@@ -86,11 +86,11 @@ export function useOutbox(threadId: string | undefined, messages: Message[] = []
     action,
     isBusy: Boolean(outgoing),
     /** The message on its way, until the thread has it. */
-    pending: outgoing && !outgoing.chooses && !arrived ? outgoing.request : undefined,
+    pending: outgoing && !outgoing.request.choice && !arrived ? outgoing.request : undefined,
     send: (said: Pick<MessageRequest, 'text' | 'files'>) => post({ ...said, ...address }),
     sendAsNew: (request: MessageRequest) => post({ ...request, newSubject: true }),
-    /** Places the held messages: with the choice at this position, counted from 1, or in a new mission. */
-    choose: (choice: number | 'new') => post({ text: String(choice), ...address }, true),
+    /** Places the held messages: with the mission that has this id, or in a `new` one. */
+    choose: (choice: string) => post({ text: choice, choice, ...address }),
     retry: () => outgoing && action.mutate(outgoing),
     discard,
     dismiss: () => setAside(undefined),

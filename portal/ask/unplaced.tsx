@@ -20,8 +20,8 @@ export function Unplaced({ outbox }: { outbox: Outbox }) {
           <p className="text">{choices ? aside.reply.reply?.split('\n')[0] : aside.reply.reply}</p>
           {choices && (
             <div className="choices" aria-busy={isBusy}>
-              {choices.map(({ missionId, label }, index) => (
-                <Button key={missionId} onPress={() => outbox.choose(index + 1)}>
+              {choices.map(({ missionId, label }) => (
+                <Button key={missionId} onPress={() => outbox.choose(missionId)}>
                   {visible(label)}
                 </Button>
               ))}

@@ -198,6 +198,20 @@ describe.concurrent('routing', () => {
     );
   });
 
+  test("a button's choice places held text on its thread, and is never taken for anything else", async () => {
+    const { ann } = await newPeople(stack);
+    const { id: laptop, threadId } = await ann.start('I need a laptop', channel);
+    await ann.start('I need a desk', channel, { threadId });
+    await ann.say('Make it blue', { threadId });
+    expect(await statusOf(ann.say('1', { choice: 'another' }))).toBe(409);
+    expect(await ann.say('2', { choice: laptop })).toMatchObject({ outcome: 'delivered', missionId: laptop });
+    expect(await statusOf(ann.say('1', { choice: laptop }))).toBe(409);
+    await ann.say('Make it red', { threadId, channel: 'portal' });
+    const { missionId: id } = await ann.say('new', { choice: 'new' });
+    expect(await stack.ledger({ id }, 'started')).toMatchObject([{ threadId, agent: channel, channel: 'portal' }]);
+    expect(await delivered({ id: laptop })).toEqual(['Make it blue']);
+  });
+
   test('held text outlasts another subject, and is then placed only by a choice', async () => {
     const { ann } = await newPeople(stack);
     const [laptop] = [await ann.start('I need a laptop', channel), await ann.start('I need a desk', channel)];

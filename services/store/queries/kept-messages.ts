@@ -18,6 +18,8 @@ export interface Held {
   messages: MessageText[];
   choices: string[];
   askedAt: number;
+  /** The thread that the latest of them named. */
+  threadId?: string;
   /** The sender has since written about something else. */
   passedOver?: boolean;
 }
