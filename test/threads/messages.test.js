@@ -253,7 +253,7 @@ describe.concurrent('routing', () => {
   // It holds a lock while it watches from another session, and PGlite has only one.
   test.skipIf(inject('databaseEngine') === 'pglite')(
     'a message whose mission ends as it arrives starts another on the thread',
-    async ({ onTestFinished }) => {
+    async ({ expect, onTestFinished }) => {
       const { ann } = await newPeople(stack);
       const mission = await ann.start('I need a laptop', channel);
       const db = openDatabase(stack.env.DATABASE_URL, { debug() {} }, { size: 1 });
