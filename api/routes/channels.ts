@@ -40,7 +40,9 @@ export function platformRoutes(app: Api, { chat, limiter }: Services): void {
     operation('confirmChannel', "Answer WhatsApp's test of the webhook", {
       security: [],
       params: NameParams,
-      querystring: z.record(z.string(), z.string()),
+      querystring: z
+        .object({ 'hub.mode': z.string(), 'hub.verify_token': z.string(), 'hub.challenge': z.string() })
+        .partial(),
     }),
     async (request, reply) => {
       const challenge = chat?.channels.get(request.params.name)?.platform.challenge;

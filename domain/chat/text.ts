@@ -2,7 +2,7 @@ import { boundary, visible } from '../base/text.ts';
 import type { Card } from '../view/card.ts';
 
 /** A message of text alone. Platforms render it like any card. */
-export function plainCard(text: string, more: Partial<Pick<Card, 'terms' | 'link'>> = {}): Card {
+export function plainCard(text: string, more: Partial<Pick<Card, 'terms' | 'link' | 'buttons'>> = {}): Card {
   return { title: '', reason: visible(text), details: [], terms: [], asks: false, buttons: [], ...more };
 }
 

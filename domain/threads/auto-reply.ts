@@ -19,6 +19,8 @@ export interface Audience {
 const MAX_WAITS = 5;
 const QUOTE_LENGTH = 120;
 const REASON_LENGTH = 500;
+const ADDED = 'Your message has been added to it.';
+const UNCHANGED = 'That does not change what it waits for. To stop the request, cancel it in the portal.';
 
 /** Describes a mission's status: who it waits for, why and until when. */
 export function describeStanding({ status, waits, ended }: MissionCandidate, audience: Audience): string {
@@ -43,9 +45,8 @@ export function replyToFollowUp(
     advice.push('A message does not approve or reject anything.');
   }
   if (status === 'no' && !mission.ended) {
-    advice.push(
-      delivered ? 'Your message has been added to it.' : 'Your message was not passed on, as this is not your request.',
-    );
+    const added = waits.length > 0 && !consent ? `${ADDED} ${UNCHANGED}` : ADDED;
+    advice.push(delivered ? added : 'Your message was not passed on, as this is not your request.');
   }
   return [...heading(mission), describeStanding({ ...mission, waits }, audience), ...advice].join('\n');
 }

@@ -56,7 +56,7 @@ const VAGUE_STATUS = anyOf(
 );
 const NUDGE = /^[\s.!]*(?:(?:update|ping|bump)\b|(?:(?:hello|hi|hey|well|so|anyone|anything)[\s.!]*)?\?+$)/i;
 /** One inside an address, as in `list?page=2`, asks nothing. */
-const QUESTION_MARK = /\?(?!\w+=)|[؟¿]/;
+const QUESTION_MARK = /\?(?!\w+=)|[؟¿]|(?:吗|嗎|ですか|ますか)。?$/;
 const CONSENT = anyOf(
   'approved?|reject(?:ed)?|declined?|go ahead|go for it|do it|proceed|sign(?:ed)? off|lgtm|confirm(?:ed)?',
 );
@@ -101,8 +101,11 @@ const NO_TOPIC = new Set(
   updates wait waiting wondering`.split(/\s+/),
 );
 
-export function readFeatures(message: string): MessageFeatures {
-  const text = searchable(ownWords(message).slice(0, READ_LENGTH)).replaceAll('’', "'").trim();
+/** `name` is the sender's, by which their signature is known. */
+export function readFeatures(message: string, name?: string): MessageFeatures {
+  const text = searchable(ownWords(message.slice(0, 2 * READ_LENGTH), name).slice(0, READ_LENGTH))
+    .replaceAll('’', "'")
+    .trim();
   const { rest, ...numbers } = readFigures(text);
   const marked = QUESTION_MARK.test(text);
   const question = !REQUEST.test(text) && (marked || ASKING.test(text));

@@ -3,7 +3,6 @@ import { isLongInteger, parseKeepingDigits } from '../base/digits.ts';
 import { isRecord, parseJson } from '../base/json.ts';
 import { type JsonSchema, violations } from '../base/schema.ts';
 import { plainWords } from './message-features.ts';
-import { ownWords } from './own-words.ts';
 
 const YES =
   /^(?:y|yes|yeah|yep|yup|sure|ok|okay|true|correct|please do|go ahead)(?: (?:please|thanks|thank you|it is|i do|i am|do it|go ahead))*$/;
@@ -13,14 +12,18 @@ const THANKS = /[\s,.!]{1,4}(?:please|thanks|thank you)$/i;
 const NUMBER = /^\p{Sc}? ?(-?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?) ?[\p{Sc}%]?(?: (\p{L}+))?$/u;
 /** What a question counts: "how many DAYS", "number of SEATS". */
 const UNIT = /\b(?:how many|number of) (\p{L}+)/gu;
-const COURTESY = /^(?:(?:ok|okay|thanks|thank you|thx|hi|hello|hey|one moment|hold on|let me check) ?)+$/;
+/** Free text that answers nothing. */
+const NO_ANSWER =
+  /^(?:(?:ok|okay|thanks|thank you|thx|danke|merci|gracias|hi|hello|hey|one moment|hold on|let me check|cancel|stop|never ?mind) ?)*$/;
+/** "1.200" is twelve hundred in much of Europe. */
+const POINT_OR_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 
 /**
- * Parses a message as the answer to a question. Undefined unless the whole of it is one value that fits the schema. A
+ * Parses a sender's own words as the answer to a question. Undefined unless the whole of it is one value that fits the schema. A
  * value is never picked out of a sentence, in which it could mean something else.
  */
-export function readAnswer(message: string, schema: JsonSchema = {}, question = ''): { value: unknown } | undefined {
-  const text = ownWords(message).trim();
+export function readAnswer(words: string, schema: JsonSchema = {}, question = ''): { value: unknown } | undefined {
+  const text = words.trim();
   const values = [...candidateValues(text, schema, unitsIn(question)), ...asJson(text, schema)];
   return values.map((value) => ({ value })).find(({ value }) => violations(schema, value, '').length === 0);
 }
@@ -55,10 +58,10 @@ export function describeWanted(schema: JsonSchema = {}): string {
   return lengths.length > 0 ? `text of ${lengths.join(' and ')} characters` : 'a few words';
 }
 
-function candidateValues(text: string, schema: JsonSchema, units: string[]): unknown[] {
+function candidateValues(text: string, schema: JsonSchema, units: Units): unknown[] {
   const field = soleField(schema);
   if (field) {
-    const values = text.startsWith('{') ? [] : candidateValues(text, field.schema, [...units, field.name]);
+    const values = text.startsWith('{') ? [] : candidateValues(text, field.schema, { ...units, field: field.name });
     return values.map((value) => ({ [field.name]: value }));
   }
   const plain = plainWords(text).join(' ');
@@ -66,29 +69,38 @@ function candidateValues(text: string, schema: JsonSchema, units: string[]): unk
 
   const options = optionsOf(schema);
   if (options) {
-    const said = plainWords(value).join(' ');
-    const spelt = (option: unknown) => plainWords(String(option)).join(' ');
+    // Only what joins two words may differ. A sign tells A- from A+.
+    const spelt = (option: unknown) =>
+      String(option)
+        .toLowerCase()
+        .replace(/(?<=\p{L})[-_ ](?=\p{L})/gu, ' ');
+    const said = spelt(value);
     const typed = options.filter((option) => String(option).toLowerCase() === text.toLowerCase());
     const named = options.filter((option) => said && [spelt(option), `the ${spelt(option)} one`].includes(said));
     return [typed, named].find((found) => found.length === 1) ?? [];
   }
   if (Array.isArray(schema.anyOf)) return schema.anyOf.flatMap((branch) => candidateValues(text, branch, units));
-  if (schema.type === 'boolean') return [true, false].filter((truth) => (truth ? YES : NO).test(plain));
+  const hasSymbol = /[^\p{L}\s.,!'’]/u.test(text);
+  if (schema.type === 'boolean') return [true, false].filter((truth) => !hasSymbol && (truth ? YES : NO).test(plain));
   if (schema.type === 'number' || schema.type === 'integer') return soleNumber(value, units);
-  if (takesAnyText(schema)) return COURTESY.test(plain) ? [] : [text];
+  if (takesAnyText(schema)) return plain.length < 100 && NO_ANSWER.test(plain) ? [] : [text];
   return [text, value];
 }
 
 /** A number alone, or with the question's own unit. "2 weeks" does not answer "How many days?", nor "1,5" anything. */
-function soleNumber(text: string, units: string[]): (number | string)[] {
+function soleNumber(text: string, { counted, field }: Units): (number | string)[] {
   const [, digits, unit] = NUMBER.exec(text) ?? [];
-  if (!digits || (unit && !units.some((each) => stem(each) === stem(unit.toLowerCase())))) return [];
+  if (!digits || POINT_OR_THOUSANDS.test(digits) || (counted.length > 0 && /[\p{Sc}%]/u.test(text))) return [];
+  if (unit && ![...counted, field ?? ''].some((each) => stem(each) === stem(unit.toLowerCase()))) return [];
   const numeral = digits.replaceAll(',', '');
   return [isLongInteger(numeral) ? numeral : Number(numeral)];
 }
 
-function unitsIn(question: string): string[] {
-  return Array.from(plainWords(question.slice(0, 2000)).join(' ').matchAll(UNIT), ([, unit = '']) => unit);
+/** The words that may follow a number: what the question counts, and the name of the answer's field. */
+type Units = { counted: string[]; field?: string };
+
+function unitsIn(question: string): Units {
+  return { counted: Array.from(plainWords(question.slice(0, 2000)).join(' ').matchAll(UNIT), ([, unit = '']) => unit) };
 }
 
 function asJson(text: string, { type }: JsonSchema): unknown[] {

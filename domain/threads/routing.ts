@@ -60,7 +60,7 @@ export function route(message: MessageRequest, situation: Situation): MessageRou
 }
 
 function routeText({ text, threadId, newSubject }: MessageRequest, situation: Situation): MessageRoute {
-  const features = readFeatures(text);
+  const features = readFeatures(text, situation.sender.name);
   if (newSubject || features.fresh) return { to: 'new', threadId };
   const open = situation.missions.filter((mission) => !mission.ended);
   const ended = situation.missions.filter((mission) => mission.ended);
@@ -69,9 +69,12 @@ function routeText({ text, threadId, newSubject }: MessageRequest, situation: Si
     const reached = first(matchMissions(text, features, open, situation), open.filter(isOwn), open);
     const takers = reached.filter((mission) => !isAside(text, features, mission, true));
     if (takers.length > 0) return toRoute(takers);
-    const [last] = ended;
-    return last && open.length === 0 && features.plainEnquiry
-      ? { to: 'mission', mission: last }
+    // After an answer, a question is about that answer. After work, it may ask how the work ended.
+    const work = ended.filter(({ request }) => !readFeatures(request).question);
+    const named = work.filter((mission) => features.figures.length === 0 && onlyEnquires(features, mission, true));
+    const [past] = features.plainEnquiry ? first(work, ended) : named.filter((mission) => isAbout(features, mission));
+    return past && !(features.plainEnquiry && open.length > 0)
+      ? { to: 'mission', mission: past }
       : { to: 'new', threadId };
   }
 
@@ -127,15 +130,19 @@ function namesOther(features: MessageFeatures, mission: MissionCandidate): boole
 
 function isDoubtfulAnswer(text: string, features: MessageFeatures, mission: MissionCandidate, situation: Situation) {
   const answer = findAnswer(text, mission, situation);
-  const wordy = plainWords(ownWords(text)).length > BRIEF_ANSWER_WORDS;
-  return answer !== undefined && takesAnyText(answer.wait.schema) && (wordy || features.request);
+  if (!answer || !takesAnyText(answer.wait.schema)) return false;
+  const parts = new Intl.Segmenter(undefined, { granularity: 'word' }).segment(
+    ownWords(text, situation.sender.name).slice(0, 200),
+  );
+  return features.request || [...parts].filter(({ isWordLike }) => isWordLike).length > BRIEF_ANSWER_WORDS;
 }
 
 /** The oldest question put to the sender that the text answers. */
 export function findAnswer(text: string, mission: MissionCandidate, situation: Omit<Situation, 'missions'>) {
-  if (!mayAnswer(text, readFeatures(text), mission)) return undefined;
-  return questionsFor(mission, situation).flatMap((wait) => {
-    const answer = readAnswer(text, wait.schema, wait.reason);
+  const [questions, { name }] = [questionsFor(mission, situation), situation.sender];
+  if (questions.length === 0 || !mayAnswer(text, readFeatures(text, name), mission)) return undefined;
+  return questions.flatMap((wait) => {
+    const answer = readAnswer(ownWords(text, name), wait.schema, wait.reason);
     return answer ? [{ wait, ...answer }] : [];
   })[0];
 }
@@ -155,7 +162,7 @@ export function questionsFor({ waits }: MissionCandidate, { sender, now }: Omit<
 
 /** Parses a reply to "which one?": a position in the list, counted from 1, or `new` for none of them. */
 export function readChoice(text: string): number | 'new' | undefined {
-  const plain = plainWords(ownWords(text).slice(0, 100)).join(' ');
+  const plain = plainWords(ownWords(text.slice(0, 1000)).slice(0, 100)).join(' ');
   if (/^(?:new|neither|none|none of (?:them|these|those)|something else)$/.test(plain)) return 'new';
   const [, digits, word = ''] =
     /^(?:the |number |no |option )?(?:(\d{1,2})(?:st|nd|rd|th)?|([a-z]+))(?: one)?(?: please| thanks)?$/.exec(plain) ??
@@ -215,7 +222,9 @@ function expectsAnswer(
     if (owners.includes(`user:${situation.sender.subject}`)) return brief || takesAnyText(schema);
     return isAbout(features, mission)
       ? brief
-      : !takesAnyText(schema) && brief && readAnswer(text, schema, reason) !== undefined;
+      : !takesAnyText(schema) &&
+          brief &&
+          readAnswer(ownWords(text, situation.sender.name), schema, reason) !== undefined;
   });
 }
 

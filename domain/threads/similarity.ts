@@ -9,6 +9,7 @@ interface MissionText {
 }
 
 const SHORT_QUESTION = 5;
+const OPENING_LENGTH = 500;
 
 /** Whether the text mostly repeats the mission's request. A general question on the same topic does not. */
 export function repeats(features: MessageFeatures, { request }: MissionText): boolean {
@@ -87,5 +88,8 @@ function featuresOf(mission: MissionText): MessageFeatures {
 
 export function isSame(text: string, request: string): boolean {
   const comparable = (words: string) => plainWords(words).join(' ') || words;
-  return comparable(text) === comparable(request);
+  // Most pairs differ in their first words, which spares reading two long texts whole for each mission.
+  const opening = (words: string) => plainWords(words.slice(0, OPENING_LENGTH)).slice(0, -1).join(' ');
+  const [a, b] = [opening(text), opening(request)];
+  return (a.startsWith(b) || b.startsWith(a)) && (text === request || comparable(text) === comparable(request));
 }

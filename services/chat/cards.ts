@@ -1,4 +1,4 @@
-// One person has one card for a wait. Every delivery shows the wait as it is now, so their order does not matter.
+// One person has one card for a wait. Every delivery shows the wait as it is now, however late it comes.
 import { clock } from '../../domain/base/clock.ts';
 import { fingerprint } from '../../domain/base/json.ts';
 import { clip } from '../../domain/base/text.ts';

@@ -12,8 +12,8 @@ import { attempt } from '../missions/inbound.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import {
   type Contact,
+  findAskedThread,
   getContact,
-  hasAskedOn,
   noteConversation,
   rememberContact,
 } from '../store/queries/chat-contacts.ts';
@@ -22,7 +22,7 @@ import { storeAttachments } from './attachments.ts';
 import type { Channel } from './channel.ts';
 import { MAX_REPLY, takeMessage, threadIdOf } from './message.ts';
 import { findSender } from './people.ts';
-import { takePress } from './press.ts';
+import { takePress, takeReason } from './press.ts';
 import { resendAbridged, takeLateFailure } from './resend.ts';
 
 export interface Intake {
@@ -67,7 +67,7 @@ export async function handleEvent(
   if (event.kind === 'failure') return record((tx) => takeLateFailure(tx, channel, event, attempts));
 
   const isTalk = event.kind === 'message' && event.overheard;
-  if (isTalk && !(await hasAskedOn(db, channel.name, event.account, threadIdOf(channel, event) ?? '')))
+  if (isTalk && !(await findAskedThread(db, channel.name, event.account, threadIdOf(channel, event))))
     return record(async () => ({ outcome: 'ignored' }));
   const found = await findSender(db, channel, event, signal(toMs(timeout)));
   if (!found) return record((tx) => turnAway(tx, channel, event));
@@ -120,8 +120,9 @@ async function act(acting: Acting, channels: Channels, event: ChatMessage | Chat
   const { rejecting } = contact;
   if (rejecting) await noteConversation(tx, { ...contact, rejecting: undefined });
   if (event.kind === 'press') return takePress(acting, event);
-  const isComment = rejecting && rejecting.until > clock.now() && files.length === 0 && event.text.trim();
-  return isComment
-    ? takePress(acting, { token: rejecting.token, comment: event.text })
+  const awaitsReason = rejecting && !rejecting.comment && rejecting.until > clock.now();
+  const isReason = awaitsReason && files.length === 0 && event.text.trim();
+  return isReason
+    ? takeReason(acting, { ...rejecting, comment: event.text })
     : takeMessage(acting, channels, event, files);
 }

@@ -12,7 +12,7 @@ import { Loop } from '../loop.ts';
 import { Refusal } from '../notifications/route.ts';
 import { transaction } from '../store/db/database.ts';
 import { isOutage } from '../store/db/errors.ts';
-import { getContact, hasAskedOn } from '../store/queries/chat-contacts.ts';
+import { findAskedThread, getContact } from '../store/queries/chat-contacts.ts';
 import {
   addEvent,
   addUnverified,
@@ -108,8 +108,7 @@ export class Inbox {
             throw new Problem('unavailable', `${MAX_PENDING} events of one sender are queued.`);
           // Other people's talk in a shared place is not stored. A pending event may be the mention that begins a thread.
           const isTalk = event.kind === 'message' && event.overheard && pending === 0;
-          if (isTalk && !(await hasAskedOn(tx, channel.name, event.account, threadIdOf(channel, event) ?? '')))
-            continue;
+          if (isTalk && !(await findAskedThread(tx, channel.name, event.account, threadIdOf(channel, event)))) continue;
           const id = await addEvent(tx, channel.name, event);
           if (!id) continue;
           said.set(id, undefined);
@@ -189,7 +188,7 @@ export class Inbox {
     const place = reply.place ?? (contact && (await opened(db, channel, contact, signal)).place);
     if (!place) throw new Refusal('The sender has no private conversation.');
     for (const part of split(reply.text, channel.platform.limits.chars))
-      await channel.post(place, plainCard(part), signal);
+      await channel.post(place, plainCard(part, { buttons: reply.buttons ?? [] }), signal);
   }
 
   #count({ name }: Channel, outcome: ChatOutcome, by = 1): void {

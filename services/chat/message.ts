@@ -7,7 +7,7 @@ import type { ChatMessage } from '../../domain/chat/event.ts';
 import type { FileRef } from '../../domain/files/file.ts';
 import type { Channels } from '../../domain/threads/thread.ts';
 import type { Database } from '../store/db/database.ts';
-import { addOrigin, findPublicPlace, noteConversation } from '../store/queries/chat-contacts.ts';
+import { addOrigin, findAskedThread, findPublicPlace, noteConversation } from '../store/queries/chat-contacts.ts';
 import { findPost } from '../store/queries/chat-posts.ts';
 import type { ChatReply } from '../store/queues/chat-events.ts';
 import { readReceipt } from '../threads/receipt.ts';
@@ -37,21 +37,22 @@ export async function takeMessage(
   const text = event.text.trim() || files.map(({ name }) => name).join(', ');
   if (!text) throw new Problem('invalid', shared ? 'Write your request after my name.' : UNREADABLE);
 
-  const threadId = threadIdOf(channel, event) ?? (await threadRepliedTo(tx, channel, event));
+  // A first mention may be about any of the sender's work, so only a thread on which they have asked decides.
+  const own = threadIdOf(channel, event);
+  const threadId = own
+    ? await findAskedThread(tx, channel.name, event.account, own)
+    : await threadRepliedTo(tx, channel, event);
   const isRecent = !shared && clock.now() - (contact.heardAt ?? 0) < SAME_CONVERSATION_MS;
+  const recentThread = isRecent ? contact.lastThread : own;
   const message = { text, files: files.length > 0 ? files : undefined, threadId, channel: channel.name };
-  const receipt = await receiveMessage(tx, sender, message, {
-    channels,
-    recentThread: isRecent ? contact.lastThread : undefined,
-  });
+  const receipt = await receiveMessage(tx, sender, message, { channels, recentThread, private: true });
   const { outcome, missionId, reply, threadId: placedOn } = await readReceipt(tx, sender, receipt);
   if (!shared)
     await noteConversation(tx, { ...contact, lastThread: placedOn ?? contact.lastThread, rejecting: undefined });
 
   // The reply to a delivered message is in the ledger, and so goes out as a delivery.
   const replies: ChatReply[] = reply && outcome !== 'delivered' ? [{ text: clip(reply, MAX_REPLY) }] : [];
-  if (shared && outcome === 'started' && missionId && placedOn)
-    await addOrigin(tx, missionId, contact, placedOn, place);
+  if (shared && outcome === 'started' && missionId) await addOrigin(tx, missionId, contact, own ?? '', place);
   const isPublic = outcome === 'started' && missionId && shared && (await findPublicPlace(tx, channel.name, missionId));
   if (shared && !isPublic && !event.overheard)
     replies.unshift({ text: 'I will answer you in a direct message.', place });

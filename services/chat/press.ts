@@ -1,27 +1,30 @@
 import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { Problem } from '../../domain/base/problem.ts';
-import { visible } from '../../domain/base/text.ts';
+import { clip, visible } from '../../domain/base/text.ts';
 import type { ChatPress } from '../../domain/chat/event.ts';
 import { decisionOf, readToken } from '../../domain/view/press.ts';
 import { decide } from '../../domain/waits/decision.ts';
 import { describeNeeded, describeSettled, nameIn } from '../../domain/waits/describe.ts';
 import { DecisionRequest, type Wait } from '../../domain/waits/wait.ts';
 import { decideWait } from '../missions/decisions.ts';
-import { noteConversation } from '../store/queries/chat-contacts.ts';
+import { type Contact, noteConversation } from '../store/queries/chat-contacts.ts';
 import { withDelegators } from '../store/queries/delegators.ts';
 import { getWait } from '../store/queries/waits.ts';
 import type { Acting, Result } from './handle.ts';
 
 const COMMENT_WITHIN = '10m';
+/** Before the token of the button that confirms a rejection with the reason just sent. */
+const WITH_SENT_REASON = 'said:';
+const MAX_QUOTE = 300;
 
 /** A press is the ordinary decision command, on the revision that its card showed. A refusal says what has happened since. */
-export async function takePress(
-  acting: Acting,
-  event: Pick<ChatPress, 'token' | 'comment' | 'commentFollows'>,
-): Promise<Result> {
+export async function takePress(acting: Acting, event: ChatPress): Promise<Result> {
   const { tx, channel, sender, contact } = acting;
-  const press = readToken(event.token);
+  const confirms = event.token.startsWith(WITH_SENT_REASON);
+  const token = confirms ? event.token.slice(WITH_SENT_REASON.length) : event.token;
+  const comment = confirms && contact.rejecting?.token === token ? contact.rejecting.comment : event.comment;
+  const press = readToken(token);
   if (!press) throw new Problem('invalid', 'This button decides nothing.');
   const wait = await getWait(tx, sender, press.waitId, { toAct: true }).catch((error) => {
     throw error instanceof Problem
@@ -31,7 +34,9 @@ export async function takePress(
   const { missionId } = wait;
   if (wait.status !== 'open') throw new Problem('wait_settled', `Nothing was changed: ${describeSettled(wait)}`);
   if (wait.revision !== press.revision) throw new Problem('wait_revised', describeEdit(wait));
-  const { data: request } = DecisionRequest.safeParse(decisionOf(press, wait, event.comment?.trim() || undefined));
+  if (confirms && !comment)
+    throw new Problem('conflict', 'Nothing was changed: that reason is no longer kept. Use the card again.');
+  const { data: request } = DecisionRequest.safeParse(decisionOf(press, wait, comment?.trim() || undefined));
   if (!request) throw new Problem('invalid', 'Nothing was changed: the reason is too long.');
 
   if (event.commentFollows) {
@@ -39,9 +44,9 @@ export async function takePress(
     decide(wait, await withDelegators(tx, sender), request);
     await noteConversation(tx, {
       ...contact,
-      rejecting: { token: event.token, until: clock.now() + toMs(COMMENT_WITHIN) },
+      rejecting: { token, until: clock.now() + toMs(COMMENT_WITHIN) },
     });
-    const text = 'Send the reason as your next message, within 10 minutes. Until then it is not rejected.';
+    const text = 'Send the reason as your next message, within 10 minutes. It is not rejected yet.';
     return { outcome: 'noted', missionId, replies: [{ text }] };
   }
   await decideWait(tx, sender, wait.id, request);
@@ -52,6 +57,17 @@ export async function takePress(
       : describeSettled(now);
   // Elsewhere the card itself changes.
   return { outcome: 'decided', missionId, said, replies: channel.platform.update ? [] : [{ text: said }] };
+}
+
+/** Text decides nothing, so the reason is shown back with a button. */
+export async function takeReason(
+  { tx, contact }: Acting,
+  rejecting: Required<NonNullable<Contact['rejecting']>>,
+): Promise<Result> {
+  await noteConversation(tx, { ...contact, rejecting });
+  const text = `It is not rejected yet. Reject it with this reason?\n${clip(rejecting.comment, MAX_QUOTE)}`;
+  const button = { label: 'Yes, reject', token: WITH_SENT_REASON + rejecting.token, choice: 'reject' as const };
+  return { outcome: 'noted', replies: [{ text, buttons: [button] }] };
 }
 
 function describeEdit(wait: Wait): string {

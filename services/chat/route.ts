@@ -41,6 +41,8 @@ export function chatRoute(db: Database, channel: Channel): DeliveryRoute {
     name: chatRouteName(channel.name),
     settings: channel.settings,
     concurrency: 8,
+    // Two deliveries at once could each find no card, and each post one.
+    ordered: true,
     redact: channel.redact,
     async send(notification, delivery, signal) {
       const sending = await begin(db, channel, notification, delivery, signal);

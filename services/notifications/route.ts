@@ -15,6 +15,8 @@ export interface DeliveryRoute {
   settings: RouteSettings;
   /** The most attempts in flight in one worker. */
   concurrency: number;
+  /** A delivery that awaits a retry also holds up the later ones for its mission and recipient. */
+  ordered?: boolean;
   /** A failure is retried, unless it is a `Refusal`. */
   send(notification: Notification, delivery: Delivery, signal: AbortSignal): Promise<'delivered' | 'skipped'>;
   /** Takes the route's secrets out of an error. */

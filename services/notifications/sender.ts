@@ -33,7 +33,7 @@ export function startSender(db: Database, log: Log, route: DeliveryRoute, { publ
   const loop = new Loop(`delivering to ${route.name}`, POLL_MS, log, async () => {
     const room = route.concurrency - inFlight.size;
     if (room === 0) return;
-    for (const delivery of await leaseDeliveries(db, route.name, room, toMs(timeout) + LEASE_MARGIN_MS)) {
+    for (const delivery of await leaseDeliveries(db, route, room, toMs(timeout) + LEASE_MARGIN_MS)) {
       const controller = new AbortController();
       const trying: Promise<void> = deliver(delivery, controller)
         .catch((err) => log.warn({ err, delivery: delivery.id }, 'a try was not recorded, and will be repeated'))

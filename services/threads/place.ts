@@ -37,6 +37,8 @@ export interface Reception {
   span?: SpanRef;
   /** Where a new subject goes if the message names no thread. Default: a new thread. */
   recentThread?: string;
+  /** The sender wrote to Godwit, and did not choose a thread on which others can read it. */
+  private?: boolean;
 }
 
 /** One message's context, inside the transaction that holds its sender's lock. */
@@ -45,6 +47,7 @@ export interface RoutingContext extends Reception {
   sender: SignedIn & Decider;
 }
 
+type Exchange = MessageText & { reply?: string };
 type Destination = Exclude<MessageRoute, { to: 'ask' }>;
 
 /** Routes a message that is known to be about this mission, by the mission's current state. */
@@ -79,16 +82,15 @@ export async function follow(
 }
 
 async function followUp(
-  { tx, sender }: RoutingContext,
+  context: RoutingContext,
   said: MessageText,
   mission: MissionCandidate,
   mayAnswer: boolean,
 ): Promise<Placed> {
+  const { tx, sender } = context;
   const { text, channel } = said;
   const files = said.files?.length ? said.files : undefined;
-  const { missionId, relation, ended } = mission;
   const audience = { sender, now: clock.now() };
-  const steers = !ended && (relation === 'requester' || relation === 'operator');
 
   const fileAnswer = mayAnswer && files && findFileAnswer(files, mission, audience);
   const answer = fileAnswer || (mayAnswer && findAnswer(text, mission, audience));
@@ -97,36 +99,50 @@ async function followUp(
     const comment = value === text ? undefined : clip(text, EXCERPT_LENGTH);
     await decideWait(tx, sender, wait.id, { decision: 'answer', value, comment, revision: wait.revision });
     // The words were the answer, and the files that came with them are a message.
-    if (files && !fileAnswer) await pass({ tx, sender }, missionId, steers, { text, files, channel });
+    if (files && !fileAnswer) await pass(context, mission, { text, files, channel });
     const reply = replyToAnswer(wait, value, mission, audience);
-    return {
-      outcome: 'answered',
-      missionId,
-      aside: await addExchange(tx, missionId, { channel, reply, ...actorOf(sender) }),
-    };
+    const aside = await addExchange(tx, mission.missionId, { channel, reply, ...authorOf(context, mission) });
+    return { outcome: 'answered', missionId: mission.missionId, aside };
   }
-
-  const reply = replyToFollowUp(text, mission, audience, steers);
-  return pass({ tx, sender }, missionId, steers, { text, files, channel, reply });
+  return pass(context, mission, {
+    text,
+    files,
+    channel,
+    reply: replyToFollowUp(text, mission, audience, isSteered(mission)),
+  });
 }
 
-/** Gives a message to the agent if its sender `steers` the mission, and otherwise keeps it beside the ledger. */
-export async function pass(
-  { tx, sender }: Pick<RoutingContext, 'tx' | 'sender'>,
-  missionId: string,
-  steers: boolean,
-  exchange: MessageText & { reply?: string },
+function isSteered({ ended, relation }: MissionCandidate): boolean {
+  return !ended && (relation === 'requester' || relation === 'operator');
+}
+
+function authorOf(context: RoutingContext, { relation }: MissionCandidate) {
+  return { ...actorOf(context.sender), private: (context.private && relation !== 'requester') || undefined };
+}
+
+/** Gives a message to the agent if its sender may steer the mission. */
+async function pass(context: RoutingContext, mission: MissionCandidate, exchange: Exchange): Promise<Placed> {
+  const { missionId } = mission;
+  if (!isSteered(mission)) return keepAside(context, mission, exchange);
+  return {
+    outcome: 'delivered',
+    missionId,
+    seq: await deliverMessage(context.tx, context.sender, missionId, exchange),
+  };
+}
+
+/** Keeps a message beside the ledger, where no agent reads it. A private one's files stay their sender's. */
+export async function keepAside(
+  context: RoutingContext,
+  mission: MissionCandidate,
+  exchange: Exchange,
 ): Promise<Placed> {
-  if (!steers) {
-    await attachFiles(tx, sender, missionId, exchange.files, 'files');
-    await chargeQuota(tx, missionId, 'sent', Buffer.byteLength(JSON.stringify(exchange)));
-    return {
-      outcome: 'told',
-      missionId,
-      aside: await addExchange(tx, missionId, { ...exchange, ...actorOf(sender) }),
-    };
-  }
-  return { outcome: 'delivered', missionId, seq: await deliverMessage(tx, sender, missionId, exchange) };
+  const { tx, sender } = context;
+  const { missionId } = mission;
+  const author = authorOf(context, mission);
+  if (!author.private) await attachFiles(tx, sender, missionId, exchange.files, 'files');
+  await chargeQuota(tx, missionId, 'sent', Buffer.byteLength(JSON.stringify(exchange)));
+  return { outcome: 'told', missionId, aside: await addExchange(tx, missionId, { ...exchange, ...author }) };
 }
 
 export async function start(

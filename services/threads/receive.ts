@@ -10,7 +10,7 @@ import { withDelegators } from '../store/queries/delegators.ts';
 import { getHeld, hold } from '../store/queries/kept-messages.ts';
 import { findCandidates } from '../store/queries/message-candidates.ts';
 import { ask, choose, release, takeChoice } from './held.ts';
-import { follow, pass, type Reception, type RoutingContext, routeTo } from './place.ts';
+import { follow, keepAside, type Reception, type RoutingContext, routeTo } from './place.ts';
 import type { Receipt } from './receipt.ts';
 
 /** After 24 hours only a number answers "which one?". Words that name a mission are then routed as a new message. */
@@ -27,7 +27,7 @@ export function receiveMessage(db: Database, caller: SignedIn, message: MessageR
     const name = JSON.stringify(['sender', sender.tenant, sender.subject]);
     await sql`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(tx);
     await assertFiles(tx, sender, message.files, 'files');
-    const context = { tx, sender, ...reception };
+    const context = { tx, sender, private: !message.threadId, ...reception };
     const missions = await findCandidates(tx, sender, message.threadId);
     if (message.automatic) return ignore(context, message, missions);
     const held = await getHeld(tx, sender);
@@ -58,7 +58,7 @@ async function ignore(
   missions: MissionCandidate[],
 ): Promise<Receipt> {
   const { text, files, channel, threadId } = message;
-  const missionId = threadId && missions[0]?.missionId;
-  if (missionId) await pass(context, missionId, false, { text, files, channel });
-  return { outcome: 'ignored', missionId };
+  const [mission] = threadId ? missions : [];
+  if (mission) await keepAside(context, mission, { text, files, channel });
+  return { outcome: 'ignored', missionId: mission?.missionId };
 }

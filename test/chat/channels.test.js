@@ -137,6 +137,9 @@ describe.concurrent.each(['slack', 'teams', 'whatsapp'])('on %s', (platform) => 
       await max.press(card, 'Reject, and say why');
       await max.told('Send the reason');
       await max.say('Too dear');
+      const confirmation = await max.told('Reject it with this reason?');
+      expect(await stack.ledger(mission, 'wait.decided')).toEqual([]);
+      await max.press(confirmation, 'Yes, reject');
     } else await max.press(card, 'Reject', { comment: 'Too dear' });
     expect((await stack.ended(mission)).result).toContain('Too dear');
   });
@@ -277,6 +280,19 @@ describe.concurrent('cards', () => {
     await zoe.told('Closed: nag');
   });
 
+  test('a card that is being retried is not posted a second time by a later notification', async () => {
+    const [max, zoe] = [await hire('teams'), await hire()];
+    teams.refusals.set(max.to, Array(2).fill({ status: 429, headers: { 'retry-after': '1' } }));
+    const mission = await (await hire(undefined, max)).run('pay Acme');
+    await until(() => teams.refusals.get(max.to).length < 2);
+    await stack.client.waits.reassign(mission.waits[0].id, {
+      owners: [`user:${max.id}`, `user:${zoe.id}`],
+      reason: 'Both.',
+    });
+    await deliveriesOf(stack, mission);
+    expect(max.messages().map(({ buttons }) => buttons.length)).toEqual([2]);
+  });
+
   test('someone on no channel gets mail, and a quick answer to a request made elsewhere stays out of chat', async () => {
     const max = await hire();
     const ann = await hire('slack', max);
@@ -318,6 +334,14 @@ describe.concurrent('in a shared place', () => {
       { said: 'I will answer you in a direct message.', thread: sent.event.ts },
     ]);
     expect([(await ann.missions()).length, await receiptsOf('slack', bob.user)]).toEqual([2, []]);
+  });
+
+  test('a mention can ask after work that was begun elsewhere', async () => {
+    const ann = await hire('slack', await hire());
+    await ann.run('pay Acme');
+    await ann.say(`<@${BOT}> any news?`, { channel: 'C0OFFICE' });
+    await until(async () => (await receiptsOf('slack', ann.user))[0]?.outcome);
+    expect(await receiptsOf('slack', ann.user)).toMatchObject([{ outcome: 'delivered' }]);
   });
 
   test('on Teams too, where the sender is found by their sign-in name', async () => {
@@ -382,6 +406,12 @@ describe.concurrent("WhatsApp's window", () => {
     expect(outcome.isTemplate).toBe(true);
     await whatsApp.send(urlOf('phone'), whatsApp.failure(outcome, 131026));
     await mail.got(({ rcpt, text }) => rcpt === ann.email && text.includes('Paid 500 to Acme.'));
+  });
+
+  test('someone who hides their number is found and answered by their id', async () => {
+    await stack.client.directory.import('id,name,aliases\nyan,Yan Example,whatsapp:NL.1349\n');
+    await whatsApp.send(urlOf('phone'), whatsApp.message(undefined, 'Hello', { from_user_id: 'NL.1349' }));
+    await whatsApp.told('NL.1349', 'You said: Hello');
   });
 
   test("a sender is found by the directory's phone number, unless it is shared", async () => {

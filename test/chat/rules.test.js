@@ -12,7 +12,7 @@ import { toMessage } from '../../services/chat/slack/blocks.ts';
 import { readPayload } from '../../services/chat/slack/events.ts';
 import { readActivity } from '../../services/chat/teams/activities.ts';
 import { toActivity } from '../../services/chat/teams/cards.ts';
-import { toMessages, toTemplate } from '../../services/chat/whatsapp/messages.ts';
+import { toTemplate, toMessage as toWhatsApp } from '../../services/chat/whatsapp/messages.ts';
 import { readWebhook } from '../../services/chat/whatsapp/webhook.ts';
 import { createLog } from '../../services/log.ts';
 import { inPackage } from '../../services/package.ts';
@@ -165,10 +165,7 @@ const documented = Object.fromEntries(
     return Object.entries(parse(yaml).channels);
   }),
 );
-const anyVariable = new Proxy(
-  {},
-  { get: (_env, name) => (name === 'TEAMS_TENANT_ID' ? '7e57e57e-0000-4000-8000-000000000001' : '12345678') },
-);
+const anyVariable = new Proxy({}, { get: () => '12345678' });
 
 test("whatever users write, every message is within its platform's limits, and mentions, links and formats nothing", async () => {
   const channels = await openChannels(parseConfig({ channels: documented }, anyVariable).channels, createLog('silent'));
@@ -210,7 +207,7 @@ test("whatever users write, every message is within its platform's limits, and m
     for (const card of cardsFor(slack)) readSlackMessage(toMessage(card));
     for (const card of cardsFor(teams)) readTeamsActivity(toActivity(card));
     for (const message of cardsFor(whatsApp).flatMap((card) => [
-      ...toMessages(card),
+      toWhatsApp(card),
       toTemplate(card, TEMPLATE).message,
     ])) {
       const said = readWhatsAppMessage(message).said.replace(context.url, '');
@@ -219,6 +216,16 @@ test("whatever users write, every message is within its platform's limits, and m
     }
   });
   fc.assert(property, { seed: 22, numRuns: 150 });
+});
+
+test("WhatsApp's buttons stand only under all that they would approve", () => {
+  const sent = (length) =>
+    readWhatsAppMessage(
+      toWhatsApp(cardOf(waitFor({ call: { tool: 'pay', input: 'x'.repeat(length) } }), context, ROOMY)),
+    );
+  const short = sent(700);
+  expect([short.said, short.buttons.length]).toEqual([expect.stringContaining('x'.repeat(700)), 3]);
+  expect(sent(1000)).toEqual({ said: expect.stringMatching(/x{1000}.*Decide it in the portal/s), buttons: [] });
 });
 
 test('text is split without loss, and never inside a character', () => {

@@ -21,6 +21,7 @@ export function readTeamsActivity(activity) {
     contentType === 'application/vnd.microsoft.card.adaptive' && content.version === '1.5',
     'not a card of version 1.5',
   );
+  demand(activity.summary, 'a notification would say only "Sent a card"');
   const of = (wanted) => nodesOf(content).filter(({ type }) => type === wanted);
   demand(of('TextBlock').length + of('FactSet').length === 0, 'an element takes Markdown');
   const said = of('TextRun')

@@ -64,11 +64,13 @@ export async function startWhatsApp() {
     if (url.pathname === '/download') return { body: 'The file.' };
     demand(url.pathname === `/v23.0/${NUMBER}/messages`, 'no such path');
     const raw = JSON.parse(body);
-    const refusal = whatsApp.refusals.get(raw.to)?.shift();
+    demand(/^\d+$/.test(raw.to ?? '0'), 'only a number goes in to');
+    const to = raw.to ?? raw.recipient;
+    const refusal = whatsApp.refusals.get(to)?.shift();
     if (refusal) return refusal;
-    const message = { id: `wamid.${randomUUID()}`, to: raw.to, raw, ...readWhatsAppMessage(raw) };
+    const message = { id: `wamid.${randomUUID()}`, to, raw, ...readWhatsAppMessage(raw) };
     whatsApp.sent.push(raw);
-    const last = heard.get(raw.to);
+    const last = heard.get(to);
     if (message.isTemplate || Date.now() - last?.at < DAY_MS) whatsApp.messages.push(message);
     else if (last) void whatsApp.send(last.url, whatsApp.failure(message, 131047));
     else throw new Error('free text to someone who has never written');
@@ -105,7 +107,7 @@ export async function startWhatsApp() {
 
     /** Posts a webhook to Godwit, signed as Meta signs it. */
     send(url, sent, { secret = APP.appSecret } = {}) {
-      for (const { from: number, timestamp } of sent.entry[0].changes[0].value.messages ?? [])
+      for (const { from_user_id: id, from: number = id, timestamp } of sent.entry[0].changes[0].value.messages ?? [])
         heard.set(number, { url, at: Math.max(timestamp * 1000, heard.get(number)?.at ?? 0) });
       const body = JSON.stringify(sent);
       const signature = `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`;

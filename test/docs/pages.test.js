@@ -49,7 +49,10 @@ test('every sample of the configuration is accepted, and each section has one', 
   for (const { page, code } of samples) {
     const variables = Array.from(code.matchAll(/\$\{(\w+)\}/g), ([, name]) => name);
     const env = Object.fromEntries(
-      variables.map((name) => [name, name.endsWith('URL') ? 'http://127.0.0.1' : 'secret']),
+      variables.map((name) => [
+        name,
+        name.endsWith('URL') ? 'http://127.0.0.1' : name.endsWith('_ID') ? '1' : 'secret',
+      ]),
     );
     parseConfig(parse(code), env, { file: page });
   }

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { addSample } from '../../cli/sample.ts';
 import { plainCard } from '../../domain/chat/text.ts';
-import { toMessages, toTemplate } from '../../services/chat/whatsapp/messages.ts';
+import { toTemplate, toMessage as toWhatsApp } from '../../services/chat/whatsapp/messages.ts';
 import { inPackage } from '../../services/package.ts';
 import { dmOf, startSlack } from '../chat/slack.js';
 import { chatOf, startTeams } from '../chat/teams.js';
@@ -107,7 +107,7 @@ test.skipIf(!spec)("what is sent to WhatsApp is valid by Meta's OpenAPI file", (
   const buttons = ['approve', 'reject'].map((choice) => ({ label: choice, choice, token: `${choice}:1:w` }));
   const cards = [20, 2000].map((length) => ({ ...plainCard('x'.repeat(length)), title: 'Approval needed', buttons }));
   const [{ messaging_product, recipient_type, to }] = sent;
-  const rendered = cards.flatMap((card) => [...toMessages(card), toTemplate(card, TEMPLATE).message]);
+  const rendered = cards.flatMap((card) => [toWhatsApp(card), toTemplate(card, TEMPLATE).message]);
   const messages = [...sent, ...rendered.map((message) => ({ messaging_product, recipient_type, to, ...message }))];
   expect(new Set(messages.map(({ type }) => type))).toEqual(new Set(['text', 'interactive', 'template']));
   for (const message of messages) expect(errorsOf(schema, message), JSON.stringify(message)).toEqual([]);

@@ -44,10 +44,12 @@ test("the relay's first batch has every tenant's oldest post, and no post is lea
 
 test("a receiver that takes one delivery at a time gets the other tenants' before the backlog ends", async () => {
   for (const { id, tenant } of missions) {
-    await addDeliveries(store.db, { tenant, missionId: id, seq: 1, type: 'mission.status' }, 'hook', ['']);
+    await addDeliveries(store.db, { tenant, missionId: id, seq: 1, type: 'mission.status' }, [
+      { route: 'hook', recipient: '' },
+    ]);
   }
   const order = [];
-  for (const _ of missions) order.push(...idsOf(await leaseDeliveries(store.db, 'hook', 1, LEASE_MS)));
+  for (const _ of missions) order.push(...idsOf(await leaseDeliveries(store.db, { name: 'hook' }, 1, LEASE_MS)));
   const backlog = missions.slice(0, BACKLOG).map(({ id }) => id);
   expect(order.filter((id) => backlog.includes(id))).toEqual(backlog);
   expect([order.length, order.at(-1)]).toEqual([missions.length, backlog.at(-1)]);

@@ -68,6 +68,7 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       reply: expect.stringContaining(`approve ${waits[0].id}`),
     });
     expect(consent.reply).not.toContain(goal);
+    expect(JSON.stringify(await ann.thread(threadId))).not.toMatch(/Approved, go ahead|cannot decide/);
 
     expect(idsOf(await ann.missions.list())).toEqual([missionId]);
     expect((await ann.waits.list()).items).toEqual(waits);

@@ -5,7 +5,7 @@ import { describeWanted, readAnswer } from '../../domain/threads/parse-answer.ts
 import { findAnswer, readChoice, route } from '../../domain/threads/routing.ts';
 
 const now = Date.parse('2026-03-02T10:00:00Z');
-const sender = { tenant: 'default', subject: 'ann', roles: ['member', 'finance'] };
+const sender = { tenant: 'default', subject: 'ann', name: 'Ann Okafor', roles: ['member', 'finance'] };
 
 const mission = (id, request, more) => ({
   ...{ missionId: id, threadId: `thread-${id}`, relation: 'requester', agent: 'support', status: 'waiting' },
@@ -103,7 +103,7 @@ describe('after a mission has ended', () => {
 
   test('its thread gives the outcome to an enquiry, and a new mission to anything else', () => {
     const onThread = (text) => routed(text, [ended(refund)], { threadId: 't' });
-    for (const text of ['Any news?', 'Is it done yet?', 'hello?', 'Status?'])
+    for (const text of ['Any news?', 'Is it done yet?', 'hello?', 'Status?', 'Any news on my refund?'])
       expect(onThread(text), text).toBe('refund');
     for (const text of [
       ...['yes', 'Any news on order B-7?', 'When will the office reopen?', 'Why?', 'How long?', 'Where is it?'],
@@ -159,9 +159,13 @@ describe('questions and approvals', () => {
     expect(routed('Book 3 days of annual leave', [asking({ type: 'number' })])).toBe('new thread');
   });
 
-  test.each(['Whichever the design team has', 'Book me a room for Friday', 'Please order lunch'])(
-    'without a thread, "%s" could be an answer or a request, so the sender is asked',
-    (text) => expect(routed(text, [refund, asking()])).toEqual(['laptop']),
+  test.each([
+    'Whichever the design team has',
+    'Book me a room for Friday',
+    'Please order lunch',
+    '请帮我预订周五的会议室',
+  ])('without a thread, "%s" could be an answer or a request, so the sender is asked', (text) =>
+    expect(routed(text, [refund, asking()])).toEqual(['laptop']),
   );
 
   test.each([
@@ -190,13 +194,26 @@ describe('questions and approvals', () => {
   test.each([
     [
       number,
-      { '€1,200.50': 1200.5, '40.': 40, '-3': -3, '2 laptops please': 2, '1 Laptop': 1, '3, thanks!': 3 },
+      { '1,200.50': 1200.5, '40.': 40, '-3': -3, '2 laptops please': 2, '1 Laptop': 1, '3, thanks!': 3 },
       [
-        ...['1,5', '5k', '2 thousand', '4 or 5', 'not 4', '9000', 'A-1', 'about 40', '2 boxes', '11 January'],
+        ...[
+          '1,5',
+          '5k',
+          '2 thousand',
+          '4 or 5',
+          'not 4',
+          '9000',
+          'A-1',
+          'about 40',
+          '2 boxes',
+          '1.200',
+          '$12',
+          '11 January',
+        ],
         ...['Out of office until January 11.', 'Bis 11 Januar abwesend', 'Nicht 4', '不是 4', 'Call me at 5'],
       ],
     ],
-    [{ type: 'boolean' }, { 'Yes please!': true, nope: false }, ['yes but later', 'no idea', 'maybe']],
+    [{ type: 'boolean' }, { 'Yes please!': true, nope: false }, ['👎 ok', 'yes but later', 'no idea', 'maybe']],
     [
       size,
       { LARGE: 'large', 'Extra-large.': 'extra large', 'the small one': 'small' },
@@ -207,7 +224,8 @@ describe('questions and approvals', () => {
       { 'ann@example.com, please.': 'ann@example.com' },
       ['my usual', 'Away, so write to bob@example.com'],
     ],
-    [{ type: 'string' }, { ' 42 ': '42', 'C:\\new': 'C:\\new' }, ['hello']],
+    [{ type: 'string' }, { ' 42 ': '42', 'C:\\new': 'C:\\new' }, ['hello', '👍', 'Danke', 'never mind']],
+    [{ enum: ['A+', 'B', 5] }, { 'a+': 'A+', 5: 5 }, ['A-', '-5', 'B+']],
     [wrapped, { '3 days': { days: 3 }, '{"days":4}': { days: 4 } }, ['2.5']],
     [pair, { '{"a":1,"b":2}': { a: 1, b: 2 } }, ['1 and 2']],
   ])('text is read against %j', (schema, read, unclear) => {
@@ -227,14 +245,28 @@ describe('questions and approvals', () => {
     '\n\nThanks,\nAnn',
     '\n\nKind regards,\n\nAnn van Dijk\nFinance, floor 3',
     '\n\nSent from my iPhone',
+    '\n\nOn Mon, 2 Mar 2026 at 10:00, Godwit <godwit@example.com>\nwrote:\n\n> How many days?',
+    '\n\nAnn Okafor\nDispatcher, Leeds\n+44 113 496 0000',
+    '\nThanks, Ann',
+    '\n\n发件人：Godwit\n发送时间：2026年3月2日\n收件人：Ann\n主题：请假',
   ])('the answer above %j is read without it', (rest) => {
     expect([answered(`12${rest}`, number), answered(`Priya${rest}`)]).toEqual([12, 'Priya']);
+    expect(routed(`12${rest}`, [refund, asking(number)])).toBe('laptop');
   });
 
   test("an answer below a quotation is read, and text that only looks like a signature is the sender's own", () => {
     expect(answered('On Monday, Godwit wrote:\n> How many days?\n\n12', number)).toBe(12);
-    for (const text of ['2\nThanks\nActually make that 3', 'Route:\nFrom: Oslo\nTo: Bergen', '> 5 days'])
+    for (const text of [
+      '2\nThanks\nActually make that 3',
+      'Route:\nFrom: Oslo\nTo: Bergen',
+      '> 5 days',
+      '12\n--\nsorry, 13',
+    ])
       expect(ownWords(text)).toBe(text);
+  });
+
+  test('a currency sign goes with an amount', () => {
+    expect(readAnswer('€1,200.50', number, 'How much was it?')).toEqual({ value: 1200.5 });
   });
 
   test('what is wanted is said in words', () => {

@@ -22,8 +22,11 @@ export function toActivity({ title, reason, details, terms, note, buttons, link 
     ...(actions.length > 0 ? [{ type: 'ActionSet', actions }] : []),
   ];
   const content = { type: 'AdaptiveCard', version: '1.5', body, msteams: { width: 'Full' } };
+  // What a notification shows. The SDK's type lacks it, though Teams reads it.
+  const shown = { summary: buttons.length > 0 ? 'This needs your decision.' : 'A message from Godwit' };
   return {
     type: 'message',
+    ...shown,
     attachments: [{ contentType: 'application/vnd.microsoft.card.adaptive', content }],
   };
 }

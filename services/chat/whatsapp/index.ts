@@ -12,7 +12,7 @@ import { Refusal } from '../../notifications/route.ts';
 import { readText, send } from '../../tools/exchange.ts';
 import { downloadFrom, jsonOf, statusError } from '../http.ts';
 import { type Platform, WindowClosed } from '../platform.ts';
-import { toMessages, toTemplate } from './messages.ts';
+import { toMessage, toTemplate } from './messages.ts';
 import { causeOf, describeError, GraphError, readWebhook } from './webhook.ts';
 
 const MAX_REPLY_BYTES = 100_000;
@@ -53,13 +53,15 @@ export function whatsAppPlatform(settings: WhatsAppSettings): Platform {
       : statusError(response.status, message, pauseMs);
   }
 
-  async function sendTo(to: string, message: object, signal: AbortSignal): Promise<string> {
-    const body = { messaging_product: 'whatsapp', recipient_type: 'individual', to, ...message };
+  async function sendTo(account: string, message: object, signal: AbortSignal): Promise<string> {
+    // Someone who hides their number has an id instead, which `to` would accept and drop.
+    const address = /^\d+$/.test(account) ? { to: account } : { recipient: account };
+    const body = { messaging_product: 'whatsapp', recipient_type: 'individual', ...address, ...message };
     return (await call(`${phoneNumberId}/messages`, Sent, signal, body)).messages[0].id;
   }
 
   return {
-    limits: { chars: 2000, buttons: 3, labelChars: 20 },
+    limits: { chars: 1700, buttons: 3, labelChars: 20 },
     pace: { burst: 20, intervalMs: 6000 },
     secrets: [accessToken, appSecret, verifyToken],
 
@@ -82,11 +84,7 @@ export function whatsAppPlatform(settings: WhatsAppSettings): Platform {
     },
 
     open: async (account) => ({ conversation: account }),
-    async post({ conversation }, card, signal) {
-      let id = '';
-      for (const message of toMessages(card)) id = await sendTo(conversation, message, signal);
-      return id;
-    },
+    post: ({ conversation }, card, signal) => sendTo(conversation, toMessage(card), signal),
     window: {
       ms: WINDOW_MS,
       async post({ conversation }, card, signal) {

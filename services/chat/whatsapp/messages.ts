@@ -1,6 +1,6 @@
 import { clip } from '../../../domain/base/text.ts';
 import type { WhatsAppSettings } from '../../../domain/chat/settings.ts';
-import { linesOf, split } from '../../../domain/chat/text.ts';
+import { linesOf } from '../../../domain/chat/text.ts';
 import type { Card } from '../../../domain/view/card.ts';
 
 /** Before a token: the reason is to follow as a message. */
@@ -8,23 +8,34 @@ export const WITH_REASON = 'why:';
 
 const MAX_BUTTON_BODY = 1024;
 /** `inert` adds up to a half, and a message holds 4,096 characters with its link. */
-const MAX_PART = 2400;
+const MAX_TEXT = 2400;
 /** Likewise for a template, whose body holds 1,024 with its own words. */
 const MAX_VARIABLE = 420;
 const FORMATTING = /(?:^|[^\p{L}\p{N}])[*_~`]|^\s*>/mu;
 
-/** Text that is too long to stand above its buttons goes before them, in messages of its own. */
-export function toMessages(card: Card): object[] {
-  const { title, link } = card;
-  const parts = split(linesOf(card).join('\n\n') || '(Empty)', MAX_PART).map(inert);
-  if (link) parts.push(`${parts.pop()}\n\n${link.label}: ${link.url}`);
-  const asText = (body: string) => ({ type: 'text', text: { body, preview_url: false } });
-  const buttons = buttonsOf(card);
-  if (buttons.length === 0) return parts.map(asText);
-  const [only = ''] = parts;
-  const fits = parts.length === 1 && only.length <= MAX_BUTTON_BODY;
-  const interactive = { type: 'button', body: { text: fits ? only : inert(title) }, action: { buttons } };
-  return [...(fits ? [] : parts.map(asText)), { type: 'interactive', interactive }];
+/** Always one message, so that buttons cannot come to stand under another request's text. */
+export function toMessage(card: Card): object {
+  const { link, buttons } = card;
+  const render = (lines: string[]) =>
+    inert(lines.join('\n\n') || '(Empty)') + (link ? `\n\n${link.label}: ${link.url}` : '');
+  const whole = render(linesOf(card));
+  if (buttons.length > 0 && whole.length <= MAX_BUTTON_BODY)
+    return {
+      type: 'interactive',
+      interactive: { type: 'button', body: { text: whole }, action: { buttons: buttonsOf(card) } },
+    };
+  const body = render([
+    clip(linesOf(card).join('\n\n'), MAX_TEXT),
+    ...(buttons.length > 0 ? [withoutButtons(card)] : []),
+  ]);
+  return { type: 'text', text: { body, preview_url: false } };
+}
+
+function withoutButtons({ buttons }: Card): string {
+  const answers = buttons.flatMap(({ label, choice }) => (typeof choice === 'number' ? label : []));
+  return answers.length > 0
+    ? `Reply with one of: ${answers.join(', ')}`
+    : 'This is too long for buttons here. Decide it in the portal.';
 }
 
 /** A variable holds one line. `abridged` says that the person has yet to see the rest, or the buttons. */
@@ -44,9 +55,9 @@ export function toTemplate(card: Card, { name, language }: NonNullable<WhatsAppS
   return { message: { type: 'template', template }, abridged };
 }
 
-function buttonsOf({ buttons }: Card) {
+function buttonsOf({ buttons, asks }: Card) {
   const replies = buttons.flatMap(({ label: title, token: id, choice }) =>
-    choice === 'reject'
+    asks && choice === 'reject'
       ? [
           { id, title },
           { id: WITH_REASON + id, title: 'Reject, and say why' },

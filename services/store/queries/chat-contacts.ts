@@ -15,8 +15,8 @@ export interface Contact {
   heardAt?: number;
   /** The thread of their latest private message. */
   lastThread?: string;
-  /** The button that they pressed, whose comment they are about to send. */
-  rejecting?: { token: string; until: number };
+  /** A rejection whose reason comes as a message: the button that began it, and then that reason. */
+  rejecting?: { token: string; until: number; comment?: string };
 }
 
 const COLUMNS = sql`channel, account, tenant, subject, handle, place::json, rejecting::json, last_thread as "lastThread",
@@ -80,13 +80,15 @@ export async function addOrigin(
     values (${missionId}, ${channel}, ${account}, ${threadId}, ${JSON.stringify(place)})`.execute(db);
 }
 
-/** Whether this account has asked for something on a shared thread. */
-export async function hasAskedOn(db: Database, channel: string, account: string, threadId: string): Promise<boolean> {
-  const { rows } = await sql`
-    select from chat_origins where on_thread = ${threadId} and channel = ${channel} and account = ${account} limit 1`.execute(
+/** The thread of the latest mission that this account asked for on a platform's shared thread. */
+export async function findAskedThread(db: Database, channel: string, account: string, onThread?: string) {
+  if (!onThread) return undefined;
+  const { rows } = await sql<{ thread_id: string }>`
+    select thread_id from chat_origins join missions on id = mission_id
+    where on_thread = ${onThread} and channel = ${channel} and account = ${account} order by position desc limit 1`.execute(
     db,
   );
-  return rows.length > 0;
+  return rows[0]?.thread_id;
 }
 
 /** The shared place in which a mission or an ancestor was asked for, if every member may read the mission. */

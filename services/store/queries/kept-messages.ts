@@ -8,8 +8,11 @@ type MessageTables = {
   held_messages: { tenant: string; sender: string; choices: string[]; body: string };
 };
 
-/** A message and its reply, stored outside the ledger. `text` is absent if the ledger has it as a wait's answer. */
-export type OffLedgerExchange = Partial<MessageText> & { reply?: string } & Actor;
+/**
+ * A message and its reply, stored outside the ledger. `text` is absent if the ledger has it as a wait's answer. A
+ * `private` one is listed only to its sender.
+ */
+export type OffLedgerExchange = Partial<MessageText> & { reply?: string; private?: true } & Actor;
 
 export type MessageText = Pick<MessageRequest, 'text' | 'files' | 'channel'>;
 

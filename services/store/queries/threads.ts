@@ -89,6 +89,7 @@ async function* conversation(db: Database, caller: Caller, reading: ThreadQuery,
     const waitIds = [...new Set(rows.flatMap((row) => row.wait_id ?? []))].map((id) => ({ id }));
     const waits = await readWaits(db, waitIds, outline);
     const toMessages = (entry: Entry, { mission_id: missionId, wait_id, ...row }: (typeof rows)[number]) => {
+      if (entry.kind === 'message' && 'private' in entry && entry.by !== caller.subject) return [];
       const place = row.place.join('-');
       const wait = waits.find(({ id }) => id === wait_id);
       const messages = linesOf(entry, wait).map(

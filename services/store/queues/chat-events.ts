@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { fingerprint } from '../../../domain/base/json.ts';
 import { type Page, type PageQuery, toPage } from '../../../domain/base/page.ts';
 import type { ChatEvent, ChatOutcome, ChatReceipt, Place } from '../../../domain/chat/event.ts';
+import type { Button } from '../../../domain/view/card.ts';
 import type { Database } from '../db/database.ts';
 import { before } from '../db/visibility.ts';
 import { fromNow } from './outbox.ts';
@@ -10,6 +11,7 @@ import { fromNow } from './outbox.ts';
 export interface ChatReply {
   text: string;
   place?: Place;
+  buttons?: Button[];
 }
 
 export interface Handled {
@@ -64,14 +66,14 @@ export async function countRecent(db: Database, channel: string, account: string
   return rows[0] ?? { pending: 0, strangers: 0 };
 }
 
-/** Leases due events. One person's are handled in the order in which they came, and a late failure holds up none. */
+/** Leases due events. One person's are first tried in the order in which they came. A retry holds up none. */
 export async function leaseEvents(db: Database, channels: string[], limit: number, leaseMs: number) {
   const { rows } = await sql<Omit<QueuedEvent, 'event' | 'replies'> & { body: string | null; replies: string | null }>`
     with due as (
       select id from chat_events as next
       where due_at <= now() and channel = any(${channels}) and not exists (
         select from chat_events where channel = next.channel and account = next.account and position < next.position
-          and due_at is not null and outcome is null and kind <> 'failure')
+          and due_at is not null and outcome is null and attempts = 0 and kind <> 'failure')
       order by due_at limit ${limit} for update skip locked
     )
     update chat_events set due_at = ${fromNow(leaseMs)} from due where chat_events.id = due.id

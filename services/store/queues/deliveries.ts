@@ -59,15 +59,20 @@ export async function addDeliveries(
 
 /**
  * Leases a route's due deliveries. First attempts for one mission and recipient go out in ledger order: a delivery is
- * held back while an earlier one is still in the outbox or unattempted, but not while an earlier one awaits a retry.
+ * held back while an earlier one is still in the outbox or unattempted, and on an `ordered` route while one awaits a retry.
  */
-export async function leaseDeliveries(db: Database, route: string, limit: number, leaseMs: number) {
+export async function leaseDeliveries(
+  db: Database,
+  { name: route, ordered }: { name: string; ordered?: boolean },
+  limit: number,
+  leaseMs: number,
+) {
   const inOrder = sql`
     not exists (select from outbox where topic = 'notify' and mission_id = next.mission_id and seq < next.seq)
     and not exists (
       select from deliveries earlier
       where mission_id = next.mission_id and seq < next.seq and route = next.route and recipient = next.recipient
-        and status = 'pending' and attempts = 0
+        and status = 'pending' ${ordered ? sql`` : sql`and attempts = 0`}
     )`;
   const { rows } = await sql<Selectable<Table>>`
     with due as (${leaseRoundRobin('deliveries', sql`status = 'pending' and route = ${route}`, limit, inOrder)})
