@@ -6,10 +6,12 @@ import { authenticate } from './auth/auth.ts';
 import { limitIncoming } from './http/incoming.ts';
 import { acceptJsonOnly } from './http/json-body.ts';
 import { closePromptly } from './http/long-requests.ts';
+import { allowOrigins } from './http/origins.ts';
 import { refuseConnection, sendProblem } from './http/problems.ts';
 import { sendSecurityHeaders } from './http/security-headers.ts';
 import { validator } from './http/validation.ts';
 import { describeRoutes } from './openapi.ts';
+import { protocolRoutes } from './protocols/routes.ts';
 import { agentRoutes } from './routes/agents.ts';
 import { analyticsRoutes } from './routes/analytics.ts';
 import { auditRoutes } from './routes/audit.ts';
@@ -97,6 +99,7 @@ export async function createApp(services: Services): Promise<Api> {
     throw new Problem('not_found', `There is no route ${method} ${url}. See /docs.`);
   });
   sendSecurityHeaders(app, services);
+  allowOrigins(app, services);
   limitIncoming(app, limits.bufferBytes);
   services.outgoing.limit(app);
   acceptJsonOnly(app);
@@ -107,6 +110,7 @@ export async function createApp(services: Services): Promise<Api> {
   metricsRoutes(app, services);
   signingKeyRoutes(app, services);
   portalRoutes(app);
+  protocolRoutes(app, services);
   for (const routes of [...V1, ...V1_OPEN]) {
     const open = V1_OPEN.includes(routes);
     await app.register(

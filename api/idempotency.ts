@@ -33,6 +33,6 @@ export async function releaseKey({ db }: Services, request: Keyed & Pick<Fastify
 
 type Keyed = { headers: z.infer<typeof IdempotencyHeaders> };
 
-function keyOf({ headers }: Keyed): string | undefined {
-  return headers['idempotency-key']?.replace(/^"(.+)"$/, '$1');
+export function keyOf({ headers }: Keyed | Pick<FastifyRequest, 'headers'>): string | undefined {
+  return headers['idempotency-key']?.toString().replace(/^"(.+)"$/, '$1');
 }

@@ -3,6 +3,7 @@ import type { AuthSettings } from '../domain/identity/auth.ts';
 import type { CapSettings } from '../domain/limits/cap.ts';
 import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
+import type { ProtocolSettings } from '../domain/view/settings.ts';
 import type { Calendar } from '../domain/waits/calendar.ts';
 import type { Documents } from '../services/docsvc/index.ts';
 import type { Provider } from '../services/identity/oidc.ts';
@@ -31,6 +32,7 @@ export interface Services {
   channels: Channels;
   events: EventSettings;
   files: FileSettings;
+  protocols: ProtocolSettings;
   triggers: Receivers;
   temporal: TemporalSettings;
   workflows: Workflows;

@@ -55,6 +55,7 @@ export async function startApi(
     channels: config.channels,
     events: config.events,
     files: config.files,
+    protocols: config.protocols,
     triggers: triggers.receivers,
     configuredUrl: givenUrl,
     adminKey: key,

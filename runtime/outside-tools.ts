@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { messageOf } from '../domain/base/failure.ts';
 import { describeErrors, fieldErrors, Problem } from '../domain/base/problem.ts';
 import { JsonSchema } from '../domain/base/schema.ts';
+import { remoteSpec } from '../domain/tools/remote-task.ts';
 import { ToolSpec } from '../domain/tools/tool.ts';
 import type { Log } from '../services/log.ts';
 import type { Database } from '../services/store/db/database.ts';
@@ -11,8 +12,9 @@ import type { ListedTool, McpConnection } from '../services/tools/mcp.ts';
 import { inputWithFiles } from '../services/tools/mcp-files.ts';
 import type { Environment } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
-import type { McpServer } from './config/tools.ts';
+import type { McpServer, RemoteAgent } from './config/tools.ts';
 import { toolsOfApi } from './openapi-tools.ts';
+import { CARD_MS, openRemote } from './remote-agents.ts';
 import type { Teardown } from './teardown.ts';
 import { accessOf } from './tool-access.ts';
 import { assertAmong, nameFor } from './tool-names.ts';
@@ -29,8 +31,8 @@ interface Host {
   readOnly?: boolean;
 }
 
-/** The tools under `tools:`, `openapi:` and `mcp:` in the configuration. */
-export async function outsideTools({ tools, openapi, mcp }: Config, host: Host): Promise<BoundTool[]> {
+/** The tools under `tools:`, `openapi:`, `mcp:` and `a2a:` in the configuration. */
+export async function outsideTools({ tools, openapi, mcp, a2a }: Config, host: Host): Promise<BoundTool[]> {
   const { env, log } = host;
   // An agent that named one would get the tools of both.
   assertUnique([...Object.keys(openapi), ...Object.keys(mcp)].map((name) => `${name}, under mcp and openapi`));
@@ -45,7 +47,22 @@ export async function outsideTools({ tools, openapi, mcp }: Config, host: Host):
   }
   for (const [name, api] of Object.entries(openapi)) bound.push(...(await toolsOfApi(name, api, env, log)));
   const overMcp = await Promise.all(Object.entries(mcp).map(([name, server]) => toolsOfServer(name, server, host)));
-  return [...bound, ...overMcp.flat()];
+  const overA2a = await Promise.all(Object.entries(a2a).map(([name, agent]) => toolOfAgent(name, agent, host)));
+  return [...bound, ...overMcp.flat(), ...overA2a];
+}
+
+/** The card is read only for a description, so with one configured the agent need not be up when the worker starts. */
+async function toolOfAgent(name: string, settings: RemoteAgent, host: Host): Promise<BoundTool> {
+  const { describeCard } = await import('../services/tools/a2a/connection.ts');
+  const { remoteTool } = await import('../services/tools/a2a/tool.ts');
+  const remote = await openRemote(name, settings, host.env);
+  async function list(): Promise<ListedTool[]> {
+    const { card, redact } = await remote.open(AbortSignal.timeout(CARD_MS));
+    return [{ name, description: redact(describeCard(card)), input: {} }];
+  }
+  const subject = { key: `a2a ${name}`, needs: `The remote agent ${name} must serve its card once` };
+  const description = settings.description ?? (await listingOf(subject, list, host))[0]?.description ?? name;
+  return { spec: remoteSpec(name, description, settings), limit: settings.limit, code: remoteTool(remote, host.db) };
 }
 
 async function toolsOfServer(server: string, settings: McpServer, host: Host): Promise<BoundTool[]> {
@@ -54,7 +71,8 @@ async function toolsOfServer(server: string, settings: McpServer, host: Host): P
   const log = host.log.child({ server });
   const connection = await mcpConnection(settings, { ...host, log });
   host.teardown.add(connection.sessions);
-  const listing = await listingOf(server, () => listTools(connection), { ...host, log });
+  const subject = { key: server, needs: `The MCP server ${server} must list its tools once` };
+  const listing = await listingOf(subject, () => listTools(connection), { ...host, log });
   const overrides = new Map(Object.entries(settings.tools));
 
   const names = listing.map(({ name }) => name);
@@ -108,20 +126,19 @@ export async function mcpConnection(
   return { sessions, accessFor, maxResponseBytes };
 }
 
-/** Falls back to the last saved listing, so that one MCP server's outage cannot keep a worker from starting. */
+/** Falls back to the last saved listing, so that one server's outage cannot keep a worker from starting. */
 async function listingOf(
-  server: string,
+  { key, needs }: { key: string; needs: string },
   list: () => Promise<ListedTool[]>,
   { db, log, readOnly }: Host,
 ): Promise<ListedTool[]> {
   const listed = await list().catch(messageOf);
   if (typeof listed !== 'string') {
-    if (!readOnly) await saveListing(db, server, listed);
+    if (!readOnly) await saveListing(db, key, listed);
     return listed;
   }
-  const last = await lastListing(db, server);
-  if (!last)
-    throw new Problem('unavailable', `The MCP server ${server} must list its tools once, and did not. ${listed}`);
-  log.warn({ reason: listed }, 'an MCP server is down, so its last listing is used');
+  const last = await lastListing(db, key);
+  if (!last) throw new Problem('unavailable', `${needs}, and did not. ${listed}`);
+  log.warn({ server: key, reason: listed }, 'a server is down, so its last listing is used');
   return last;
 }

@@ -26,6 +26,7 @@ import { openMeaning } from './meaning/index.ts';
 import { startPresence } from './presence.ts';
 import { startProbes, type Vitals } from './probes.ts';
 import { type Redeploy, redeployer } from './reload/deployments.ts';
+import { watchRemotes } from './remote-agents.ts';
 import { TEMPORAL, waitFor } from './start-up.ts';
 import { openStores } from './stores.ts';
 import { type Running, Teardown } from './teardown.ts';
@@ -79,9 +80,11 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       openPoller(temporal, activities, limits, log),
     );
     teardown.add({ stop: disconnect });
+    const remotes = await watchRemotes(config, env, engine);
     const done = poller.run();
     const loops = [
       presence,
+      ...remotes,
       startSweep(db, workflows, log, config.engine.sweepInterval, () => engine.deployment.limits),
       startSchedules(db, workflows.schedules, log, schedules.length > 0),
       startRetention(db, workflows, log),

@@ -5,12 +5,13 @@ import type { FileRef, MissionFiles } from '../../domain/files/file.ts';
 import { filesIn } from '../../domain/files/references.ts';
 import { checkFiles } from '../../services/store/attachments/access.ts';
 import { type Query, readChunks, writeFile } from '../../services/store/attachments/content.ts';
-import type { Pins } from '../cache/pins.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
 /** The longest timeout of a tool. */
 const WRITE_MS = toMs('1d');
 const MAX_ERRORS = 20;
+
+type Owning = { id: string; started: { requester: { tenant: string } } };
 
 /** What is wrong, if a JSON value names a file that the mission may not use, or misstates one. */
 export async function wrongFiles(
@@ -26,7 +27,7 @@ export async function wrongFiles(
 }
 
 /** Reading a file that is not the mission's throws a `ToolError`, since no retry would help. */
-export function filesOf(engine: Engine, { id: missionId, started }: Pick<Pins, 'id' | 'started'>): MissionFiles {
+export function filesOf(engine: Engine, { id: missionId, started }: Owning): MissionFiles {
   const query: Query = (run) => withDbRetry(engine, run);
 
   async function stream(file: FileRef) {

@@ -31,6 +31,7 @@ type ToolResponse = { outcome: Answer } | { thrown: unknown };
 type Answer = Outcome & { doubtful?: true };
 
 const ABORTED: Failure = { code: 'aborted', message: 'The mission was aborted.' };
+const NOT_LISTED: Failure = { code: 'forbidden', message: "A remote agent must be among the agent's own tools." };
 
 /** The one place where a tool runs: authorize, queue and claim if need be, call, record. */
 export async function callTool(mission: LiveMission, attempt: Attempt<'tool'>, aborted: AbortSignal): Promise<unknown> {
@@ -70,8 +71,11 @@ async function callApproved(
   const leftMs = timeLeftFor(mission, attempt, approved);
   if (leftMs === 0) return mission.record({ kind: 'tool', ...ref, input, async, error: OUT_OF_TIME });
   if (!code) return block('tool_missing', `This worker has no code for the tool ${spec.name}.`);
-  if (async && !engine.publicUrl) return block('setting_missing', 'A callback needs GODWIT_PUBLIC_URL on the workers.');
-  const token = async && (await withDbRetry(engine, (db) => callbackToken(db, missionId, ref.step)));
+  if (spec.longRunning && !async) return mission.record({ kind: 'tool', ...ref, input, error: NOT_LISTED });
+  const callsBack = async && !spec.longRunning;
+  if (callsBack && !engine.publicUrl)
+    return block('setting_missing', 'A callback needs GODWIT_PUBLIC_URL on the workers.');
+  const token = callsBack && (await withDbRetry(engine, (db) => callbackToken(db, missionId, ref.step)));
 
   const timeoutMs = toMs(spec.timeout);
   const exclusiveMs = spec.effect === 'unsafe' ? timeoutMs : undefined;

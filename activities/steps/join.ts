@@ -1,6 +1,7 @@
 import type { RequestOf } from '../../agents/runner/request.ts';
 import type { Draft, Entry, EntryOf, Outcome } from '../../domain/ledger/entry.ts';
 import { callbackKey, isOutcome, stepOf } from '../../domain/ledger/kinds.ts';
+import { isUnderWay } from '../../domain/tools/remote-task.ts';
 import { outcomeOf, WITHDRAWN } from '../../domain/waits/outcome.ts';
 import { readEndings } from '../../services/store/ledger/family.ts';
 import { readByKey } from '../../services/store/ledger/read.ts';
@@ -40,12 +41,13 @@ export async function serveJoins(snapshot: Snapshot, engine: Engine): Promise<Dr
   if (finished.length > 0) {
     return finished
       .sort((a, b) => a.outcome.at.localeCompare(b.outcome.at))
-      .map(({ join, outcome }) => settle(join, outcome));
+      .map(({ join, outcome }) => ({ ...settle(join, outcome), ...editOf(startOf(join)) }));
   }
   const drafts: Draft[] = [];
   for (const join of due) {
-    const { name } = startOf(join) as EntryOf<'tool'>;
-    const reason = join.input.reason ?? `${name} was called, and has yet to send its result.`;
+    const { name, result } = startOf(join) as EntryOf<'tool'>;
+    const task = isLongRunning(snapshot, name) && isUnderWay(result) ? ` Its task is ${result.taskId}.` : '';
+    const reason = join.input.reason ?? `${name} was called, and has yet to send its result.${task}`;
     drafts.push(await openWait(engine, snapshot, { ...join.input, label: name, reason }, join.ref));
   }
   return drafts;
@@ -69,7 +71,17 @@ function resultOf(
     return failed('unknown_handle', `${of} is not the id of an async call, or of a child that is not detached.`);
   }
   if (snapshot.run?.hasCancelled(join)) return { error: WITHDRAWN, at: '' };
+  if (isLongRunning(snapshot, start.name) && !isUnderWay(start.result)) return { result: start.result, at: start.at };
   const { settledWait } = snapshot.state.step(join.ref.step);
   const callback = entries.find((entry) => entry.kind === 'callback' && entry.of === of);
   return callback ?? (settledWait && { ...outcomeOf(settledWait), at: settledWait.settledAt ?? '' });
+}
+
+function isLongRunning({ manifest }: Snapshot, tool: string): boolean {
+  return manifest.tools.some(({ name, longRunning }) => name === tool && longRunning);
+}
+
+/** A model is shown the join and not the call, and must still learn that an approver changed the input. */
+function editOf(start: Entry | undefined) {
+  return start?.kind === 'tool' && 'editedInput' in start && { editedInput: start.editedInput };
 }

@@ -14,6 +14,7 @@ import { delegation } from '../primitives/children.ts';
 import { fanOut } from '../primitives/fan-out.ts';
 import { frameworkKit } from '../primitives/framework.ts';
 import { whileFresh } from '../primitives/freshness.ts';
+import { joiningLongCalls } from '../primitives/long-running.ts';
 import { emitter } from '../primitives/observation.ts';
 import type { Tool } from '../tool.ts';
 import { errorScope } from './error-scope.ts';
@@ -21,7 +22,8 @@ import { checked, nameOf, type Primitives, type Setting } from './primitives.ts'
 import { compound } from './request.ts';
 
 /** Builds the `ctx` that agent code receives, on top of a run's primitives. */
-export function createContext({ mission, manifest }: Setting, primitives: Primitives): Context {
+export function createContext({ mission, manifest }: Setting, given: Primitives): Context {
+  const primitives = joiningLongCalls(given, manifest);
   const { ask, readTo, unread, fail } = primitives;
 
   function step<Value>(name: string, compute: () => Value | Promise<Value>): Handle<Recorded<Value>> {

@@ -15,8 +15,10 @@ const THE_ADMIN: Identity = { caller: { ...ADMIN, keyRoles: ADMIN.roles }, name:
 export async function identifyBearer(services: Services, request: FastifyRequest, secret: string): Promise<Identity> {
   const { provider, limiter } = services;
   if (!provider || !JWT.test(secret) || isAdminKey(services, secret)) return identifyKey(services, request, secret);
+  const { config, url } = request.routeOptions;
+  const resource = config.isAudience ? services.publicUrl() + url : undefined;
   return limiter.countingFailure(request, async () =>
-    identifyClaimed(services, provider, readClaims(provider.settings, await provider.verify(secret))),
+    identifyClaimed(services, provider, readClaims(provider.settings, await provider.verify(secret, resource))),
   );
 }
 
@@ -66,4 +68,11 @@ function isAdminKey({ adminKey }: Services, secret: string): boolean {
 
 function unknownKey(): Problem {
   return new Problem('unauthenticated', 'This key is unknown, or was revoked.');
+}
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** The route also takes a token whose audience is the route's own address, which is what MCP clients ask for. */
+    isAudience?: boolean;
+  }
 }

@@ -54,6 +54,13 @@ function toDocument({ code, message, errors }: Problem): ProblemDocument {
   };
 }
 
+/** What a caller is told of an error that comes after the reply has begun, or inside a protocol's own envelope. */
+export function explain(error: unknown, request: FastifyRequest): Problem {
+  const problem = toProblem(error as FastifyError, request);
+  if (problem.code === 'internal') request.log.error({ err: error }, 'a request failed');
+  return new Problem(problem.code, clip(problem.message, MAX_DETAIL), problem.errors);
+}
+
 function toProblem(error: FastifyError | Problem, request: FastifyRequest): Problem {
   if (error instanceof Problem) return error;
   if (isOutage(error))

@@ -142,7 +142,7 @@ interface Bodies {
   /** `writes` says that the child's agent has tools with effects. */
   spawned: StepRef & { agent: string; detached?: true; writes?: true; result?: { missionId: string }; error?: Failure };
   /** `of` is the step that started the child, or made the async call. */
-  joined: StepRef & Outcome & { of: string };
+  joined: StepRef & Outcome & { of: string; editedInput?: unknown };
   grant: StepRef & Outcome & { tool?: { spec: ToolSpec; calls: number }; approvedBy?: string[] };
   value: StepRef & Outcome;
   /** `event` is the position of an event that came early, and that this step has taken. */

@@ -25,6 +25,8 @@ export const METRICS = {
   godwit_trigger_deliveries_total: ['counter', 'Requests that triggers have received.'],
   godwit_trigger_items_total: ['counter', 'The items in those that were accepted, by what became of them.'],
   godwit_events_expired_total: ['counter', 'Events that were kept for a key, and that no mission took.'],
+  godwit_protocol_requests_total: ['counter', 'Requests over MCP, A2A, AG-UI and the AI SDK, by HTTP status.'],
+  godwit_remote_tasks: ['gauge', 'Unfinished tasks that missions have given to remote A2A agents.'],
   godwit_delegations: ['gauge', 'Delegations in force.'],
   godwit_departures_pending: ['gauge', 'People who have left, and whose open waits have yet to be handed over.'],
   godwit_outbox_backlog: ['gauge', 'Entries that Temporal or the notifier has yet to hear of.'],

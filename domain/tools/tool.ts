@@ -38,6 +38,8 @@ export const ToolSpec = z.object({
   /** Without `from`, the tool's code computes it. */
   approval: ApprovalRule.optional(),
   compensate: CompensationRule.optional(),
+  /** A call may only begin the work. Its mission then waits for the result, with no process, for up to `deadline`. */
+  longRunning: z.object({ deadline: z.string() }).optional(),
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;
 

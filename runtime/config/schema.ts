@@ -15,9 +15,10 @@ import { TracingSettings } from '../../domain/telemetry/masking.ts';
 import { Channels } from '../../domain/threads/thread.ts';
 import { Policy } from '../../domain/tools/policy.ts';
 import { Triggers } from '../../domain/triggers/settings.ts';
+import { ProtocolSettings } from '../../domain/view/settings.ts';
 import { Calendar } from '../../domain/waits/calendar.ts';
 import { Mail, Webhooks } from './notifications.ts';
-import { HttpTools, McpServers, OpenApis } from './tools.ts';
+import { HttpTools, McpServers, OpenApis, RemoteAgents } from './tools.ts';
 
 const Engine = z.strictObject({
   /** Concurrent activities per worker. More uses more memory; fewer lets slow tools delay quick ones. */
@@ -63,6 +64,7 @@ export const Config = z
     tools: HttpTools.default({}),
     mcp: McpServers.default({}),
     openapi: OpenApis.default({}),
+    a2a: RemoteAgents.default({}),
     caps: Caps.default([]),
     channels: Channels.default({}),
     events: EventSettings.prefault({}),
@@ -77,6 +79,7 @@ export const Config = z
     tracing: TracingSettings.prefault({}),
     auth: AuthSettings.prefault({}),
     limits: Limits.prefault({}),
+    protocols: ProtocolSettings.prefault({}),
     engine: Engine.prefault({}),
   })
   .superRefine(({ schedules, calendars }, context) => {
@@ -89,7 +92,7 @@ export const Config = z
 export type Config = z.infer<typeof Config>;
 
 /** The sections that only the API reads. A worker skips them, and so does not need their secrets. */
-export const API_SECTIONS: (keyof Config)[] = ['auth', 'limits', 'triggers'];
+export const API_SECTIONS: (keyof Config)[] = ['auth', 'limits', 'protocols', 'triggers'];
 
 /** The sections that only a worker reads. The API skips them, and so does not need their secrets. */
 export const WORKER_SECTIONS: (keyof Config)[] = [
@@ -99,6 +102,7 @@ export const WORKER_SECTIONS: (keyof Config)[] = [
   'tools',
   'mcp',
   'openapi',
+  'a2a',
   'schedules',
   'webhooks',
   'mail',

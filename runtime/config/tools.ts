@@ -6,6 +6,7 @@ import { Slug } from '../../domain/base/text.ts';
 import { hasFileField } from '../../domain/files/arguments.ts';
 import { WithFiles } from '../../domain/files/schema.ts';
 import { Timeout, ToolRules } from '../../domain/tools/tool.ts';
+import { TimeSpan } from '../../domain/waits/calendar.ts';
 import { fieldsOf } from '../../services/tools/address.ts';
 
 /** Accepts YAML's unquoted `8080` and `true` as text. A fraction must be quoted, since `1.10` would become 1.1. */
@@ -183,6 +184,27 @@ const OpenApi = z
   .superRefine((api, context) => checkTokens({ ...api, url: api.baseUrl }, context));
 export type OpenApi = z.infer<typeof OpenApi>;
 
+const RemoteAgent = z
+  .strictObject({
+    /** The agent's address. Calls go only to its origin, whatever the card says. */
+    url: BaseUrl,
+    /** Default: `.well-known/agent-card.json` under `url`. */
+    card: BaseUrl.optional(),
+    headers: Headers.default({}),
+    /** Default: the card's, with its skills. */
+    description: z.string().min(1).optional(),
+    /** How long a task may take. After that the call fails with `expired`, and the task is cancelled. */
+    deadline: TimeSpan.default('7d'),
+    /** The longest pause between two looks at a task. Less loads the remote agent; more delays its result. */
+    poll: durationMs('30s', '100ms', '1h'),
+    maxResponseBytes: MaxResponseBytes,
+    ...Tokens.shape,
+    ...ToolRules.shape,
+  })
+  .superRefine(checkTokens);
+export type RemoteAgent = z.infer<typeof RemoteAgent>;
+
+export const RemoteAgents = z.record(Slug, RemoteAgent);
 export const OpenApis = z.record(Slug, OpenApi);
 export const HttpTools = z.record(Slug, HttpTool);
 export const McpServers = z.record(Slug, McpServer);

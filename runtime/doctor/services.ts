@@ -1,11 +1,14 @@
+import { randomUUID } from 'node:crypto';
+import { messageOf } from '../../domain/base/failure.ts';
 import type { Log } from '../../services/log.ts';
 import { type MailSettings, verifyMail } from '../../services/notifications/mail.ts';
 import type { Environment } from '../config/environment.ts';
 import type { Config } from '../config/schema.ts';
-import type { McpServer } from '../config/tools.ts';
+import type { McpServer, RemoteAgent } from '../config/tools.ts';
 import { langfuseFrom } from '../config/tracing.ts';
 import { openMeaning } from '../meaning/index.ts';
 import { mcpConnection } from '../outside-tools.ts';
+import { CARD_MS, openRemote } from '../remote-agents.ts';
 import { failed, ok, type Verdict } from './finding.ts';
 
 /** Lists the server's tools, and calls none. */
@@ -29,6 +32,21 @@ export async function checkMcp(
     );
   } finally {
     await connection.sessions.stop();
+  }
+}
+
+/** Reads the card, and asks after a task that cannot exist, since a card is often public and so tests no credential. */
+export async function checkRemote(name: string, settings: RemoteAgent, env: Environment): Promise<Verdict> {
+  const { isJsonRpcError } = await import('@a2a-js/sdk/errors');
+  const remote = await openRemote(name, settings, env);
+  try {
+    const { card, client, redact } = await remote.open(AbortSignal.timeout(CARD_MS));
+    await client.getTask({ tenant: '', id: randomUUID() }).catch((error) => {
+      if (!isJsonRpcError(error)) throw new Error(redact(messageOf(error)));
+    });
+    return ok(`${card.name} answers over A2A ${client.protocolVersion}.`);
+  } catch (error) {
+    return failed(error, `Check the url, card and credentials of a2a.${name}.`);
   }
 }
 

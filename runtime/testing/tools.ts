@@ -1,4 +1,5 @@
 import type { Deployment } from '../../activities/engine.ts';
+import { remoteSpec } from '../../domain/tools/remote-task.ts';
 import { type ToolCode, ToolSpec } from '../../domain/tools/tool.ts';
 import type { Config } from '../config/schema.ts';
 import { chosenOperations } from '../openapi-tools.ts';
@@ -10,7 +11,7 @@ import type { Replacement } from './run-agent.ts';
 const OUTSIDE: ToolCode = { run() {} };
 
 /** Stand-ins for the configured tools: same rules, no connection. An MCP server offers those `named`. */
-export function outsideStandIns({ tools, mcp, openapi }: Config, named: string[]): BoundTool[] {
+export function outsideStandIns({ tools, mcp, openapi, a2a }: Config, named: string[]): BoundTool[] {
   const overHttp = Object.entries(tools).map(([name, { http, ...tool }]) => ({
     spec: ToolSpec.parse({ ...tool, name, timeout: http.timeout ?? tool.timeout }),
     code: OUTSIDE,
@@ -31,7 +32,11 @@ export function outsideStandIns({ tools, mcp, openapi }: Config, named: string[]
   const described = Object.entries(openapi).flatMap(([server, settings]) =>
     chosenOperations(server, settings).operations.map(({ spec }) => ({ spec, server, code: OUTSIDE })),
   );
-  return [...overHttp, ...described, ...overMcp];
+  const remote = Object.entries(a2a).map(([name, settings]) => ({
+    spec: remoteSpec(name, settings.description ?? name, settings),
+    code: OUTSIDE,
+  }));
+  return [...overHttp, ...described, ...overMcp, ...remote];
 }
 
 /** Wraps the deployment to run the test's replacement tools, and to record each call in `calls`. */

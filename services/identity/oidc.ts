@@ -65,15 +65,18 @@ export class Provider {
     }
   }
 
-  /** Returns a bearer token's claims. Throws `unauthenticated`, or `unavailable` if the provider is down. */
-  async verify(token: string): Promise<Claims> {
+  /**
+   * Returns a bearer token's claims. Throws `unauthenticated`, or `unavailable` if the provider is down. `resource` is a
+   * second audience to accept.
+   */
+  async verify(token: string, resource?: string): Promise<Claims> {
     const { audience } = this.settings;
     if (!audience) throw new Problem('unauthenticated', 'Tokens are not accepted: auth.oidc.audience is not set.');
     const { config, keys } = await this.#discover();
     const { issuer } = config.serverMetadata();
     try {
       const time = { currentDate: new Date(clock.now()), clockTolerance: CLOCK_TOLERANCE_SECONDS };
-      const checks = { issuer, audience, requiredClaims: ['exp'], ...time };
+      const checks = { issuer, audience: resource ? [audience, resource] : audience, requiredClaims: ['exp'], ...time };
       return (await jwtVerify(token, keys, checks)).payload;
     } catch (error) {
       if (error instanceof Problem) throw error;

@@ -6,6 +6,7 @@ import { clockOffset, type Metric, type Sample, sample, toExposition } from '../
 import type { Documents } from '../docsvc/index.ts';
 import type { Database } from '../store/db/database.ts';
 import { lastFailure } from '../store/queries/ticks.ts';
+import { countRemoteTasks } from '../store/queues/remote-tasks.ts';
 import { EXPIRED, SECOND_DELETION } from './deletions.ts';
 import { capUse, queuedCalls } from './limit-metrics.ts';
 
@@ -77,6 +78,7 @@ async function read(db: Database, documents: Documents, caps: CapSettings[]): Pr
     ...(await queuedCalls(db)),
     ...(await capUse(db, caps)),
     ...(await absence(db)),
+    ...(await countRemoteTasks(db)).map(({ count, ...labels }) => sample('godwit_remote_tasks', labels, count)),
     ...(await queues(db, WAITS, 'owner', 'godwit_open_waits', 'godwit_oldest_wait_seconds')),
     ...(await queues(db, OUTBOX, 'topic', 'godwit_outbox_backlog', 'godwit_outbox_lag_seconds')),
     ...(await queues(db, BATCHES, 'action', 'godwit_batch_backlog', 'godwit_batch_lag_seconds')),

@@ -124,3 +124,9 @@ async function* inChunks(pieces: AsyncIterable<Uint8Array | string> | Iterable<U
   }
   if (filled > 0) yield chunk.subarray(0, filled);
 }
+
+/** Removes those of these uploads that no mission names. */
+export async function discardUploads(db: Database, files: FileRef[]): Promise<void> {
+  const ids = files.map(({ $file }) => $file);
+  if (ids.length > 0) await sql`delete from files where id = any(${ids}) and uploader is not null`.execute(db);
+}

@@ -21,6 +21,7 @@ import { schedules } from '../migrations/019-schedules.ts';
 import { files } from '../migrations/020-files.ts';
 import { approvals } from '../migrations/021-approvals.ts';
 import { audit } from '../migrations/022-audit.ts';
+import { protocols } from '../migrations/026-protocols.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -47,6 +48,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '020-files': files,
   '021-approvals': approvals,
   '022-audit': audit,
+  '026-protocols': protocols,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */
