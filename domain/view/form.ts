@@ -10,7 +10,7 @@ export interface Form {
 }
 
 const KEYWORDS: Record<string, string[]> = {
-  string: ['enum', 'minLength', 'maxLength'],
+  string: ['enum', 'enumNames', 'minLength', 'maxLength'],
   number: ['minimum', 'maximum'],
   integer: ['minimum', 'maximum'],
   boolean: [],
@@ -42,8 +42,18 @@ function fieldOf(schema: unknown): JsonSchema | undefined {
     Object.fromEntries(
       Object.entries(schema).filter(([name]) => ['type', 'title', 'description', 'default', ...names].includes(name)),
     );
-  if (type === 'array' && isRecord(items) && items.type === 'string' && Array.isArray(items.enum))
-    return { ...only('minItems', 'maxItems'), items: { type: 'string', enum: items.enum } };
+  const choices = type === 'array' && choicesIn(items, 'anyOf');
+  if (choices) return { ...only('minItems', 'maxItems'), items: choices };
+  const titled = choicesIn(schema, 'oneOf');
+  if (titled?.oneOf) return { ...only(), type: 'string', ...titled };
   const keywords = KEYWORDS[String(type)];
   return keywords && only(...keywords, ...(FORMATS.includes(String(format)) ? ['format'] : []));
+}
+
+/** A choice among texts. Those that are constants keep their titles, under the `keyword` that MCP wants. */
+function choicesIn(schema: unknown, keyword: 'oneOf' | 'anyOf'): JsonSchema | undefined {
+  const { type, enum: values, anyOf, oneOf = anyOf } = Object(schema);
+  if (type === 'string' && Array.isArray(values)) return { type, enum: values };
+  if (!Array.isArray(oneOf) || oneOf.some((branch) => typeof branch?.const !== 'string')) return undefined;
+  return { [keyword]: oneOf.map(({ const: value, title = value }) => ({ const: value, title })) };
 }

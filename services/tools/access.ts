@@ -9,12 +9,15 @@ export interface Access {
   redact: Redact;
 }
 
+/** For whom a request is made. */
+export type Acting = Pick<ToolContext, 'requester' | 'agent' | 'missionId'>;
+
 /** There is no context for a request that belongs to no mission, such as a listing of tools. */
-export type AccessFor = (context?: ToolContext) => Access;
+export type AccessFor = (context?: Acting) => Access;
 
 export interface TokenSource {
   header: string;
-  get(context?: ToolContext): Promise<string>;
+  get(context?: Acting): Promise<string>;
   /** Told of a token that got a 401. True if `get` will now give another. */
   refused?(token: string): boolean;
 }

@@ -19,6 +19,8 @@ const CONTROL = [401, 404, 404, 403, 404];
 const STAFF_LIST = [401, 403, 403, 403, 200];
 const STAFF_THING = [401, 403, 403, 403, 404];
 const all = (status) => CALLERS.map(() => status);
+const rpc = (method, params) => ({ jsonrpc: '2.0', id: 1, method, params });
+export const chatting = (id) => ({ id, messages: [{ role: 'user', parts: [{ type: 'text', text: 'Any news?' }] }] });
 
 /**
  * For each operation, in an order in which they can all succeed: what is expected, and the request. `id`, `name` and
@@ -60,6 +62,22 @@ export const expectations = (the) => ({
   listMessages: [HER_THING, { id: the.thread }],
   // On a thread that one cannot see, a message starts a mission of one's own.
   sendMessage: [[401, 403, 202, LATER, 202], { body: { text: 'What is the status?', threadId: the.thread } }],
+
+  resumeChat: [[401, 204, 204, TELLS, 204], { agent: 'echo', id: the.thread }],
+  chat: [[401, 403, 200, LATER, 200], { agent: 'echo', body: chatting(the.thread) }],
+  runAgUi: [
+    [401, 403, 200, LATER, 200],
+    {
+      agent: 'echo',
+      body: { threadId: the.thread, runId: 'r', messages: [{ id: 'm', role: 'user', content: 'Any news?' }] },
+    },
+  ],
+  // These two refuse inside a 200.
+  callA2a: [HER_LIST, { agent: 'mover', body: rpc('GetTask', { id: the.mission }) }],
+  callMcp: [HER_LIST, { body: rpc('tools/call', { name: 'mission_status', arguments: { missionId: the.mission } }) }],
+  getAgentCard: [PUBLIC, { agent: 'echo' }],
+  // It exists only with a provider, where the tests of MCP call it.
+  getResourceMetadata: [all(404), { rightful: null }],
 
   putFile: [[401, 201, 201, 201, 201], { query: { name: 'note.txt' }, file: 'A note' }],
   getFile: [HER_THING, { id: the.file }],

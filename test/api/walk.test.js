@@ -9,7 +9,7 @@ import { echo } from '../fixtures/api-agents.ts';
 import { signedIn } from '../sign-in/support.js';
 import { startStack } from '../support/stack.js';
 import { bodySchemaOf, hostileRequests, partsOf } from './hostile.js';
-import { CALLERS, expectations, LATER, SECRET, TELLS } from './walk-routes.js';
+import { CALLERS, chatting, expectations, LATER, SECRET, TELLS } from './walk-routes.js';
 
 let callbackUrl;
 const tool = (name, more) =>
@@ -89,6 +89,7 @@ beforeAll(async () => {
   await stack.worker.stop();
 
   await admin.missions.erase(erased.id);
+  await (await stack.fetch('/v1/chat/echo', { key: ann.key, body: chatting(threadId) })).body.cancel();
   await stack.fetch(`/v1/missions/${id}/feedback`, { key: ann.key, body: { value: 1, comment: SECRET } });
   await admin.documents.put({
     id: 'plans.md',
@@ -130,10 +131,22 @@ function walk(things = the) {
   });
 }
 
-function send({ method, path }, { body, file, query, bearer, ...params }, key, headers) {
+async function send({ method, path, tags }, { body, file, query, bearer, ...params }, key, headers) {
   const url = `${path.replace(/\{(\w+)\}/g, (_, name) => params[name])}?${new URLSearchParams(query)}`;
   const type = file && { 'content-type': 'text/plain' };
-  return stack.fetch(url, { method, key: bearer ?? key, body: file ?? body, headers: { ...type, ...headers } });
+  const all = { accept: 'application/json, text/event-stream', ...type, ...headers };
+  const reply = await stack.fetch(url, { method, key: bearer ?? key, body: file ?? body, headers: all });
+  return tags.includes('Protocols') && reply.status === 200 ? upToStanding(reply) : reply;
+}
+
+/** With no worker a chat's reply never ends, so it is read until it has said how its mission stands. */
+async function upToStanding(reply) {
+  let text = '';
+  for await (const piece of reply.body.pipeThrough(new TextDecoderStream())) {
+    text += piece;
+    if (/(data-mission|ACTIVITY_SNAPSHOT).*\n/.test(text)) break;
+  }
+  return new Response(text);
 }
 
 async function call(...request) {

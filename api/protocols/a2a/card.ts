@@ -13,7 +13,7 @@ export async function readCard({ db, auth }: Services, base: string, agent: stri
   const description = (isKnown && manifest.description) || `The agent ${agent}.`;
   const issuer = auth.oidc?.audience && auth.oidc.issuer.replace(/\/$/, '');
   const securitySchemes = {
-    key: { httpAuthSecurityScheme: { scheme: 'Bearer', description: 'A key of Godwit.' } },
+    key: { httpAuthSecurityScheme: { scheme: 'Bearer', description: 'A Godwit API key.' } },
     ...(issuer && {
       token: { openIdConnectSecurityScheme: { openIdConnectUrl: `${issuer}/.well-known/openid-configuration` } },
     }),

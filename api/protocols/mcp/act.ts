@@ -8,7 +8,7 @@ import { Problem } from '../../../domain/base/problem.ts';
 import { clip, Slug } from '../../../domain/base/text.ts';
 import { readTraceparent } from '../../../domain/telemetry/traceparent.ts';
 import { textOf } from '../../../domain/threads/thread.ts';
-import { questionsIn } from '../../../domain/view/standing.ts';
+import { questionsIn, type Standing } from '../../../domain/view/standing.ts';
 import { cancelMission } from '../../../services/missions/controls.ts';
 import { submitMission } from '../../../services/missions/submit.ts';
 import { answerQuestion } from '../../../services/protocols/answers.ts';
@@ -43,6 +43,7 @@ export async function act(exchange: Exchange, params: CallToolRequestParams): Pr
   const { db } = services;
   const { caller } = request;
   const { name, arguments: args = {}, _meta: meta = {} } = params;
+  const key = 'godwit/idempotencyKey' in meta ? [meta['godwit/idempotencyKey']] : undefined;
 
   if (name === 'mission_status') {
     const { missionId, wait } = parsed(OWN_TOOLS[name].input, args, '');
@@ -50,16 +51,12 @@ export async function act(exchange: Exchange, params: CallToolRequestParams): Pr
   }
   if (name === 'mission_answer') {
     const { missionId, questionId, answer } = parsed(OWN_TOOLS[name].input, args, '');
-    const open = questionsIn(await views.read(caller, missionId));
-    const [question, other] = open.filter(({ id }) => questionId === undefined || id === questionId);
-    if (!question)
-      throw new Problem('conflict', 'It has no such question for you. An approval is given only in the portal.');
-    if (other)
-      throw Problem.invalid([
-        { field: 'questionId', message: `must be one of ${open.map(({ id }) => id).join(', ')}` },
-      ]);
-    await answerQuestion(db, caller, missionId, question.id, { value: answer });
-    services.committed();
+    const standing = await views.read(caller, missionId);
+    await take(services, request, {
+      key,
+      content: args,
+      run: (tx) => answerQuestion(tx, caller, missionId, chooseQuestion(standing, questionId), { value: answer }),
+    });
     return { missionId };
   }
   if (name === 'mission_cancel') {
@@ -73,13 +70,20 @@ export async function act(exchange: Exchange, params: CallToolRequestParams): Pr
   if (!manifest) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${clip(name, 200)}.`);
   const submission = { agent: name, input: inputOf(manifest, args) };
   const span = readTraceparent(typeof meta.traceparent === 'string' ? meta.traceparent : request.headers.traceparent);
-  const key = meta['godwit/idempotencyKey'];
   const missionId = await take(services, request, {
-    key: key === undefined ? undefined : [key],
+    key,
     content: submission,
     run: async (tx) => (await submitMission(tx, caller, submission, { span, channel: 'mcp' })).id,
   });
   return { missionId, after: 0, mayBeTask: true, asks: true };
+}
+
+function chooseQuestion(standing: Standing, questionId: string | undefined): string {
+  const open = questionsIn(standing).map(({ id }) => id);
+  const [id, other] = open.filter((each) => questionId === undefined || each === questionId);
+  if (!id) throw new Problem('conflict', 'It has no such question for you. An approval is given only in the portal.');
+  if (other) throw Problem.invalid([{ field: 'questionId', message: `must be one of ${open.join(', ')}` }]);
+  return id;
 }
 
 /** For a client that lost a call before it learned the mission's id. */

@@ -76,10 +76,10 @@ async function goOn(exchange: Exchange, state: unknown, { mcpReq }: ServerContex
     const response = mcpReq.inputResponses?.[key];
     if (response === undefined) continue;
     try {
-      await takeElicited(exchange, standing, id, response);
+      const recorded = await takeElicited(exchange, standing, id, response);
       acted.passed?.push(id);
       // The user has gone to the portal, so the call waits for what they do there.
-      acted.outlasts ||= Object(response).action === 'accept' && !Object(response).content;
+      acted.outlasts ||= !recorded && Object(response).action === 'accept';
     } catch (error) {
       if (!(error instanceof Problem) || !['invalid', 'wait_settled'].includes(error.code)) throw error;
       if (error.code === 'invalid') acted.refusal = `That answer was not taken. ${error.message}`;

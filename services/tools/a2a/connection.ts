@@ -3,8 +3,7 @@ import { type Client, ClientFactory, DefaultAgentCardResolver, JsonRpcTransportF
 import { quoteLongIntegers } from '../../../domain/base/digits.ts';
 import { messageOf, RetryableError } from '../../../domain/base/failure.ts';
 import { clip } from '../../../domain/base/text.ts';
-import type { ToolContext } from '../../../domain/tools/tool.ts';
-import type { AccessFor } from '../access.ts';
+import type { AccessFor, Acting } from '../access.ts';
 import { type Redact, withoutUserInfo } from '../credentials.ts';
 import { errorOf, readText, unusable } from '../exchange.ts';
 
@@ -41,7 +40,7 @@ export class Remote {
   }
 
   /** Throws a `RetryableError`, since nothing has been asked of the agent yet. */
-  async open(signal: AbortSignal, context?: ToolContext): Promise<Session & { card: AgentCard }> {
+  async open(signal: AbortSignal, context?: Acting & { traceparent?: string }): Promise<Session & { card: AgentCard }> {
     const { url, headers, maxResponseBytes } = this.settings;
     const { send, redact } = this.#accessFor(context);
     const isOwn = (address: string) => URL.canParse(address) && new URL(address).origin === new URL(url).origin;
@@ -49,7 +48,7 @@ export class Remote {
     async function request(address: string, init: RequestInit = {}): Promise<Response> {
       const own = {
         ...Object.fromEntries(new Headers(init.headers)),
-        ...(context && { traceparent: context.traceparent }),
+        ...(context?.traceparent && { traceparent: context.traceparent }),
       };
       if (!isOwn(address)) return fetch(address, { headers: own, redirect: 'error', signal });
       const all = new Headers(headers);

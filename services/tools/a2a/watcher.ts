@@ -9,7 +9,7 @@ import type { Log } from '../../log.ts';
 import { forAll, Loop } from '../../loop.ts';
 import { callbackToken, completeCall } from '../../missions/callbacks.ts';
 import { type Database, transaction } from '../../store/db/database.ts';
-import { collectEntries, readByKey, readCheckpoint } from '../../store/ledger/read.ts';
+import { collectEntries, readByKey, readCheckpoint, readStarted } from '../../store/ledger/read.ts';
 import {
   type LeasedTask,
   leaseRemoteTasks,
@@ -17,6 +17,7 @@ import {
   releaseRemoteTask,
   restRemoteTask,
 } from '../../store/queues/remote-tasks.ts';
+import type { Acting } from '../access.ts';
 import type { Remote } from './connection.ts';
 import { readTask, resultOf } from './results.ts';
 import { asRefusal } from './tool.ts';
@@ -71,7 +72,7 @@ export function watchTasks(remote: Remote, { db, log, filesOf, committed }: Watc
     let outcome: Callback | undefined;
     try {
       outcome = await calling(async (signal, extend) => {
-        const session = await remote.open(signal);
+        const session = await remote.open(signal, await actingIn(db, missionId));
         const found = await session.client.getTask({ tenant: '', id: taskId, historyLength: 0 }).catch((error) => {
           const refusal = asRefusal(error);
           throw isError(refusal, 'ToolError') ? refusal : new Error(session.redact(messageOf(error)));
@@ -110,7 +111,7 @@ export function watchTasks(remote: Remote, { db, log, filesOf, committed }: Watc
     try {
       if (task.open) {
         await calling(async (signal) => {
-          const { client, redact } = await remote.open(signal);
+          const { client, redact } = await remote.open(signal, await actingIn(db, missionId));
           await client.cancelTask({ tenant: '', id: taskId, metadata: undefined }).catch((error) => {
             const refusal = asRefusal(error);
             if (!isError(refusal, 'ToolError')) throw new Error(redact(messageOf(error)));
@@ -150,4 +151,10 @@ async function isAbandoned(db: Database, missionId: string, step: string): Promi
     Boolean(call.error) ||
     (await collectEntries(db, missionId, filter, ({ of }) => of === step || undefined)).length > 0
   );
+}
+
+/** A signed token must name the requester who sent the message, or the agent may not show them the task. */
+async function actingIn(db: Database, missionId: string): Promise<Acting | undefined> {
+  const started = await readStarted(db, missionId);
+  return started && { missionId, agent: started.agent, requester: started.requester };
 }
