@@ -21,6 +21,7 @@ import { schedules } from '../migrations/019-schedules.ts';
 import { files } from '../migrations/020-files.ts';
 import { approvals } from '../migrations/021-approvals.ts';
 import { audit } from '../migrations/022-audit.ts';
+import { chat } from '../migrations/023-chat.ts';
 import { protocols } from '../migrations/026-protocols.ts';
 import { type Database, transaction } from './database.ts';
 
@@ -48,6 +49,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '020-files': files,
   '021-approvals': approvals,
   '022-audit': audit,
+  '023-chat': chat,
   '026-protocols': protocols,
 };
 
