@@ -72,7 +72,6 @@ function Chat({ url, agent, token, id }) {
       {messages.map((message) => (
         <article key={message.id} className={message.role}>
           {message.parts.map((part, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: parts are only ever appended.
             <Part key={index} part={part} isCurrent={message === last} {...actions} />
           ))}
         </article>

@@ -1,5 +1,8 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { ListTasksRequest, StreamResponse, TaskState } from '@a2a-js/sdk';
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from '@a2a-js/sdk/errors';
+import { runAgent } from 'godwit/testing';
+import { decodeJwt } from 'jose';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseConfig } from '../../runtime/config/load.ts';
 import { checkRemote } from '../../runtime/doctor/services.ts';
@@ -13,13 +16,13 @@ import { underBoth } from '../support/stack.js';
 import { worldFor } from '../support/world.js';
 import { approve, sharedCompany } from '../waits/support.js';
 
-/** Calls a remote agent, and answers its question if it has one. */
+/** Calls a remote agent, and answers its question if it has one, as a framework would. */
 const delegator = bothWays({
   name: 'delegator',
   tools: ['billing', 'legacy', 'hasty', 'peer'],
   async run(ctx, { tool = 'billing', answer, ...call }) {
     const first = await ctx.invoke(tool, call).catch(({ code, message }) => ({ code, message }));
-    return answer ? [first, await ctx.invoke(tool, { taskId: first.taskId, message: answer })] : first;
+    return answer ? [first, await ctx.tools[tool].call({ taskId: first.taskId, message: answer })] : first;
   },
 });
 
@@ -32,12 +35,14 @@ beforeAll(async () => {
   const a2a = {
     billing: remote.settings('new'),
     legacy: remote.settings('old'),
-    hasty: remote.settings('new', { deadline: '1s' }),
+    hasty: remote.settings('new', { deadline: '1s', signedToken: { audience: 'billing', header: 'x-signed' } }),
     peer: { url: `${stack.url}/a2a/copier`, headers: { authorization: `Bearer ${mia.key}` }, description: 'Copies.' },
   };
   const helper = { instructions: 'Be of use.', tools: ['billing'] };
   const config = { a2a, models: { default: model.settings() }, agents: { helper } };
-  await stack.startWorker({ config, agents: [...Object.values(agents), ...delegator] });
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  const env = { GODWIT_SIGNING_KEY: privateKey.export({ type: 'pkcs8', format: 'pem' }) };
+  await stack.startWorker({ env, config, agents: [...Object.values(agents), ...delegator] });
 });
 afterAll(() => Promise.all([model.close(), remote.close()]));
 
@@ -158,7 +163,7 @@ describe('a remote A2A agent as a tool', () => {
       const second = await received(`A-1 ${execution}`);
       expect(second.taskId).toBe(first.taskId);
       // Meanwhile the server still shows the question that has been answered.
-      await company.stack.entry(mission, ({ kind, step }) => kind === 'wait.opened' && step === '0:join:2');
+      await company.stack.entry(mission, ({ kind, step }) => kind === 'wait.opened' && step.startsWith('0:join#'));
       second.finish('COMPLETED', [
         { text: 'Found.' },
         { data: { total: 5 } },
@@ -203,6 +208,8 @@ describe('a remote A2A agent as a tool', () => {
     );
     expect(await resultOf(await start({ tool: 'hasty', message: 'late' }))).toMatchObject({ code: 'expired' });
     await until(async () => remote.cancelled.includes((await received('late')).taskId));
+    const requests = new Set(remote.signed.map(([method, token]) => `${method} ${decodeJwt(token).sub}`));
+    expect([...requests]).toEqual(expect.arrayContaining(['SendMessage admin', 'CancelTask admin']));
     await until(async () => (await company.stack.sql('select from remote_tasks')).length === 0);
   });
 
@@ -223,6 +230,13 @@ describe('a remote A2A agent as a tool', () => {
     const result = await resultOf(await start({ tool: 'peer', message: 'Copy this', files: [note] }));
     expect(result).toMatchObject({ status: 'completed', data: [{ copy: { remoteFile: expect.any(String) } }] });
     expect(await (await company.stack.fetch(`/v1/files/${result.files[0].$file}`)).text()).toBe('QUIET');
+  });
+
+  test("an agent's own test replaces it like any tool", async () => {
+    const a2a = Object.fromEntries(['billing', 'legacy', 'hasty', 'peer'].map((name) => [name, { url: remote.url }]));
+    const tools = { billing: ({ message }) => ({ status: 'completed', text: message }) };
+    const mission = await runAgent(delegator[0], { message: 'Hello' }, { config: { a2a }, tools });
+    expect(mission.result).toEqual({ status: 'completed', text: 'Hello' });
   });
 
   test('doctor tries the credential, and refuses a card that would send it to another origin', async () => {

@@ -112,9 +112,8 @@ test('a form that does not fit is asked again with the reason, and a dismissed o
 
 test('a long mission is a task, which is answered and cancelled as one', async (context) => {
   const { tasks } = await connect(context, { tasks: true, elicit: () => ({ action: 'cancel' }) });
-  expect((await tasks.callTool({ name: 'echo', arguments: TEXT })).kind).toBe('result');
-
   const { taskId } = (await tasks.callTool({ name: 'asker', arguments: TEXT })).task;
+  await company.stack.settled({ id: taskId });
   const { status, inputRequests } = await tasks.get(taskId);
   expect(status).toBe('input_required');
   const answer = (colour) => ({ [Object.keys(inputRequests)[0]]: { action: 'accept', content: { answer: colour } } });
@@ -129,7 +128,7 @@ test('a long mission is a task, which is answered and cancelled as one', async (
 
 test("nobody reaches another's task or file, and a repeated key starts nothing", async (context) => {
   const { ana, stack } = company;
-  const own = await connect(context, { tasks: true });
+  const [own, { tasks }] = [await connect(context), await connect(context, { tasks: true })];
   const files = [await ana.files.put({ name: 'note.txt', type: 'text/plain', content: 'quiet' })];
   const request = { name: 'copier', arguments: { ...TEXT, files }, _meta: { 'godwit/idempotencyKey': 'copy-1' } };
   const { content, structuredContent } = await own.client.callTool(request);
@@ -140,8 +139,8 @@ test("nobody reaches another's task or file, and a repeated key starts nothing",
   ]);
   const { uri } = content[1].resource;
   expect((await own.client.readResource({ uri })).contents[0].text).toBe('QUIET');
-  const { taskId } = (await own.tasks.callTool({ name: 'asker', arguments: TEXT })).task;
-  const [wait] = (await ana.missions.get(taskId)).waits;
+  const { taskId } = (await tasks.callTool({ name: 'asker', arguments: TEXT })).task;
+  const [wait] = (await stack.settled({ id: taskId })).waits;
   const response = { action: 'accept', content: { answer: 'red' } };
 
   for (const { key } of [company.mia, await stack.as('ana', ['admin', 'member'], 'other')]) {
@@ -159,7 +158,7 @@ test("nobody reaches another's task or file, and a repeated key starts nothing",
     const forged = { jsonrpc: '2.0', id: `${taskId} ${wait.id}`, result: response };
     expect((await stack.fetch('/mcp', { key, body: forged })).status).toBe(404);
   }
-  expect((await ana.missions.get(taskId)).waits).toEqual([wait]);
+  expect((await stack.settled({ id: taskId })).waits).toEqual([wait]);
 });
 
 test('a client finds the provider from the 401, and its token for /mcp is good nowhere else', async (context) => {

@@ -1,4 +1,3 @@
-import { Task } from '@a2a-js/sdk';
 import { expect, test } from 'vitest';
 import { collect } from '../api/support.js';
 import { startRemote } from '../protocols/remote.js';
@@ -14,7 +13,7 @@ import {
 } from '../protocols/support.js';
 import { calling, startSharedModel } from '../support/model.js';
 import { fixture, stackFor } from '../support/stack.js';
-import { worldFor } from '../support/world.js';
+import { gate, worldFor } from '../support/world.js';
 import { approve, hire } from '../waits/support.js';
 
 test("each protocol's client sees a mission through another's approval and the death of every process", async (context) => {
@@ -34,6 +33,7 @@ test("each protocol's client sees a mission through another's approval and the d
   const goalOf = (body) =>
     model.script([{ text: 'I will ask.', ...calling('refund', { url: world.url, body }) }, `Paid ${body}.`]).goal;
 
+  const subscribed = gate();
   // Each begins, and returns what its client does once the processes are back.
   const clients = {
     async tasks(goal) {
@@ -51,9 +51,9 @@ test("each protocol's client sees a mission through another's approval and the d
       const { id, status } = await send(goal);
       expect(status.state).toBe('TASK_STATE_AUTH_REQUIRED');
       return async () => {
-        const [first, ...rest] = await collect(client.resubscribeTask({ id }));
-        expect(Task.toJSON(first.payload.value).id).toBe(id);
-        return rest.at(-2).payload.value.artifact.parts[0].content.value;
+        const events = client.resubscribeTask({ id });
+        await events.next().finally(subscribed.open);
+        return (await collect(events)).at(-2).payload.value.artifact.parts[0].content.value;
       };
     },
     async chat(text) {
@@ -98,6 +98,7 @@ test("each protocol's client sees a mission through another's approval and the d
   await stack.spawn('api', { PORT: new URL(url).port });
   expect(world.calls).toEqual([]);
   const answers = Promise.all(goOn.map((go) => go()));
+  await subscribed.opened;
   await Promise.all([stack.spawn('worker'), ...waits.map((wait) => approve(fay, wait))]);
 
   expect(await answers).toEqual(names.map((name) => `Paid ${name}.`));

@@ -81,10 +81,9 @@ test('the MCP conformance suite passes, but for what the manual lists as not app
   const covers = (pattern, { scenario, id }) => pattern.test(scenario) || pattern.test(id);
   const unmet = checks.filter(({ status }) => status === 'FAILURE' || status === 'WARNING');
   const passed = checks.filter(({ status }) => status === 'SUCCESS');
-  if (process.env.DUMP) (await import('node:fs')).writeFileSync(process.env.DUMP, JSON.stringify(checks));
   expect(unmet.filter((check) => !exemptions.some((pattern) => covers(pattern, check)))).toEqual([]);
   expect(exemptions.filter((pattern) => !unmet.some((check) => covers(pattern, check)))).toEqual([]);
-  expect(passed.length).toBeGreaterThan(100);
+  expect(passed.length).toBeGreaterThan(200);
 });
 
 test("A2A's Python client asks, answers, cancels, lists, and streams through another's approval", async (context) => {

@@ -20,7 +20,7 @@ export const TOKEN = 'remote-token-0123456789';
  * Each message stays `working` until the test calls `finish(state, parts)` on its entry in `messages`.
  */
 export async function startRemote() {
-  const remote = { messages: [], cancelled: [], down: false, refused: 0 };
+  const remote = { messages: [], cancelled: [], down: false, refused: 0, signed: [] };
   const status = (taskId, contextId, state, parts) => {
     const message = parts && { messageId: randomUUID(), role: 'ROLE_AGENT', parts };
     const now = { state: `TASK_STATE_${state}`, message, timestamp: new Date().toISOString() };
@@ -56,7 +56,9 @@ export async function startRemote() {
     if (remote.down && ++remote.refused) return response.writeHead(503).end();
     if (request.method === 'GET') return send(cards[version]);
     if (request.headers.authorization !== `Bearer ${TOKEN}`) return response.writeHead(401).end();
-    send(await transports[version].handle(await json(request), new ServerCallContext()));
+    const body = await json(request);
+    if (request.headers['x-signed']) remote.signed.push([body.method, request.headers['x-signed']]);
+    send(await transports[version].handle(body, new ServerCallContext()));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${server.address().port}`;
