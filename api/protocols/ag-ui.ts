@@ -9,9 +9,9 @@ import type { Call } from '../../domain/view/steps.ts';
 import type { Turn, WaitResponse } from '../../services/protocols/chat-turns.ts';
 import { findAsker } from '../../services/store/queries/chat-replies.ts';
 import { sendEvents } from '../http/event-stream.ts';
-import { Comment, parsed, type ReplyEvent, replyTo, sendMessage, sendResponses } from './conversation.ts';
+import { type ReplyEvent, replyTo, sendMessage, sendResponses } from './conversation.ts';
 import type { Exchange } from './exchange.ts';
-import type { RunAgentInput } from './requests.ts';
+import { Comment, parsed, type RunAgentInput } from './requests.ts';
 import { fileUrl } from './take.ts';
 
 /** The SDK's events with plain text for its enum, so that only its types are needed. */

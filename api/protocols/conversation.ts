@@ -1,8 +1,6 @@
 // What `useChat` and AG-UI share: a request is a message or responses to waits, and its reply runs until the mission
 // ends or needs the reader.
-import { z } from 'zod';
-import { fieldErrors, Problem } from '../../domain/base/problem.ts';
-import { safeParseEarly } from '../../domain/base/size.ts';
+import { Problem } from '../../domain/base/problem.ts';
 import { readTraceparent } from '../../domain/telemetry/traceparent.ts';
 import { say } from '../../domain/view/prose.ts';
 import { describeQuestion, questionsIn, type WaitView } from '../../domain/view/standing.ts';
@@ -89,12 +87,3 @@ export async function* replyTo({ services, views, request, hungUp }: Exchange, t
     yield { kind: 'cut', code, message };
   }
 }
-
-/** Parses the one part of a client's history that is used. */
-export function parsed<Output>(schema: z.ZodType<Output>, value: unknown, root: string): Output {
-  const result = safeParseEarly(schema, value);
-  if (!result.success) throw Problem.invalid(fieldErrors(result.error, root));
-  return result.data;
-}
-
-export const Comment = z.string().max(10_000).nullish();

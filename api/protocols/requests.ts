@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { MAX_MEMBERS } from '../../domain/base/size.ts';
+import { fieldErrors, Problem } from '../../domain/base/problem.ts';
+import { MAX_MEMBERS, safeParseEarly } from '../../domain/base/size.ts';
 import { Name } from '../../domain/base/text.ts';
 
 const History = z.array(z.unknown()).max(MAX_MEMBERS);
@@ -26,3 +27,12 @@ export const RunAgentInput = z.object({
     .describe("Its `input` is the agent's whole input, in place of the message's text."),
 });
 export type RunAgentInput = z.infer<typeof RunAgentInput>;
+
+/** Parses a part of a request that its route's schema leaves open, such as the one message of a history that is used. */
+export function parsed<Output>(schema: z.ZodType<Output>, value: unknown, root: string): Output {
+  const result = safeParseEarly(schema, value);
+  if (!result.success) throw Problem.invalid(fieldErrors(result.error, root));
+  return result.data;
+}
+
+export const Comment = z.string().max(10_000).nullish();

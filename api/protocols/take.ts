@@ -3,6 +3,7 @@ import { fingerprint } from '../../domain/base/json.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import { type FileRef, MAX_FILES } from '../../domain/files/file.ts';
 import { UNKNOWN_TYPE } from '../../domain/files/media-type.ts';
+import { isBase64 } from '../../domain/tools/binary.ts';
 import { getFile } from '../../services/store/attachments/access.ts';
 import { discardUploads, writeFile } from '../../services/store/attachments/content.ts';
 import type { Database } from '../../services/store/db/database.ts';
@@ -67,8 +68,7 @@ function read({ name, type, ...source }: Attachment) {
   const [head, stated] = ('url' in source && /^data:([^,]{0,200});base64,/.exec(source.url)) || [];
   const base64 = 'url' in source ? head && source.url.slice(head.length) : source.base64;
   if (base64 === undefined) throw invalid('must be sent as base64, or as the address of an upload to /v1/files');
-  // Node.js would skip what is not base64, and so store other bytes.
-  if (/[^\w+/=\s-]|=[^=\s]/.test(base64)) throw invalid('hold data that is not base64');
+  if (!isBase64(base64)) throw invalid('hold data that is not base64');
   const content = Buffer.from(base64, 'base64');
   return { upload: { name: name || 'attachment', type: type || stated || UNKNOWN_TYPE, content, withinMs: WRITE_MS } };
 }

@@ -21,3 +21,8 @@ function named(part: unknown): unknown {
   const kind = part.mimeType ?? 'binary data';
   return { ...part, [field]: `[${Buffer.byteLength(bytes, 'base64')} bytes of ${kind}, which cannot be shown]` };
 }
+
+/** Node.js would skip what is not base64, and so give other bytes. */
+export function isBase64(text: string): boolean {
+  return !/[^\w+/=\s-]|=[^=\s]/.test(text);
+}

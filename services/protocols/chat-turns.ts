@@ -58,7 +58,7 @@ export async function takeMessage(tx: Database, caller: SignedIn, message: ChatM
   const said = { text, threadId, channel, files: files.length > 0 ? files : undefined };
   const receipt: Receipt =
     input === undefined
-      ? await receiveMessage(tx, caller, said, { channels: { default: { agent } }, span })
+      ? await receiveMessage(tx, caller, said, { channels: { default: { agent } }, span }).catch(wantsInput(agent))
       : {
           outcome: 'started',
           missionId: (await submitMission(tx, caller, { agent, input, threadId }, { span, channel })).id,
@@ -77,6 +77,14 @@ export async function takeMessage(tx: Database, caller: SignedIn, message: ChatM
   await beginReply(tx, caller, reply);
   // A mission that moves will speak for itself.
   return isMoving(row.status) ? reply : { ...reply, receipt };
+}
+
+/** Routing blames the channel when its agent takes no text. Here the client chose the agent, and can send its input. */
+function wantsInput(agent: string) {
+  return (error: unknown): never => {
+    if (!(error instanceof Problem) || error.errors?.[0]?.field !== 'channel') throw error;
+    throw Problem.invalid([{ field: 'input', message: `is required, since the input of ${agent} is not one text` }]);
+  };
 }
 
 /** Records all of the responses, or none. */

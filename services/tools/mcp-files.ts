@@ -2,7 +2,7 @@ import { isRecord } from '../../domain/base/json.ts';
 import type { JsonSchema } from '../../domain/base/schema.ts';
 import { mapFileArguments, orFile, withFileArguments } from '../../domain/files/arguments.ts';
 import type { FileRef, MissionFiles } from '../../domain/files/file.ts';
-import { bytesField } from '../../domain/tools/binary.ts';
+import { bytesField, isBase64 } from '../../domain/tools/binary.ts';
 import { invalid } from './address.ts';
 import type { Redact } from './credentials.ts';
 import { unusable } from './exchange.ts';
@@ -40,8 +40,7 @@ export async function storeFiles(result: unknown, files: MissionFiles, redact: R
   const stored = new Map<string, FileRef>();
 
   async function store(data: string, { uri, mimeType }: Record<string, unknown>): Promise<FileRef> {
-    // Node.js would skip what is not base64, and so store other bytes.
-    if (/[^\w+/=\s-]|=[^=\s]/.test(data)) throw unusable('holds a file whose data is not base64');
+    if (!isBase64(data)) throw unusable('holds a file whose data is not base64');
     const content = Buffer.from(data, 'base64');
     const [name, type] = [nameInAddress(String(uri ?? '')), String(mimeType ?? '')];
     return storeReturned(files, redact, { name, type, content, head: content.subarray(0, 1024) });

@@ -68,6 +68,14 @@ describe('an agent as an A2A server', () => {
     expect(task).toMatchObject({ contextId: 'sums', artifacts: [{ parts: [{}, { data: { sum: 3 } }] }] });
     expect((await send([{ data: { a: 1, b: 2 } }], { messageId: 'once', contextId: 'sums' })).id).toBe(task.id);
     await expect(send([{ data: { a: 2, b: 2 } }], { messageId: 'once' })).rejects.toThrow('already used');
+    const params = { message: { messageId: 'raw', parts: [{ raw: 'not base64!' }] } };
+    const garbled = await company.stack.fetch('/a2a/copier', {
+      body: { jsonrpc: '2.0', id: 1, method: 'SendMessage', params },
+    });
+    expect((await garbled.json()).error).toMatchObject({
+      code: -32602,
+      message: 'params.message.parts.0.raw: must be base64',
+    });
     await expect(send('Add them')).rejects.toThrow('message: must be data that fits');
     await expect(send([{ data: { a: 1 } }])).rejects.toThrow('input.b: is required');
     expect((await (await connect('failing')).send('Try')).status).toMatchObject({

@@ -112,9 +112,10 @@ test('useChat: files go both ways, with sources; a repeat starts nothing and sto
   expect([partsOf(chat, 'file')[0].url, (await missionsOn(chat.id)).length]).toEqual([url, 1]);
   const refusal = async (agent, file, who) => {
     const other = chatWith(agent, {}, who);
-    await other.sendMessage({ text: 'Copy this', files: [file] });
+    await other.sendMessage({ text: 'Copy this', files: file ? [file] : [] });
     return JSON.parse(other.error.message).detail;
   };
+  expect(await refusal('sum', undefined)).toBe('input: is required, since the input of sum is not one text');
   expect(await refusal('echo', NOTE)).toContain('has no field for 1');
   expect(await refusal('copier', { ...NOTE, url: `${stack.url}/healthz` })).toContain('must be sent as base64');
   expect(await refusal('copier', { ...NOTE, url }, 'mia')).toContain('There is no file');

@@ -7,8 +7,8 @@ import { readTraceparent } from '../../../domain/telemetry/traceparent.ts';
 import { questionsIn, type Standing } from '../../../domain/view/standing.ts';
 import { chooseVersion, submitMission } from '../../../services/missions/submit.ts';
 import { addMessage, answerQuestion } from '../../../services/protocols/answers.ts';
-import { parsed } from '../conversation.ts';
 import type { Exchange } from '../exchange.ts';
+import { parsed } from '../requests.ts';
 import { type Attachment, take } from '../take.ts';
 import { inputOf, inWords } from './input.ts';
 

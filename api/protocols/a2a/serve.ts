@@ -8,12 +8,25 @@ import {
   VersionNotSupportedError,
 } from '@a2a-js/sdk/errors';
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from '@a2a-js/sdk/server';
+import { z } from 'zod';
 import { isRecord } from '../../../domain/base/json.ts';
 import { PROBLEM_STATUS, type Problem } from '../../../domain/base/problem.ts';
+import { MAX_MEMBERS } from '../../../domain/base/size.ts';
+import { isBase64 } from '../../../domain/tools/binary.ts';
 import { sendEvents } from '../../http/event-stream.ts';
 import { explain } from '../../http/problems.ts';
 import type { Exchange } from '../exchange.ts';
+import { parsed } from '../requests.ts';
 import { handlerFor } from './handler.ts';
+
+const Text = z.string().nullish();
+const Raw = z.string().refine(isBase64, 'must be base64');
+/** The SDK makes text of any value, and skips what is not base64. */
+const Sent = z.object({
+  message: z
+    .object({ parts: z.array(z.object({ text: Text, url: Text, raw: Raw.nullish() })).max(MAX_MEMBERS) })
+    .optional(),
+});
 
 /** A2A over JSON-RPC. What A2A has an error for goes in its envelope. A 403, a 503 and the like stay HTTP's. */
 export async function serve(exchange: Exchange, agent: string, body: unknown) {
@@ -29,6 +42,12 @@ export async function serve(exchange: Exchange, agent: string, body: unknown) {
     const refusal = error instanceof A2AError ? error : translate(explain(error, request), method);
     if (refusal instanceof A2AError) return failure(refusal);
     throw refusal;
+  }
+
+  try {
+    parsed(Sent, Object(body).params ?? {}, 'params');
+  } catch (error) {
+    return refuse(error);
   }
 
   // The SDK would send the message of any error to the caller, so what the handler throws is kept from it.

@@ -13,8 +13,8 @@ import { cancelMission } from '../../../services/missions/controls.ts';
 import { submitMission } from '../../../services/missions/submit.ts';
 import { answerQuestion } from '../../../services/protocols/answers.ts';
 import { listMissions } from '../../../services/store/queries/missions.ts';
-import { parsed } from '../conversation.ts';
 import type { Exchange } from '../exchange.ts';
+import { parsed } from '../requests.ts';
 import { take } from '../take.ts';
 import { agentsOf, inputOf, OWN_TOOLS } from './tools.ts';
 

@@ -6,8 +6,8 @@ import { takesFiles } from '../../../domain/files/fields.ts';
 import { formOf } from '../../../domain/view/form.ts';
 import { questionsIn, type Standing, type WaitView } from '../../../domain/view/standing.ts';
 import { answerQuestion } from '../../../services/protocols/answers.ts';
-import { parsed } from '../conversation.ts';
 import type { Exchange } from '../exchange.ts';
+import { parsed } from '../requests.ts';
 
 /** The kinds of elicitation that a client has declared. */
 export interface Modes {
