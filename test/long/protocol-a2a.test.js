@@ -1,7 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { ListTasksRequest, StreamResponse, TaskState } from '@a2a-js/sdk';
 import { TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError } from '@a2a-js/sdk/errors';
-import { runAgent } from 'godwit/testing';
 import { decodeJwt } from 'jose';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseConfig } from '../../runtime/config/load.ts';
@@ -238,13 +237,6 @@ describe('a remote A2A agent as a tool', () => {
     const result = await resultOf(await start({ tool: 'peer', message: 'Copy this', files: [note] }));
     expect(result).toMatchObject({ status: 'completed', data: [{ copy: { remoteFile: expect.any(String) } }] });
     expect(await (await company.stack.fetch(`/v1/files/${result.files[0].$file}`)).text()).toBe('QUIET');
-  });
-
-  test("an agent's own test replaces it like any tool", async () => {
-    const a2a = Object.fromEntries(['billing', 'legacy', 'hasty', 'peer'].map((name) => [name, { url: remote.url }]));
-    const tools = { billing: ({ message }) => ({ status: 'completed', text: message }) };
-    const mission = await runAgent(delegator[0], { message: 'Hello' }, { config: { a2a }, tools });
-    expect(mission.result).toEqual({ status: 'completed', text: 'Hello' });
   });
 
   test('doctor tries the credential, and refuses a card that would send it to another origin', async () => {

@@ -167,3 +167,17 @@ test('the script answers a model SDK too, whatever address that has', async () =
   expect((await runAgent(framework, {}, { model: ['Hi'] })).result).toBe('Hi');
   await expect(runAgent(framework)).rejects.toThrow('ctx.fetch would call 127.0.0.1:1');
 });
+
+test('a remote A2A agent is replaced like any tool, however it is called', async () => {
+  const call = { message: 'Hello' };
+  const run = (ctx) => Promise.all([ctx.invoke('billing', call), ctx.invokeAsync('billing', call)]);
+  const mission = await runAgent(
+    agent(run, { tools: ['billing'] }),
+    {},
+    {
+      config: { a2a: { billing: { url: 'http://127.0.0.1:1' } } },
+      tools: { billing: ({ message }) => message },
+    },
+  );
+  expect(mission.result).toEqual(['Hello', 'Hello']);
+});
