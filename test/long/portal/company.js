@@ -25,7 +25,6 @@ export async function startCompany() {
   const config = {
     models: { scripted: { ...model.settings(), price: { input: 3, output: 15 } } },
     agents: { support },
-    channels: { portal: { agent: 'desk' }, help: { agent: 'support' }, whatsapp: { agent: 'desk' } },
     caps,
     schedules: {
       'leap-day': {
@@ -36,6 +35,9 @@ export async function startCompany() {
       },
     },
     channels: {
+      portal: { agent: 'desk' },
+      help: { agent: 'support' },
+      whatsapp: { agent: 'desk' },
       phone: {
         ...{ agent: 'inquiry', notify: false },
         whatsapp: {
