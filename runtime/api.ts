@@ -65,6 +65,7 @@ export async function startApi(
     chat,
     events: config.events,
     files: config.files,
+    protocols: config.protocols,
     triggers: triggers.receivers,
     configuredUrl: givenUrl,
     adminKey: key,

@@ -11,7 +11,7 @@ import { Teardown } from '../teardown.ts';
 import { checkChannels } from './channels.ts';
 import { examine, type Finding, ok, type Verdict } from './finding.ts';
 import { checkConfiguredModels, checkPinnedModels } from './models.ts';
-import { checkLangfuse, checkMail, checkMcp, checkMeaning } from './services.ts';
+import { checkLangfuse, checkMail, checkMcp, checkMeaning, checkRemote } from './services.ts';
 import { checkDatabase, checkTemporal } from './stores.ts';
 import { checkTriggers } from './triggers.ts';
 
@@ -36,6 +36,9 @@ export async function diagnose(env: Environment, config: Config): Promise<Doctor
       tryModels(env, config, database),
       ...Object.entries(config.mcp).map(([name, server]) =>
         examine(`MCP server ${name}`, () => checkMcp(name, server, { env, log })),
+      ),
+      ...Object.entries(config.a2a).map(([name, agent]) =>
+        examine(`A2A agent ${name}`, () => checkRemote(name, agent, env)),
       ),
       examine('Mail', async () => (mail ? checkMail(mail) : { status: 'skipped', detail: 'It is not configured.' })),
       examine('Search models', () => checkMeaning(config.documents)),

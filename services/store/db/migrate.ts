@@ -22,6 +22,7 @@ import { files } from '../migrations/020-files.ts';
 import { approvals } from '../migrations/021-approvals.ts';
 import { audit } from '../migrations/022-audit.ts';
 import { chat } from '../migrations/023-chat.ts';
+import { protocols } from '../migrations/026-protocols.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -49,6 +50,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '021-approvals': approvals,
   '022-audit': audit,
   '023-chat': chat,
+  '026-protocols': protocols,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */
