@@ -196,6 +196,7 @@ describe('a remote A2A agent as a tool', () => {
     remote.down = true;
     finish('COMPLETED', [{ text: 'It is invoice 7.' }]);
     await until(() => remote.refused > 0);
+    remote.statuses.push(404, 401);
     remote.down = false;
     await resultOf(mission);
     expect(requests[0].tools[0].description).toBe('Knows invoices.\n- Find: Finds an invoice.');

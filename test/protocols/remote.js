@@ -18,9 +18,10 @@ export const TOKEN = 'remote-token-0123456789';
 /**
  * The A2A SDK's own server: version 1.0 under /new, and 0.3 under /old. Under /astray its card names another origin.
  * Each message stays `working` until the test calls `finish(state, parts)` on its entry in `messages`.
+ * Each HTTP status in `statuses` answers one call, as a gateway in front of it might.
  */
 export async function startRemote() {
-  const remote = { messages: [], cancelled: [], down: false, refused: 0, signed: [] };
+  const remote = { messages: [], cancelled: [], down: false, refused: 0, signed: [], statuses: [] };
   const status = (taskId, contextId, state, parts) => {
     const message = parts && { messageId: randomUUID(), role: 'ROLE_AGENT', parts };
     const now = { state: `TASK_STATE_${state}`, message, timestamp: new Date().toISOString() };
@@ -55,6 +56,7 @@ export async function startRemote() {
     const [, version] = request.url.split('/');
     if (remote.down && ++remote.refused) return response.writeHead(503).end();
     if (request.method === 'GET') return send(cards[version]);
+    if (remote.statuses.length > 0) return response.writeHead(remote.statuses.shift()).end();
     if (request.headers.authorization !== `Bearer ${TOKEN}`) return response.writeHead(401).end();
     const body = await json(request);
     if (request.headers['x-signed']) remote.signed.push([body.method, request.headers['x-signed']]);

@@ -18,6 +18,8 @@ import {
   restRemoteTask,
 } from '../../store/queues/remote-tasks.ts';
 import type { Acting } from '../access.ts';
+import type { Redact } from '../credentials.ts';
+import { redactError } from '../exchange.ts';
 import type { Remote } from './connection.ts';
 import { readTask, resultOf } from './results.ts';
 import { asRefusal } from './tool.ts';
@@ -74,8 +76,7 @@ export function watchTasks(remote: Remote, { db, log, filesOf, committed }: Watc
       outcome = await calling(async (signal, extend) => {
         const session = await remote.open(signal, await actingIn(db, missionId));
         const found = await session.client.getTask({ tenant: '', id: taskId, historyLength: 0 }).catch((error) => {
-          const refusal = asRefusal(error);
-          throw isError(refusal, 'ToolError') ? refusal : new Error(session.redact(messageOf(error)));
+          throw finalError(error, session.redact) ?? new Error(session.redact(messageOf(error)));
         });
         const { isUnderWay, ...now } = readTask(found, asked);
         if (isUnderWay) return undefined;
@@ -113,9 +114,9 @@ export function watchTasks(remote: Remote, { db, log, filesOf, committed }: Watc
         await calling(async (signal) => {
           const { client, redact } = await remote.open(signal, await actingIn(db, missionId));
           await client.cancelTask({ tenant: '', id: taskId, metadata: undefined }).catch((error) => {
-            const refusal = asRefusal(error);
-            if (!isError(refusal, 'ToolError')) throw new Error(redact(messageOf(error)));
-            log.info({ missionId, taskId, reason: redact(refusal.message) }, 'a remote task was not cancelled');
+            const refusal = finalError(error, redact);
+            if (!refusal) throw new Error(redact(messageOf(error)));
+            log.info({ missionId, taskId, reason: refusal.message }, 'a remote task was not cancelled');
           });
         });
       }
@@ -139,6 +140,15 @@ export function watchTasks(remote: Remote, { db, log, filesOf, committed }: Watc
       return stopped;
     },
   };
+}
+
+/**
+ * The error, if asking again cannot help. An HTTP status is not the agent's word on the task: a gateway answers 404
+ * during a deployment, and 401 while a credential is replaced.
+ */
+function finalError(error: unknown, redact: Redact): Error | undefined {
+  const refusal = asRefusal(error);
+  return isError(refusal, 'ToolError') && !refusal.code?.startsWith('http_') ? redactError(refusal, redact) : undefined;
 }
 
 /** Whether the agent has stopped waiting for the call: its join has an outcome, or the mission has moved past it. */
