@@ -19,8 +19,10 @@ export function Part({ part, ...props }) {
 
 const STATES = { 'output-available': 'done', 'output-error': 'failed', 'output-denied': 'rejected' };
 
-function Call({ part, respond }) {
+function Call({ part, respond, isCurrent }) {
   const isAsked = part.state === 'approval-requested';
+  // Its mission's newest message asks again, or has the outcome.
+  if (isAsked && !isCurrent) return null;
   return (
     <details open={isAsked}>
       <summary>
@@ -38,7 +40,7 @@ function Call({ part, respond }) {
   );
 }
 
-/** Who the mission waits for, or the choices of its question. */
+/** Who the mission waits for, with the choices of its question, or why it failed. */
 function Standing({ mission: { text, waits, url }, send }) {
   const choices = waits.find(({ yours }) => yours)?.choices ?? [];
   if (!text) return null;
