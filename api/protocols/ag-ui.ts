@@ -45,18 +45,12 @@ export async function run(exchange: Exchange, agent: string, input: RunAgentInpu
   const { threadId, messages } = input;
   const index = messages.findLastIndex((message) => Object(message).role === 'user');
   const responses = await responsesIn(exchange, input);
-  if (responses.length > 0) {
-    const turn = await sendResponses(exchange, threadId, responses);
+  const resumed = responses.length > 0 ? await sendResponses(exchange, threadId, responses) : undefined;
+  const hasNewMessage = index >= 0 && index === messages.length - 1;
+  if (resumed && !hasNewMessage) {
     // If this run repeats one that was cut, the client has the start of its reply already.
-    const isOwn = (message: unknown) => String(Object(message).id).startsWith(turn.id);
-    const hasNewMessage = index >= 0 && index === messages.length - 1;
-    if (!hasNewMessage)
-      return stream(
-        exchange,
-        input,
-        turn,
-        messages.filter((message) => !isOwn(message)),
-      );
+    const kept = messages.filter((message) => !String(Object(message).id).startsWith(resumed.id));
+    return stream(exchange, input, resumed, kept);
   }
 
   if (index < 0) throw Problem.invalid([{ field: 'messages', message: "must hold a user's message" }]);
@@ -76,7 +70,10 @@ export async function run(exchange: Exchange, agent: string, input: RunAgentInpu
     attachments,
     input: Object(input.forwardedProps).input,
   };
-  return stream(exchange, input, await sendMessage(exchange, said), messages.slice(0, index + 1));
+  const turn = await sendMessage(exchange, said);
+  // The reply also shows what came of the responses, which were recorded before the message.
+  const after = resumed && resumed.missionId === turn.missionId ? resumed.after : turn.after;
+  return stream(exchange, input, { ...turn, after, responded: resumed?.responded }, messages.slice(0, index + 1));
 }
 
 /** The protocol asks that an unknown interrupt be passed over with a warning. */

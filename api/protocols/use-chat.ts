@@ -59,7 +59,11 @@ export async function chat(
   const lastStep = parts.slice(parts.findLastIndex(({ type }) => type === 'step-start') + 1);
   const responded = lastStep.filter(({ state }) => state === 'approval-responded');
   const responses = parsed(Approvals, responded, field).map(
-    ({ approval: { id, approved, reason } }): WaitResponse => ({ id, approved, comment: reason ?? undefined }),
+    ({ approval: { id, approved, reason } }): WaitResponse => ({
+      id: id.replace(/@.*/, ''),
+      approved,
+      comment: reason ?? undefined,
+    }),
   );
   if (responses.length === 0)
     throw Problem.invalid([
@@ -78,6 +82,9 @@ export async function resume(exchange: Exchange, threadId: string) {
 function stream(exchange: Exchange, turn: Turn, messageId: string | undefined, knownCalls: unknown[] = []) {
   const { services, reply } = exchange;
   const known = new Set(knownCalls);
+  // A later message may ask for the same approval. The SDK gives a response to the first message that has its id, and
+  // sends only those of the last, so each message needs ids of its own.
+  const suffix = messageId && turn.after > 0 ? `@${messageId}` : '';
   const announce = ({ id: toolCallId, name: toolName, input }: Call): UIMessageChunk => {
     known.add(toolCallId);
     return { type: 'tool-input-available', toolCallId, toolName, input, providerExecuted: true };
@@ -111,7 +118,7 @@ function stream(exchange: Exchange, turn: Turn, messageId: string | undefined, k
         if (approvals.length > 0) yield* [{ type: 'finish-step' }, { type: 'start-step' }] as const;
         for (const { id, call } of approvals) {
           yield announce(call);
-          yield { type: 'tool-approval-request', approvalId: id, toolCallId: call.id };
+          yield { type: 'tool-approval-request', approvalId: id + suffix, toolCallId: call.id };
         }
         yield { type: 'finish-step' };
         return yield { type: 'finish', finishReason: approvals.length > 0 ? 'tool-calls' : 'stop' };
@@ -148,5 +155,7 @@ function stream(exchange: Exchange, turn: Turn, messageId: string | undefined, k
 }
 
 function statusOf({ missionId, status, text, waits, url, ending }: Standing, result?: unknown): UIMessageChunk {
-  return { type: 'data-mission', id: missionId, data: { status, url, waits, ...(ending ? { result } : { text }) } };
+  // The chat's `error` is cleared by the next message, so the cause of a failure is kept here too.
+  const told = ending && status !== 'failed' ? { result } : { text };
+  return { type: 'data-mission', id: missionId, data: { status, url, waits, ...told } };
 }

@@ -82,6 +82,16 @@ test('useChat: a rejection, an approval of no call, and a response that comes to
   expect(world.calls).toEqual([]);
 });
 
+test('useChat: an approval that a later message asks for again is given with one response', async (context) => {
+  const world = await worldFor(context);
+  const chat = chatWith('confirmer');
+  await chat.sendMessage({ text: `${world.url} again` });
+  await chat.sendMessage({ text: 'Any news?' });
+  await chat.addToolApprovalResponse({ id: partsOf(chat, 'tool-confirm')[0].approval.id, approved: true });
+  await settled(chat, 'Paid again.');
+  expect([chat.messages.length, world.calls.length]).toEqual([4, 1]);
+});
+
 test("useChat: a child's question ends the reply, and the next message answers it", async () => {
   const chat = chatWith('parent');
   await chat.sendMessage({ text: 'Paint it' });
@@ -173,6 +183,7 @@ test('a failure is an error, and text that a failed attempt left is marked', asy
   const chat = chatWith('failing');
   await chat.sendMessage({ text: 'Try' });
   expect(chat.error.message).toBe('It failed. The ledger is closed.');
+  expect(partsOf(chat, 'data-mission')[0].data).toMatchObject({ status: 'failed', text: chat.error.message });
   expect(await runWith('failing').say('Try')).toMatchObject({ type: 'RUN_ERROR', code: 'agent_error' });
 
   const seen = gate();
@@ -208,6 +219,17 @@ test('AG-UI: an approval is an interrupt, and an edit that does not fit is refus
     { toolCallId: interrupt.toolCallId, content: 'edited' },
   ]);
   expect(world.calls).toMatchObject([{ body: 'edited' }]);
+});
+
+test('AG-UI: a run with a response and a new message shows the outcome of both', async () => {
+  const run = runWith('signer');
+  const [{ id, toolCallId }] = (await run.say('Sign the plan')).outcome.interrupts;
+  const resume = [{ interruptId: id, status: 'cancelled' }];
+  const last = await run.say('Book me a room', { resume, forwardedProps: { input: { text: 'Book me a room' } } });
+  expect(last.outcome.interrupts).toMatchObject([{ id: expect.not.stringMatching(id) }]);
+  expect(run.agent.messages.filter(({ role }) => role === 'tool')).toMatchObject([
+    { toolCallId, content: expect.stringContaining('rejected') },
+  ]);
 });
 
 test('AG-UI: a question is answered or abandoned, a message is awaited, and input and files arrive', async () => {
@@ -290,6 +312,9 @@ test('the example page chats from another origin, outlasts a reload, and downloa
     await page.getByLabel('Agent').fill(agent);
     await page.getByLabel('Key').fill(company.ana.key);
     await press('Start');
+    await say(text, file);
+  }
+  async function say(text, file) {
     await page.getByLabel('Message').fill(text);
     if (file) await page.getByLabel('Files').setInputFiles(file);
     await press('Send');
@@ -320,5 +345,11 @@ test('the example page chats from another origin, outlasts a reload, and downloa
   await begin('copier', 'Copy this', { name: 'note.txt', mimeType: 'text/plain', buffer: Buffer.from('quiet') });
   const [download] = await Promise.all([page.waitForEvent('download'), press('Download copy of note.txt')]);
   expect(await readFile(await download.path(), 'utf8')).toBe('QUIET');
+
+  // Neither a request nor the tab's storage has room for this file, and the chat must outlast that.
+  await say('Copy the big one', { name: 'big.txt', mimeType: 'text/plain', buffer: Buffer.alloc(4_000_000, 'a') });
+  await page.getByRole('alert').waitFor();
+  await say('Duplicate my memo', { name: 'memo.txt', mimeType: 'text/plain', buffer: Buffer.from('memo') });
+  await page.getByText('Download copy of memo.txt').waitFor();
   expect(errors).toEqual([]);
 });
