@@ -60,6 +60,8 @@ export interface Engine {
   /** Without it, as in `godwit/testing`, no call waits for a limit. */
   callQueues?: CallQueues;
   caps?: CapSettings[];
+  /** Whether a configured host has no connection to this worker. */
+  isHostDown?(name: string): boolean;
   /** Whether Temporal has the search attributes. */
   indexed?(): boolean;
   /** Says that a commit may have filled the outbox. Only a hint: the relay also polls. */

@@ -4,6 +4,7 @@ import type { Budget } from '../domain/budget/budget.ts';
 import { Concurrency } from '../domain/limits/limit.ts';
 import { AgentSettings, type Execution } from '../domain/mission/manifest.ts';
 import type { Context } from './context.ts';
+import type { Hosted } from './runner/remote.ts';
 import { isTool, type Tool } from './tool.ts';
 
 /** `detached` is the default for `ctx.spawn` of this child, including spawns by the tool loop. */
@@ -71,7 +72,7 @@ export interface Agent<Input extends z.ZodType = z.ZodType, Result = unknown> {
   readonly input: Input;
   readonly tools: readonly (Tool | string)[];
   readonly agents: readonly Child[];
-  readonly program: Program<z.output<Input>, unknown, Result>;
+  readonly program: Program<z.output<Input>, unknown, Result> | Hosted;
 }
 
 export function defineAgent<Input extends z.ZodType, Result>(

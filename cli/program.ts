@@ -21,6 +21,7 @@ import { runCommand } from './commands/run.ts';
 import { sampleCommands } from './commands/sample.ts';
 import { schedulesCommands } from './commands/schedules.ts';
 import { serverCommands } from './commands/servers.ts';
+import { testEngineCommand } from './commands/test-engine.ts';
 import { triggersCommands } from './commands/triggers.ts';
 import { waitsCommands } from './commands/waits.ts';
 
@@ -51,6 +52,7 @@ for (const add of [
   serverCommands,
   checkCommand,
   doctorCommand,
+  testEngineCommand,
 ]) {
   add(program);
 }

@@ -13,7 +13,7 @@ import { listOpenMissions } from '../services/store/deployment/liveness.ts';
 import { collectEntries, readEntries, readStarted, readTail } from '../services/store/ledger/read.ts';
 import { type Environment, logFrom } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
-import { createEngine } from './engine.ts';
+import { createEngine, startHosts } from './engine.ts';
 import { findDatabase } from './local/find-database.ts';
 import type { Models, ReplacedModel } from './models.ts';
 import { outsideTools } from './outside-tools.ts';
@@ -56,7 +56,10 @@ export async function checkDeployment(env: Environment, config: Config, definiti
     const sample = env.DATABASE_URL ? { config, definitions: [] } : await withSample(env, config);
     const outside = await outsideTools(sample.config, { ...host, readOnly: true });
     const parts = { ...host, outside, draining: AbortSignal.abort(), committed() {} };
-    const { engine, models } = await createEngine(sample.config, [...definitions, ...sample.definitions], parts);
+    const hosts = await startHosts(config, { ...host, readOnly: true });
+    const all = [definitions, sample.definitions, ...(hosts?.definitions.values() ?? [])].flat();
+    const { engine, models } = await createEngine(sample.config, all, parts);
+    hosts?.attach(engine);
     const limit = pLimit(config.engine.concurrency);
     const missions = await Promise.all((await listOpenMissions(db)).map((id) => limit(() => checkOpen(engine, id))));
 

@@ -19,6 +19,8 @@ import { startTemporal } from './local/temporal.ts';
 import { withBuiltInModels } from './meaning/index.ts';
 import { loadModules } from './modules.ts';
 import { Reloader } from './reload/index.ts';
+import { reloadableHost, reloadableModules } from './reload/reloadables.ts';
+import { Sources } from './reload/sources.ts';
 import { type SampleOffice, startSampleOffice, withSample } from './sample.ts';
 import { migrateDatabase } from './stores.ts';
 import { Teardown } from './teardown.ts';
@@ -31,7 +33,7 @@ export interface RunningDev extends RunningWorker {
   signInUrl: string;
   temporalUi: string;
   dataDir: string;
-  /** Whether modules are configured, and so are reloaded when they change. */
+  /** Whether modules or hosts are configured, and so are reloaded when their files change. */
   reloads: boolean;
   /** The address of the sample company's back office, if its example agents are served. */
   sampleOffice?: string;
@@ -41,7 +43,8 @@ export interface RunningDev extends RunningWorker {
 export async function startDev(given: Environment, say: (text: string) => void): Promise<RunningDev> {
   // Load the configuration first, to report its mistakes before any server starts.
   const config = loadConfig(given);
-  const reloader = config.modules.length > 0 ? new Reloader(config) : undefined;
+  const startedAt = Date.now();
+  const sources = config.modules.length > 0 ? new Sources(config.modules) : undefined;
   const definitions = await loadModules(given, config);
   const givenKey = adminKey(given);
   const { port } = listenAddress(given);
@@ -88,7 +91,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
     ]);
 
     const sample = await withSample(env, config, office?.url);
-    const worker = teardown.add(await startWorker(env, sample.config, [...definitions, ...sample.definitions]));
+    const worker = teardown.add(await startWorker(env, sample.config, [...definitions, ...sample.definitions], say));
     const ticket = generateToken();
     // Give the API only a configured URL, not the last run's, whose port may differ.
     const apiEnv = { ...env, GODWIT_PUBLIC_URL: given.GODWIT_PUBLIC_URL };
@@ -96,7 +99,11 @@ export async function startDev(given: Environment, say: (text: string) => void):
       await startApi(apiEnv, sample.config, { anyPort: !env.PORT, dev: { ticket, sampleOffice: office?.url } }),
     );
     env.GODWIT_PUBLIC_URL = given.GODWIT_PUBLIC_URL || url;
-    if (reloader) teardown.add(reloader.start(worker.redeploy, say, logFrom(env)));
+    const reloadables = [
+      ...(sources ? [reloadableModules(config, sources, worker.redeploy)] : []),
+      ...worker.hosts.filter(({ name }) => !config.hosts[name]?.url).map(reloadableHost),
+    ];
+    for (const code of reloadables) teardown.add(new Reloader(code, startedAt).start(say, logFrom(env)));
     updateDevState(env, { url, key });
     const temporalUi = temporalSettings(env, config).uiUrl;
     return {
@@ -106,7 +113,7 @@ export async function startDev(given: Environment, say: (text: string) => void):
       signInUrl: `${env.GODWIT_PUBLIC_URL.replace(/\/+$/, '')}/portal/sign-in#ticket=${ticket}`,
       temporalUi,
       dataDir: local.dataDir,
-      reloads: Boolean(reloader),
+      reloads: reloadables.length > 0,
       sampleOffice: office?.url,
       stop: () => teardown.stop(),
     };

@@ -8,6 +8,7 @@ import { AbortWatcher } from '../services/store/ledger/abort-watcher.ts';
 import { builtIns } from './built-ins.ts';
 import { type Environment, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
+import type { HostParts, Hosts } from './hosts.ts';
 import type { MeaningModels } from './meaning/index.ts';
 import { Models } from './models.ts';
 import { outsideTools } from './outside-tools.ts';
@@ -23,6 +24,14 @@ export interface EngineParts extends Pick<Engine, 'draining' | 'committed'> {
   meaning?: MeaningModels;
   /** In place of the configured HTTP and MCP tools. */
   outside?: BoundTool[];
+}
+
+/** Connects to the configured hosts, whose definitions then go to `createEngine`. Without any, it loads none of their code. */
+export async function startHosts(config: Config, parts: HostParts): Promise<Hosts | undefined> {
+  if (Object.keys(config.hosts).length === 0) return undefined;
+  const hosts = new (await import('./hosts.ts')).Hosts(config, parts);
+  await hosts.start();
+  return hosts;
 }
 
 /** Wires everything that runs missions, except Temporal. `definitions` are the user's agents and tools. */

@@ -119,7 +119,7 @@ async function listingOf(
     if (!readOnly) await saveListing(db, server, listed);
     return listed;
   }
-  const last = await lastListing(db, server);
+  const last = await lastListing<ListedTool[]>(db, server);
   if (!last)
     throw new Problem('unavailable', `The MCP server ${server} must list its tools once, and did not. ${listed}`);
   log.warn({ reason: listed }, 'an MCP server is down, so its last listing is used');

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { clockOffset, sample, toExposition, WORKER_METRICS } from '../domain/telemetry/metric.ts';
+import { clockOffset, type Sample, sample, toExposition, WORKER_METRICS } from '../domain/telemetry/metric.ts';
 import { TIMED_OUT, withTimeout } from '../services/timeout.ts';
 import type { Running } from './teardown.ts';
 
@@ -10,6 +10,8 @@ export interface Vitals {
   phase: 'starting' | 'running' | 'draining';
   slots: number;
   activities(): number;
+  /** The hosts' metrics. A host that is down leaves the worker ready, since other agents still run. */
+  hosts?(): Sample[];
   /** Health checks by name. Each rejects if its dependency is unusable. */
   dependencies: Record<string, () => Promise<unknown>>;
 }
@@ -59,6 +61,7 @@ async function metrics(vitals: Vitals): Promise<Answer> {
     sample('godwit_worker_activities', {}, vitals.activities()),
     sample('godwit_worker_slots', {}, vitals.slots),
     clockOffset(),
+    ...(vitals.hosts?.() ?? []),
     ...(await check(vitals)).map(({ name, up }) => sample('godwit_worker_dependency_up', { name }, Number(up))),
   ];
   return { status: 200, type: 'text/plain; version=0.0.4; charset=utf-8', body: toExposition(samples, WORKER_METRICS) };

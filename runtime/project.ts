@@ -18,8 +18,31 @@ export interface Project {
 
 type Files = Record<string, string | Buffer>;
 
-/** These files only work together, so if one already exists, nothing is written. */
-const CODE = ['godwit.yaml', 'agents.ts', 'agents.test.ts'];
+export type Language = 'typescript' | 'python';
+
+interface Starter {
+  folder: string;
+  /** These files only work together, so if one already exists, nothing is written. */
+  code: string[];
+  others: string[];
+  ignored: string[];
+}
+
+const STARTERS: Record<Language, Starter> = {
+  typescript: {
+    folder: 'examples/starter',
+    code: ['godwit.yaml', 'agents.ts', 'agents.test.ts'],
+    others: ['tsconfig.json', 'README.md'],
+    ignored: [],
+  },
+  python: {
+    folder: 'examples/starter-python',
+    code: ['godwit.yaml', 'agents.py', 'test_agents.py'],
+    others: ['requirements.txt', 'Dockerfile', 'README.md'],
+    ignored: ['.venv/', '__pycache__/'],
+  },
+};
+const KIT = 'vendor/godwit-python';
 const TOOLING = ['@types/node', 'typescript', 'vitest'].map((name) => [name, PACKAGE.devDependencies[name]]);
 const ARCHIVE = `vendor/godwit-${PACKAGE.version}.tgz`;
 
@@ -29,23 +52,26 @@ const ARCHIVE = `vendor/godwit-${PACKAGE.version}.tgz`;
  */
 export async function createProject(
   folder: string,
-  spec: string | undefined,
+  { spec, language }: { spec?: string; language: Language },
   say: (text: string) => void,
 ): Promise<Project> {
   // Use lstat so that a dangling symlink counts too, since writing would follow it.
   const has = (name: string) => Boolean(fs.lstatSync(join(folder, name), { throwIfNoEntry: false }));
   if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false)
     throw new Problem('invalid', `${folder} is not a folder.`);
-  const taken = [...CODE, 'godwit.yml'].filter(has);
+  const starter = STARTERS[language];
+  const taken = [...starter.code, 'godwit.yml'].filter(has);
   if (taken.length > 0)
     throw new Problem('conflict', `${folder} already has ${taken.join(', ')}. Nothing was written: name a new folder.`);
 
   const source = spec ?? `file:${ARCHIVE}`;
   const installed = has('package.json') && has('node_modules/godwit');
-  const files: Files = { 'package.json': packageJson(folder, source), '.gitignore': 'node_modules/\n.godwit/\n.env\n' };
-  for (const name of [...CODE, 'tsconfig.json', 'README.md']) {
-    files[name] = fs.readFileSync(inPackage(`examples/starter/${name}`));
+  const ignored = ['node_modules/', '.godwit/', '.env', ...starter.ignored, ''].join('\n');
+  const files: Files = { 'package.json': packageJson(folder, source, language), '.gitignore': ignored };
+  for (const name of [...starter.code, ...starter.others]) {
+    files[name] = fs.readFileSync(inPackage(`${starter.folder}/${name}`));
   }
+  if (language === 'python') Object.assign(files, { '.dockerignore': ignored }, has(KIT) ? {} : pythonKit());
   if (!spec && !installed && !has(ARCHIVE)) files[ARCHIVE] = await pack(say);
 
   const kept = Object.keys(files).filter(has);
@@ -55,12 +81,22 @@ export async function createProject(
   const advice = kept.includes('.gitignore') ? ["printf '\\n.godwit/\\n' >> .gitignore"] : [];
   if (kept.includes('package.json')) {
     if (!installed) advice.push(`npm install 'godwit@${source}'`);
-    advice.push(`npm install --save-dev ${TOOLING.map((tool) => tool.join('@')).join(' ')}`);
+    if (language === 'typescript')
+      advice.push(`npm install --save-dev ${TOOLING.map((tool) => tool.join('@')).join(' ')}`);
   }
-  return { folder, written: Object.keys(files), kept, advice };
+  if (kept.includes('requirements.txt')) advice.push(`printf '\\n./${KIT}\\npytest\\n' >> requirements.txt`);
+  const written = new Set(Object.keys(files).map((name) => (name.startsWith(KIT) ? KIT : name)));
+  return { folder, written: [...written], kept, advice };
 }
 
-function packageJson(folder: string, source: string): string {
+/** A copy of the Python package's source, since that is on no public registry either. */
+function pythonKit(): Files {
+  const modules = fs.readdirSync(inPackage('python/godwit')).filter((name) => /\.py$|^py\.typed$/.test(name));
+  const names = ['pyproject.toml', ...modules.map((name) => `godwit/${name}`)];
+  return Object.fromEntries(names.map((name) => [`${KIT}/${name}`, fs.readFileSync(inPackage(`python/${name}`))]));
+}
+
+function packageJson(folder: string, source: string, language: Language): string {
   const folderName = basename(folder).toLowerCase();
   const name = folderName.match(/[a-z\d]+/g)?.join('-');
   const contents = {
@@ -72,6 +108,10 @@ function packageJson(folder: string, source: string): string {
     scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=60000', check: 'tsc' },
     dependencies: { godwit: source },
     devDependencies: Object.fromEntries(TOOLING),
+    ...(language === 'python' && {
+      scripts: { dev: 'godwit dev', test: '.venv/bin/pytest' },
+      devDependencies: undefined,
+    }),
   };
   return `${JSON.stringify(contents, null, 2)}\n`;
 }

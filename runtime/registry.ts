@@ -88,9 +88,9 @@ export class Registry implements Deployment {
     const agents = agent.agents.map((child) => this.#child(agent, child));
     assertUnique([...tools, ...agents].map(({ name }) => `${name} among the tools and agents of ${agent.name}`));
     const { settings, declared = false, program } = agent;
-    const mode = 'run' in program ? 'script' : 'durable';
+    const mode = 'step' in program ? 'durable' : 'script';
     const schemas =
-      'run' in program ? undefined : program.facts?.map(({ name, schema }) => [name, toJsonSchema(schema)]);
+      'step' in program ? program.facts?.map(({ name, schema }) => [name, toJsonSchema(schema)]) : undefined;
     const facts = schemas && Object.fromEntries(schemas);
     return checked({
       ...settings,
@@ -101,6 +101,7 @@ export class Registry implements Deployment {
       agents,
       facts,
       models: this.#models.specs,
+      ...('connect' in program && { host: program.host }),
       ...(this.#redact.length > 0 && { redact: this.#redact }),
     });
   }

@@ -15,8 +15,8 @@ export interface SampleOffice extends Running {
 const NO_OFFICE = 'http://office.invalid';
 
 /** The examples are not served once the user has agents of their own, since the names could clash. */
-function isServed(env: Environment, { modules, agents }: Config): boolean {
-  return env.GODWIT_SAMPLE !== '0' && modules.length + Object.keys(agents).length === 0;
+function isServed(env: Environment, { modules, agents, hosts }: Config): boolean {
+  return env.GODWIT_SAMPLE !== '0' && modules.length + Object.keys({ ...agents, ...hosts }).length === 0;
 }
 
 export async function startSampleOffice(env: Environment, config: Config, dataDir: string) {

@@ -5,6 +5,7 @@ import { Slots } from '../activities/temporal/tenant-slots.ts';
 import { specsOf } from '../domain/schedules/settings.ts';
 import { startBatches } from '../services/batches/worker.ts';
 import { startIndexer } from '../services/docsvc/indexer.ts';
+import type { Host } from '../services/hosts/host.ts';
 import { providedRoles } from '../services/identity/roles.ts';
 import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention/worker.ts';
@@ -20,12 +21,12 @@ import { watchAttributes } from './attributes.ts';
 import { concurrency, drainMs, type Environment, probeAddress, publicUrl } from './config/environment.ts';
 import type { Config } from './config/schema.ts';
 import { tracingFrom } from './config/tracing.ts';
-import { createEngine } from './engine.ts';
+import { createEngine, startHosts } from './engine.ts';
 import { startLimits } from './limits.ts';
 import { openMeaning } from './meaning/index.ts';
 import { startPresence } from './presence.ts';
 import { startProbes, type Vitals } from './probes.ts';
-import { type Redeploy, redeployer } from './reload/deployments.ts';
+import { type DefinitionsBySource, type Redeploy, redeployer } from './reload/deployments.ts';
 import { TEMPORAL, waitFor } from './start-up.ts';
 import { openStores } from './stores.ts';
 import { type Running, Teardown } from './teardown.ts';
@@ -38,13 +39,19 @@ export interface RunningWorker extends Running {
   /** Rejects if the worker dies. */
   done: Promise<void>;
   redeploy: Redeploy;
+  hosts: Host[];
 }
 
 /** Temporal may go away again between its first answer and the poller's start. */
 const POLLING = { ...TEMPORAL, stateOf: (error: unknown) => (isTransportError(error) ? 'out of reach' : undefined) };
 
-/** `definitions` are the agents and tools to serve beside the built-in ones. */
-export function startWorker(env: Environment, config: Config, definitions: unknown[]): Promise<RunningWorker> {
+/** `definitions` are the agents and tools to serve beside the built-in ones. `print` takes what hosts print. */
+export function startWorker(
+  env: Environment,
+  config: Config,
+  definitions: unknown[],
+  print?: (line: string) => void,
+): Promise<RunningWorker> {
   // By default, on a large machine, V8 lets garbage reach three times the live heap before it collects.
   setFlagsFromString('--heap-growing-percent=40');
   return Teardown.onFailure(async (teardown) => {
@@ -55,7 +62,10 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     const draining = new AbortController();
     const meaning = teardown.add(await openMeaning(env, config.documents, (text) => log.info(text)));
     const parts = { env, db, log, meaning, teardown, draining: draining.signal, committed: () => relay.nudge() };
-    const { engine, registry, models, register } = await createEngine(config, definitions, parts);
+    const hosts = await startHosts(config, { ...parts, print });
+    const sources: DefinitionsBySource = new Map([[undefined, definitions], ...(hosts?.definitions ?? [])]);
+    const { engine, registry, models, register } = await createEngine(config, [...sources.values()].flat(), parts);
+    hosts?.attach(engine);
     models.assertKeyed();
     if (config.caps.length > 0) models.assertPriced();
     engine.health = health;
@@ -74,6 +84,8 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
     engine.slots = teardown.add(new Slots(limits.concurrency, db, log));
     await startLimits(engine, config, teardown);
     engine.indexed = teardown.add(await watchAttributes(workflows, log)).indexed;
+    const redeploy = redeployer(engine, presence, { registry, sources }, register);
+    if (hosts) teardown.add(hosts.supervise(engine, redeploy));
     const activities = createActivities(engine);
     const { poller, disconnect } = await waitFor(POLLING, { env, log }, () =>
       openPoller(temporal, activities, limits, log),
@@ -103,6 +115,7 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       },
     });
     vitals.phase = 'running';
+    vitals.hosts = hosts && (() => hosts.samples());
     vitals.activities = () => poller.getStatus().numInFlightActivities;
     vitals.dependencies = { postgresql: () => health.assertWritable(), temporal: () => workflows.ping() };
 
@@ -113,7 +126,8 @@ export function startWorker(env: Environment, config: Config, definitions: unkno
       models: inUse,
       port: probes?.port,
       done,
-      redeploy: redeployer(engine, presence, registry, register),
+      redeploy,
+      hosts: hosts?.all ?? [],
       stop: () => teardown.stop(),
     };
   });

@@ -123,6 +123,18 @@ export class LiveMission {
     return this.#serialized(async () => !this.#rewound && this.#append([outcome], { atLeast: this.longest }));
   }
 
+  /** Cancels its run in a host, if it has one. A later use replays it from the start. */
+  release(): Promise<void> {
+    return this.#serialized(async () => {
+      if (this.#replica?.runner?.run?.remote) this.#discard();
+    });
+  }
+
+  #discard(): void {
+    this.#replica?.runner?.close();
+    this.#replica = undefined;
+  }
+
   async #append(decided: DraftWithChild[], expectedHead: ExpectedHead): Promise<boolean> {
     const { id, sharesBudget, started } = this.pins;
     const drafts = await enrichEntries(
@@ -170,7 +182,7 @@ export class LiveMission {
       this.agent = this.engine.deployment.agent(this.pins.manifest);
     }
     if (migrated || slice.missionRow.head < head) {
-      this.#replica = undefined;
+      this.#discard();
       return undefined;
     }
     this.#replica ??= {
@@ -228,6 +240,7 @@ export class LiveMission {
     const due = replica.undelivered.take();
     if (typeof due === 'number') await this.#deliverFrom(due, replica.missionRow.head, replica.runner);
     else await replica.runner.deliver(due);
+    if (replica.runner.run?.remote && onlyWaits(replica.runner.run, replica.state)) await replica.runner.rest();
     const { run, fault } = replica.runner;
     replica.replayed = this.#snapshot(replica, fault ? undefined : run, fault);
     return replica.replayed;
@@ -249,11 +262,14 @@ export class LiveMission {
   /** One at a time, since the agent must see entries in order. An error discards the replica. */
   #serialized<Result>(work: () => Promise<Result>): Promise<Result> {
     const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {
-      this.#replica = undefined;
-    });
+    this.#queue = result.catch(() => this.#discard());
     return result;
   }
+}
+
+/** Whether each pending step waits for a person, a time or a child, so that the mission is about to suspend. */
+function onlyWaits({ pending }: Run, { held }: MissionState): boolean {
+  return pending.every(({ kind, ref }) => kind === 'joined' || held.has(ref.step));
 }
 
 /** The database has no such mission: it was erased, or an older backup was restored. */

@@ -12,6 +12,8 @@ import { pin } from './pins.ts';
 const IDLE_MS = 5 * 60_000;
 /** A large mission waits this long for room, before it is left to another worker or a later attempt. */
 const ROOM_WAIT = { tries: 40, pauseMs: 50 };
+/** A run in a host holds a thread there, so it is kept for only this long between two activities. */
+const HOSTED_IDLE_MS = 10_000;
 
 /** A mission that activities are working on. */
 interface Use {
@@ -20,6 +22,8 @@ interface Use {
   /** The most that it may take, while it is being loaded. */
   reserved: number;
   keep: boolean;
+  /** Each replica of a hosted mission that these activities have used. With the cache off there are several. */
+  hosted?: Set<LiveMission>;
 }
 
 /**
@@ -31,6 +35,7 @@ export class MissionCache {
   readonly #inUse = new Map<string, Use>();
   readonly #idle: LRUCache<string, LiveMission> | undefined;
   readonly #maxBytes: number;
+  readonly #releases = new Map<LiveMission, NodeJS.Timeout>();
 
   constructor(engine: Engine, heapBytes = getHeapStatistics().heap_size_limit) {
     const max = engine.settings.cachedRuns;
@@ -49,10 +54,12 @@ export class MissionCache {
     this.#inUse.set(id, use);
     use.activities++;
     use.keep = true;
+    if (use.mission) this.#track(use, use.mission);
     return () => {
       if (--use.activities > 0) return;
       this.#inUse.delete(id);
       if (use.keep && use.mission) this.#idle?.set(id, use.mission);
+      for (const mission of use.hosted ?? []) this.#release(mission, use.keep && this.#idle?.peek(id) === mission);
     };
   }
 
@@ -89,7 +96,7 @@ export class MissionCache {
     // A parallel step may have loaded it during the reads above.
     const mission = this.find(id) ?? new LiveMission(this.#engine, pins);
     const use = this.#inUse.get(id);
-    if (use) use.mission = mission;
+    if (use) this.#track(use, mission);
     return mission;
   }
 
@@ -97,6 +104,20 @@ export class MissionCache {
   drop(id: string): void {
     const use = this.#inUse.get(id);
     if (use) use.keep = false;
+  }
+
+  #track(use: Use, mission: LiveMission): void {
+    use.mission = mission;
+    if (!mission.pins.manifest.host) return;
+    use.hosted = (use.hosted ?? new Set()).add(mission);
+    clearTimeout(this.#releases.get(mission));
+    this.#releases.delete(mission);
+  }
+
+  #release(mission: LiveMission, later: boolean): void {
+    this.#releases.delete(mission);
+    if (later) this.#releases.set(mission, setTimeout(() => this.#release(mission, false), HOSTED_IDLE_MS).unref());
+    else void mission.release();
   }
 
   /** No mission counts for more than half, so that a single one cannot keep all others out. */

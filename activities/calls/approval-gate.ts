@@ -4,6 +4,7 @@ import { toMs } from '../../domain/base/duration.ts';
 import { type Failure, toFailure } from '../../domain/base/failure.ts';
 import { fingerprint } from '../../domain/base/json.ts';
 import { describeErrors, fieldErrors } from '../../domain/base/problem.ts';
+import { throwIfHostDown } from '../../domain/hosts/down.ts';
 import { nameOf } from '../../domain/identity/identity.ts';
 import type { DraftOf, StepRef } from '../../domain/ledger/entry.ts';
 import { REFRESH_SUFFIX, STALE } from '../../domain/ledger/step.ts';
@@ -65,6 +66,7 @@ export async function checkApproval(mission: LiveMission, attempt: Attempt<'tool
     rule = approved && !(settledWait && edit) ? undefined : await ruleFor(approved ?? authorized);
     shown = rule && toShown((approved ?? authorized).input);
   } catch (thrown) {
+    throwIfHostDown(thrown);
     return void (await fail({ error: toFailure(thrown, 'approval_error') }));
   }
   if (!rule || (approved && fingerprint(rule.from) === fingerprint(askedOf))) {

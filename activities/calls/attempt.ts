@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { clock } from '../../domain/base/clock.ts';
 import type { Failure } from '../../domain/base/failure.ts';
 import { type Budget, isLowered } from '../../domain/budget/budget.ts';
-import type { Metered } from '../../domain/ledger/entry.ts';
+import type { Draft, Metered } from '../../domain/ledger/entry.ts';
 import type { CapBlock } from '../../domain/limits/cap.ts';
 import type { TimeQueued } from '../../domain/limits/limit.ts';
 import { timeLeftMs } from '../../domain/mission/constraints.ts';
@@ -80,10 +80,12 @@ export async function recordFailure(
     };
   }
 
-  await mission.update(({ state, budget }) => {
+  function failure({ state, budget }: Snapshot): Draft[] {
     const current = state.step(ref.step);
     const ours = current.attempt < attempt || current.claim?.attempt === attempt;
     if (!ours || state.phase.name === 'ended' || state.isSettled(ref.step)) return [];
     return [{ kind: 'failure', ...ref, attempt, startedAt, ...details, ...next(budget) }];
-  });
+  }
+  // Without a replay, so that it is recorded even if the agent's host is down.
+  await mission.update(failure, { replay: false });
 }

@@ -3,6 +3,7 @@ import { type Failure, toFailure } from '../../domain/base/failure.ts';
 import { throughJson } from '../../domain/base/json.ts';
 import { describeErrors, type FieldError, fieldErrors } from '../../domain/base/problem.ts';
 import { violations, withoutRounding } from '../../domain/base/schema.ts';
+import { throwIfHostDown } from '../../domain/hosts/down.ts';
 import type { Caller } from '../../domain/identity/identity.ts';
 import type { StepRef } from '../../domain/ledger/entry.ts';
 import { refusal } from '../../domain/tools/policy.ts';
@@ -60,6 +61,7 @@ export async function parseInput(
     const errors = error && fieldErrors(error, 'input');
     return errors ? { errors, ...invalid(errors) } : { output };
   } catch (thrown) {
+    throwIfHostDown(thrown);
     return { error: toFailure(thrown, 'invalid_input') };
   }
 }

@@ -1,23 +1,37 @@
 import type { DraftOf } from '../../domain/ledger/entry.ts';
 import { withoutEmbedded } from '../../domain/models/embedded-files.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
+import { noModel } from '../../domain/models/turn.ts';
 import { tokensOfFiles } from '../../services/models/metering.ts';
 import { type ProxiedReply, proxyRequest } from '../../services/models/proxy.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
-import { callMetered, type MeteredCall } from './metered-call.ts';
+import { modelNameOf } from '../limits/queue-of.ts';
+import { callMetered, failAttempt, type MeteredCall } from './metered-call.ts';
 import { measureBase64 } from './model-files.ts';
 
 /** Makes the request that a model SDK sent through `ctx.fetch`, with the price and retries of the model of that name. */
 export async function callFetch(mission: LiveMission, attempt: Attempt<'fetch'>, aborted: AbortSignal) {
   const { manifest, started } = mission.pins;
-  const { ref, input: asked, http } = attempt.call;
+  const { ref, input: asked } = attempt.call;
   // Only the record loses the files' bytes. The step's fingerprint is of what was asked.
   const input = { ...asked, latest: withoutEmbedded(asked.latest) };
-  const model = input.model?.trim() || new URL(http.url).host;
-  const configured = Object.values(manifest.models).find((spec) => spec.model === model);
+  const name = modelNameOf(manifest, attempt) ?? '';
+  const configured = Object.hasOwn(manifest.models, name) ? manifest.models[name] : undefined;
+  const model = configured?.model ?? (input.model?.trim() || new URL(attempt.call.http.url).host);
   const spec = { ...(configured ?? ModelSettings.parse({ api: 'openai', model })), fallback: undefined };
   const record = (fields: Partial<DraftOf<'fetch'>>) => mission.record({ kind: 'fetch', ...ref, input, ...fields });
+  let { http } = attempt.call;
+  if (asked.configured) {
+    if (!configured) return record({ error: { code: 'no_model', message: noModel(name) } });
+    const forwarded = mission.engine.deployment.model(name, configured)?.forward(http);
+    if (typeof forwarded === 'string') return record({ error: { code: 'model_rejected', message: forwarded } });
+    if (!forwarded) {
+      const error = { code: 'model_missing', message: `This worker has no address for the model "${name}".` };
+      return failAttempt(mission, attempt, spec, { error, blocks: 'model_missing' });
+    }
+    http = forwarded;
+  }
   if (started.budget.costUsd !== undefined && !spec.price) {
     const message = `A cost budget needs a price for ${model}: configure it under models, with its price.`;
     return record({ error: { code: 'no_price', message } });

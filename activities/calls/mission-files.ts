@@ -26,7 +26,10 @@ export async function wrongFiles(
 }
 
 /** Reading a file that is not the mission's throws a `ToolError`, since no retry would help. */
-export function filesOf(engine: Engine, { id: missionId, started }: Pick<Pins, 'id' | 'started'>): MissionFiles {
+export function filesOf(
+  engine: Engine,
+  { id: missionId, started }: { id: string; started: Pick<Pins['started'], 'requester'> },
+): MissionFiles {
   const query: Query = (run) => withDbRetry(engine, run);
 
   async function stream(file: FileRef) {

@@ -2,6 +2,7 @@ import { clock } from '../../domain/base/clock.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { type Failure, isError, messageOf, toFailure } from '../../domain/base/failure.ts';
 import { mayNameFiles } from '../../domain/files/references.ts';
+import { throwIfHostDown } from '../../domain/hosts/down.ts';
 import { idempotencyKeyOf, type Metered, type Outcome } from '../../domain/ledger/entry.ts';
 import { OUT_OF_TIME, timeLeftMs } from '../../domain/mission/constraints.ts';
 import { spanRef, toTraceparent } from '../../domain/telemetry/traceparent.ts';
@@ -119,6 +120,8 @@ async function callApproved(
   const cutOff =
     aborted.aborted && !undoes ? ABORTED : { code: 'timeout', message: `No answer came within ${spec.timeout}.` };
   const thrown = response === TIMED_OUT ? new Error(cutOff.message) : response.thrown;
+  // As after a worker's crash, a call that may be repeated is, and uses no attempt.
+  if (spec.effect !== 'unsafe') throwIfHostDown(thrown);
   abort.abort(thrown);
   const error = response === TIMED_OUT ? cutOff : toFailure(thrown, 'tool_failed');
   await fail({ error, usage, ...consequence(spec, thrown) });

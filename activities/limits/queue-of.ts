@@ -5,6 +5,7 @@ import type { Attempt } from '../advance/pending-calls.ts';
 export function modelNameOf(manifest: Manifest, { call, history }: Attempt): string | undefined {
   if (call.kind === 'turn') return history.fallback ?? call.input.model ?? manifest.model ?? 'default';
   if (call.kind === 'tool') return undefined;
+  if (call.input.configured) return call.input.configured;
   const model = call.input.model?.trim() || new URL(call.http.url).host;
   return Object.keys(manifest.models).find((name) => manifest.models[name]?.model === model);
 }

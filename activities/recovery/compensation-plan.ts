@@ -1,6 +1,7 @@
 import { messageOf } from '../../domain/base/failure.ts';
 import { throughJson } from '../../domain/base/json.ts';
 import { withoutRounding } from '../../domain/base/schema.ts';
+import { throwIfHostDown } from '../../domain/hosts/down.ts';
 import { checkpointOf, type Entry, type EntryOf } from '../../domain/ledger/entry.ts';
 import { outline } from '../../domain/ledger/outline.ts';
 import { fillTemplate, tasksDone, type UndoPlan, undoneSteps } from '../../domain/mission/compensation.ts';
@@ -164,6 +165,7 @@ async function undoOf(manifest: Manifest, engine: Engine, entry: EntryOf<'tool'>
       input: throughJson(await code.undo((ran === CHANGED ? entry.approvedInput : ran) as never, result as never)),
     };
   } catch (error) {
+    throwIfHostDown(error);
     const message = engine.redact(`The input for ${tool} could not be made. ${messageOf(error)}`);
     return { code: 'invalid_input', message };
   }

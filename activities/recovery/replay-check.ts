@@ -40,7 +40,7 @@ export async function checkMission(deployment: Deployment, mission: Checked): Pr
 async function replay(deployment: Deployment, mission: Checked, state: MissionState): Promise<Breakage[]> {
   if (state.stopRequest) return [];
   const runner = new Runner({ ...mission, agent: deployment.agent(mission.manifest) });
-  await runner.deliver(mission.entries);
+  await runner.deliver(mission.entries).finally(() => runner.close());
   const { fault, divergedAt, run } = runner;
   if (fault) {
     const threw = fault.error ? ` The error: ${fault.error.message}` : '';

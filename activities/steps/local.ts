@@ -36,7 +36,10 @@ export async function recordLocalSteps(snapshot: Snapshot, engine: Engine): Prom
       // The function of `ctx.step` runs once, however often this rule is asked.
       const outcome = await withTimeout(stallTimeoutMs, request.compute());
       const reason = `The function of step ${ref.step} did not return within ${stallTimeoutMs} ms.`;
-      if (outcome === TIMED_OUT) return [...drafts, openBlock({ cause: 'stalled', reason })];
+      if (outcome === TIMED_OUT) {
+        await snapshot.run?.remote?.confirm();
+        return [...drafts, openBlock({ cause: 'stalled', reason })];
+      }
       drafts.push({ kind, ...ref, ...outcome });
     } else drafts.push({ kind: kind satisfies 'observation' | 'view', ...ref, result: request.input } as Draft);
   }

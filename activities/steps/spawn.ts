@@ -3,13 +3,12 @@ import type { RequestOf } from '../../agents/runner/request.ts';
 import { clock } from '../../domain/base/clock.ts';
 import type { Failure } from '../../domain/base/failure.ts';
 import { describeErrors } from '../../domain/base/problem.ts';
-import { violations } from '../../domain/base/schema.ts';
 import { METERS } from '../../domain/budget/budget.ts';
 import type { Caller } from '../../domain/identity/identity.ts';
 import { MAX_DEPTH } from '../../domain/mission/child.ts';
 import { inherited } from '../../domain/mission/constraints.ts';
 import type { Labels } from '../../domain/mission/label.ts';
-import { describeStarters, type Manifest, mayStart } from '../../domain/mission/manifest.ts';
+import { describeStarters, inputErrors, type Manifest, mayStart } from '../../domain/mission/manifest.ts';
 import { WITHDRAWN } from '../../domain/waits/outcome.ts';
 import type { NewChild, Reply } from '../../domain/workflow.ts';
 import type { NewMission } from '../../services/store/ledger/append.ts';
@@ -85,7 +84,7 @@ function admit(snapshot: Snapshot, engine: Engine, requester: Caller, { input }:
   }
   const { manifest } = child;
   if (!mayStart(requester, manifest)) return { code: 'forbidden', message: describeStarters(manifest) };
-  const errors = violations(manifest.input, input.input, 'input');
+  const errors = inputErrors(manifest, input.input);
   return errors.length > 0 ? { code: 'invalid_input', message: describeErrors(errors) } : child;
 }
 

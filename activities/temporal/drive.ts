@@ -1,4 +1,5 @@
 import { clock } from '../../domain/base/clock.ts';
+import { HostDown } from '../../domain/hosts/down.ts';
 import type { Reply } from '../../domain/workflow.ts';
 import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
 import { advance } from '../advance/advance.ts';
@@ -14,8 +15,23 @@ const POLL_MS = 200;
 
 /** Does in one activity what the workflow does for a stepwise mission, until only waits and long backoffs remain. */
 export async function drive(engine: Engine, cache: MissionCache, activityRun: ActivityRun): Promise<Reply> {
+  const inFlight = new Map<string, Promise<unknown>>();
+  try {
+    return await loop(engine, cache, activityRun, inFlight);
+  } catch (error) {
+    // The calls in flight are still recorded, so that the retry, which may go to another worker, repeats none.
+    if (error instanceof HostDown) await Promise.all(inFlight.values());
+    throw error;
+  }
+}
+
+async function loop(
+  engine: Engine,
+  cache: MissionCache,
+  activityRun: ActivityRun,
+  inFlight: Map<string, Promise<unknown>>,
+): Promise<Reply> {
   const { shouldStop } = activityRun;
-  const inFlight = new Set<string>();
   const failures: unknown[] = [];
   let finished = new Finished();
 
@@ -25,6 +41,7 @@ export async function drive(engine: Engine, cache: MissionCache, activityRun: Ac
     if (engine.settings.cachedRuns === 0) {
       const fresh = await cache.get(activityRun.mission.pins.id);
       await fresh.catchUp(activityRun.mission.longest);
+      void activityRun.mission.release();
       activityRun.mission = fresh;
     }
     const { mission } = activityRun;
@@ -47,13 +64,13 @@ export async function drive(engine: Engine, cache: MissionCache, activityRun: Ac
       const { step } = call.ref;
       if (at > clock.now()) pauseMs = Math.min(pauseMs, at - clock.now());
       else if (!inFlight.has(step) && !finished.fired) {
-        inFlight.add(step);
-        execute(mission, step, shouldStop)
+        const executed = execute(mission, step, shouldStop)
           .catch((error) => failures.push(error))
           .finally(() => {
             inFlight.delete(step);
             finished.fire();
           });
+        inFlight.set(step, executed);
       }
     }
     const quiet = (await withTimeout(pauseMs, finished.promise)) === TIMED_OUT;

@@ -1,9 +1,11 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { clock } from '../../domain/base/clock.ts';
+import { HostDown } from '../../domain/hosts/down.ts';
 import { isFinal } from '../../domain/ledger/phase.ts';
+import { isMoving } from '../../domain/mission/mission.ts';
 import { type Block, isHalt } from '../../domain/waits/block.ts';
-import { withdrawal } from '../../domain/waits/wait.ts';
-import { type ActivityInput, LONGEST_RETRY_MS, type Reply } from '../../domain/workflow.ts';
+import { type Wait, withdrawal } from '../../domain/waits/wait.ts';
+import type { ActivityInput, Reply } from '../../domain/workflow.ts';
 import { countRestart } from '../../services/store/deployment/liveness.ts';
 import { isServed } from '../../services/store/deployment/workers.ts';
 import { isErased } from '../../services/store/queries/tombstones.ts';
@@ -14,6 +16,8 @@ import { type Engine, withDbRetry } from '../engine.ts';
 import { unknownKind, unreachable } from '../recovery/replay-check.ts';
 import { withChildren } from '../steps/spawn.ts';
 import { displayOf } from './display.ts';
+import { isInGrace } from './grace.ts';
+import { blockForOutage, isOutageOver } from './host-outage.ts';
 import { mustLetGo } from './let-go.ts';
 import { loadMission, MAX_RESTARTS, rest } from './load-mission.ts';
 import type { Slot } from './tenant-slots.ts';
@@ -80,17 +84,25 @@ export async function runActivity(
       launched: input.launched,
       shouldStop: () => letGo || engine.draining.aborted || activity.cancellationSignal.aborted,
     };
-    const reply = await withChildren(engine, mission.pins, input.launched, await work(activityRun));
-    const display = await activityRun.mission.peek((now) => displayOf(now, engine.indexed?.() ?? false));
+    const reply = await withChildren(engine, mission.pins, input.launched, await workOrBlock(activityRun, name, work));
+    const [display, status] = await activityRun.mission.peek(
+      (now) => [displayOf(now, engine.indexed?.() ?? false), now.status] as const,
+    );
     if (display.digest !== input.shown) reply.display = display;
-    // Stay cached if another activity follows at once, or if a child's end will wake the mission.
-    const returns =
-      reply.steps.length > 0 || (reply.wakeAt ?? Infinity) <= clock.now() || snapshot.state.children.size > 0;
+    // Stay cached if another activity follows at once, or if a child's end will wake the mission. A hosted mission
+    // holds a thread in its host, and so does not stay for children that are themselves waiting.
+    const forChildren = snapshot.state.children.size > 0 && (!snapshot.manifest.host || isMoving(status));
+    const returns = reply.steps.length > 0 || (reply.wakeAt ?? Infinity) <= clock.now() || forChildren;
     if (!returns) cache.drop(missionId);
     if (reply.wakeAt !== undefined) reply.wakeAt += temporalAheadMs;
     return snapshot.head < input.head || reply.head < input.head ? { ...reply, rewound: true } : reply;
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;
+    if (error instanceof HostDown) {
+      // The host may come back with other versions, so the retry looks the agent up again.
+      cache.drop(missionId);
+      throw tryAgain('host_down');
+    }
     // An erasure makes reads and writes fail in many ways, so check for one after any error.
     if (error instanceof MissionGone || (await isErased(engine.db, missionId).catch(() => false))) {
       cache.drop(missionId);
@@ -102,6 +114,16 @@ export async function runActivity(
     clearInterval(heartbeats);
     slot?.release();
     leave();
+  }
+}
+
+/** Once the mission is blocked, the same work runs no agent code, and only reports the status. */
+async function workOrBlock(activityRun: ActivityRun, name: string, work: (activityRun: ActivityRun) => Promise<Reply>) {
+  try {
+    return await work(activityRun);
+  } catch (error) {
+    await syncBlocker(activityRun.mission, await blockForOutage(activityRun.mission, name, error));
+    return work(activityRun);
   }
 }
 
@@ -151,11 +173,6 @@ function lostAt(activity: string): string {
   return `Workers were lost, or broke down, ${MAX_RESTARTS} times in a row at ${activity}.`;
 }
 
-/** A queue backlog can use up the grace period before any worker sees the mission, so attempts are counted too. */
-export function isInGrace(graceMs: number, waitedMs: number, attempt: number): boolean {
-  return waitedMs < graceMs || attempt * LONGEST_RETRY_MS <= graceMs;
-}
-
 /** In mid-rollout, this worker may lack a version, a tool or a model that one of the other release has. */
 async function isForAnother(engine: Engine, { agent, pins: { manifest, hash } }: LiveMission): Promise<boolean> {
   const { deployment } = engine;
@@ -167,7 +184,8 @@ async function isForAnother(engine: Engine, { agent, pins: { manifest, hash } }:
 async function syncBlocker(mission: LiveMission, block: Block | undefined): Promise<void> {
   await mission.update(
     ({ state }) => {
-      if (!block) return state.blocks.filter(({ label }) => label === 'version_missing').map(withdrawal);
+      const isOver = (wait: Wait) => wait.label === 'version_missing' || isOutageOver(mission.engine, wait);
+      if (!block) return state.blocks.filter(isOver).map(withdrawal);
       return state.phase.name === 'ended' || state.isBlockedBy(block.cause) ? [] : [openBlock(block)];
     },
     { replay: false },

@@ -3,7 +3,13 @@ import type { StepError } from '../../domain/base/failure.ts';
 import { fingerprint, isRecord, parseJson, throughJson } from '../../domain/base/json.ts';
 import type { JsonSchema } from '../../domain/base/schema.ts';
 import type { Manifest } from '../../domain/mission/manifest.ts';
-import { type FetchInput, type FetchResult, type HttpRequest, isCredential } from '../../domain/models/fetch.ts';
+import {
+  CONFIGURED,
+  type FetchInput,
+  type FetchResult,
+  type HttpRequest,
+  isCredential,
+} from '../../domain/models/fetch.ts';
 import type { Context, Handle } from '../context.ts';
 import type { Primitives } from '../runner/primitives.ts';
 
@@ -68,16 +74,23 @@ function toRefusal({ code, message }: StepError): Response {
 
 /** The step's recorded input. It omits credentials, host and headers, so changing those does not break replay. */
 function describe({ method, url, body = '' }: HttpRequest): FetchInput {
-  const { pathname, searchParams } = new URL(url);
+  const { protocol, host, pathname, searchParams } = new URL(url);
   const query = [...searchParams].filter(([name]) => !isCredential(name));
   const json = parseJson(body) ?? body;
   const { model, messages, input } = isRecord(json) ? json : {};
   const conversation = [messages ?? input ?? []].flat();
+  const latest = conversation.slice(conversation.findLastIndex(isFromModel) + 1);
+  if (protocol === CONFIGURED) {
+    const fields = Object.entries(isRecord(json) ? json : { body }).filter(([name]) => name !== 'model');
+    const hashes = Object.fromEntries(fields.map(([name, value]) => [name, fingerprint(value)]));
+    const hashOf = Object.fromEntries(Object.entries(hashes).map(([name, hash]) => [name, hash.slice(0, 8)]));
+    return { method, path: pathname, configured: host, latest, hashOf, digest: fingerprint([query, hashes]) };
+  }
   return throughJson({
     method,
     path: pathname,
     model: typeof model === 'string' ? model : undefined,
-    latest: conversation.slice(conversation.findLastIndex(isFromModel) + 1),
+    latest,
     digest: fingerprint([query, json]),
   });
 }

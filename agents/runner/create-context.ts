@@ -3,6 +3,7 @@ import { setImmediate as macrotask } from 'node:timers/promises';
 import { clock } from '../../domain/base/clock.ts';
 import { toFailure } from '../../domain/base/failure.ts';
 import { type Recorded, throughJson } from '../../domain/base/json.ts';
+import { throwIfHostDown } from '../../domain/hosts/down.ts';
 import { TRUNK } from '../../domain/ledger/branch.ts';
 import type { EntryOf, Outcome } from '../../domain/ledger/entry.ts';
 import { Labels } from '../../domain/mission/label.ts';
@@ -81,6 +82,7 @@ async function attempt(compute: () => unknown): Promise<Outcome> {
   try {
     return { result: throughJson(await macrotask().then(compute)) };
   } catch (error) {
+    throwIfHostDown(error);
     return { error: toFailure(error, 'step_error') };
   }
 }

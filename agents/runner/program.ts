@@ -3,13 +3,14 @@ import { fieldErrors, Problem } from '../../domain/base/problem.ts';
 import { withoutRounding } from '../../domain/base/schema.ts';
 import type { Resumption } from '../../domain/ledger/entry.ts';
 import type { Undo } from '../../domain/mission/compensation.ts';
-import type { Agent } from '../agent.ts';
+import type { Agent, Program } from '../agent.ts';
 import type { Context } from '../context.ts';
 import type { Ending } from './run.ts';
 
 /** Runs an agent's code from the start, or from a checkpoint, up to its next return. */
 export async function runProgram(
-  { input: schema, program, version }: Agent,
+  { input: schema, version }: Agent,
+  program: Program<unknown, unknown, unknown>,
   ctx: Context,
   submitted: unknown,
   from: Resumption = {},

@@ -7,6 +7,7 @@ import type { Context, Handle } from '../context.ts';
 import { createContext } from './create-context.ts';
 import { errorScope } from './error-scope.ts';
 import type { AskOptions, LedgerFilter, Primitives, Setting } from './primitives.ts';
+import type { Remote } from './remote.ts';
 import { type Promised, promise, type Request, type RequestOf, type StepRequest } from './request.ts';
 
 /** How agent code returned: with state for the next checkpoint, with the mission's result, or by throwing. */
@@ -28,6 +29,8 @@ export class Run {
   readTo: number;
   /** Set once a framework requests a step. It may take several macrotasks to request the next. */
   unordered = false;
+  /** Set if the code runs in a host. */
+  remote: Remote | undefined;
   /** Called whenever the agent asks for something or returns. */
   onChange = () => {};
 

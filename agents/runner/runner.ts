@@ -6,9 +6,11 @@ import type { Manifest } from '../../domain/mission/manifest.ts';
 import type { Block } from '../../domain/waits/block.ts';
 import type { Agent } from '../agent.ts';
 import type { Context } from '../context.ts';
+import { divergence } from './divergence.ts';
 import type { Setting } from './primitives.ts';
 import { runProgram, undo } from './program.ts';
-import { type Read, Run } from './run.ts';
+import type { Remote } from './remote.ts';
+import { type Ending, type Read, Run } from './run.ts';
 
 export interface RunnerOptions {
   /** Not needed once the mission is undoing its effects. */
@@ -50,7 +52,7 @@ export class Runner {
       if (isStart(entry)) this.fault = this.divergedAt = undefined;
       if (this.fault) return;
       if (isStart(entry)) await this.#begin(entry);
-      else if (this.run && isAboutStep(entry)) await this.#follow(this.run, entry);
+      else if (this.run && isAboutStep(entry)) await this.#follow(this.run, entry, entries);
     }
     const { run } = this;
     if (!run || this.fault) return;
@@ -60,28 +62,51 @@ export class Runner {
     this.fault ??= { cause: 'stalled', reason };
   }
 
-  async #begin(entry: Start): Promise<void> {
-    const { agent, started } = this.#options;
-    const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
-    const program =
-      entry.kind === 'undoing'
-        ? (ctx: Context) => undo(ctx, entry.tasks)
-        : agent && ((ctx: Context) => runProgram(agent, ctx, started.input, checkpoint));
-    if (!program) return;
-    await macrotask();
-    this.run = new Run(entry);
-    this.run.start(settingOf(this.#options), program);
+  /** Before the mission suspends: lets code in a host finish what it is doing, in case that asks for another step. */
+  async rest(): Promise<void> {
+    if (!this.run?.remote) return;
+    this.run.remote.rest();
     await this.#quiet(this.run);
   }
 
-  async #follow(run: Run, entry: Entry & StepRef): Promise<void> {
+  /** Cancels code that runs in a host. Code in this process needs no such call: it is garbage once it is dropped. */
+  close(): void {
+    this.run?.remote?.close();
+  }
+
+  async #begin(entry: Start): Promise<void> {
+    const run = new Run(entry);
+    const code = await this.#codeFrom(entry, run);
+    if (!code) return;
+    await macrotask();
+    this.close();
+    this.run = run;
+    run.start(settingOf(this.#options), code);
+    await this.#quiet(run);
+  }
+
+  async #codeFrom(entry: Start, run: Run): Promise<((ctx: Context) => Promise<Ending>) | undefined> {
+    const { agent, started, manifest } = this.#options;
+    if (entry.kind === 'undoing') return (ctx) => undo(ctx, entry.tasks);
+    if (!agent) return undefined;
+    const { program } = agent;
+    const checkpoint = entry.kind === 'checkpoint' ? entry : undefined;
+    if (!('connect' in program)) return (ctx) => runProgram(agent, program, ctx, started.input, checkpoint);
+    const start = await program.connect(manifest);
+    return (ctx) => {
+      run.remote = start(ctx, started.input, () => run.onChange());
+      return run.remote.ending;
+    };
+  }
+
+  async #follow(run: Run, entry: Entry & StepRef, entries: Entry[]): Promise<void> {
     // Ignore the late result of a call that was abandoned before this run's checkpoint.
     if (checkpointOf(entry.step) < run.checkpoint) return;
     await this.#until(run, () => Boolean(run.request(entry.step) ?? run.ending));
     const request = run.request(entry.step);
     if (request?.ref.fingerprint !== entry.fingerprint) {
       if (!this.fault) this.divergedAt = entry.step;
-      this.fault ??= divergence(run, entry);
+      this.fault ??= divergence(run, entry, entries);
     } else if (isOutcome(entry)) {
       await macrotask();
       run.settle(entry);
@@ -93,6 +118,7 @@ export class Runner {
   async #quiet(run: Run): Promise<void> {
     const deadline = Date.now() + this.#options.stallTimeoutMs;
     await macrotask();
+    if (run.remote) await this.#hearFrom(run.remote);
     for (let count = 0, read = run.reads.shift(); read; count++, read = run.reads.shift()) {
       // Require a count as well as a time, since a single read can last through a database outage.
       if (count >= MAX_READS && Date.now() >= deadline) {
@@ -102,14 +128,25 @@ export class Runner {
       }
       read.resolve(await this.#options.read(read.filter));
       await macrotask();
+      if (run.remote) await this.#hearFrom(run.remote);
     }
+  }
+
+  async #hearFrom(remote: Remote): Promise<void> {
+    const { stallTimeoutMs } = this.#options;
+    if (this.fault || (await remote.idle(stallTimeoutMs))) return;
+    this.fault = { cause: 'stalled', reason: `The agent ran for ${stallTimeoutMs} ms without waiting for a step.` };
   }
 
   /** Waits up to `stallTimeoutMs` for `reached`, since the code may be awaiting something else, such as an import. */
   async #until(run: Run, reached: () => boolean): Promise<boolean> {
     const deadline = Date.now() + this.#options.stallTimeoutMs;
     while (!reached()) {
-      if (this.fault || Date.now() >= deadline) return false;
+      run.remote?.assertAlive();
+      if (this.fault || Date.now() >= deadline) {
+        await run.remote?.confirm();
+        return false;
+      }
       if (run.reads.length === 0) await nextChange(run, deadline - Date.now());
       await this.#quiet(run);
     }
@@ -155,15 +192,4 @@ function nextChange(run: Run, timeoutMs: number): Promise<void> {
       resolve();
     };
   });
-}
-
-function divergence(run: Run, { step, seq }: Entry & StepRef): Block {
-  const error = run.ending && 'error' in run.ending ? run.ending.error : undefined;
-  const asked = run.pending.slice(0, 5).map((request) => request.ref.step);
-  let instead = `asked for ${asked.join(', ') || 'nothing'} instead`;
-  if (run.request(step)) instead = 'asked for it with other input';
-  else if (run.ending) instead = `${error ? 'threw' : 'returned'} without asking for it`;
-  const advice = 'Its code has changed within a version, or it reads time, chance or I/O without ctx.';
-  const reason = `Entry ${seq} records step ${step}, but on replay the agent ${instead}. ${advice}`;
-  return { cause: 'divergence', reason, error };
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { JsonSchema } from '../base/schema.ts';
+import type { FieldError } from '../base/problem.ts';
+import { type JsonSchema, violations } from '../base/schema.ts';
 import { Name, Slug } from '../base/text.ts';
 import { Budget, DEFAULT_BUDGET } from '../budget/budget.ts';
 import { type Caller, isAmong, Principal } from '../identity/identity.ts';
@@ -41,6 +42,8 @@ export interface Manifest extends AgentSettings {
   redact?: Redaction[];
   /** The agent has no code but the tool loop, and so runs on any worker. */
   declared: boolean;
+  /** The configured host that runs its code. */
+  host?: string;
 }
 
 export const AgentSummary = z
@@ -52,6 +55,7 @@ export const AgentSummary = z
     description: z.string(),
     execution: Execution,
     mode: z.enum(['script', 'durable']),
+    host: z.string().optional().describe('The host that runs its code, for an agent in another language.'),
     inputSchema: z.record(z.string(), z.unknown()),
     tools: z.array(z.string()),
     agents: z.array(z.string()),
@@ -72,12 +76,18 @@ export function summarize(caller: Caller, manifest: Manifest, current: boolean):
     description,
     execution,
     mode,
+    host: manifest.host,
     inputSchema,
     tools,
     agents: manifest.agents.map((agent) => agent.name),
     budget,
     retention,
   };
+}
+
+/** A hosted agent takes long integers, since its language does not round them. */
+export function inputErrors({ input: schema, host }: Manifest, input: unknown): FieldError[] {
+  return violations(schema, input, 'input', { exact: host !== undefined });
 }
 
 export function mayStart(caller: Caller, manifest: Manifest): boolean {

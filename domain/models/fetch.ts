@@ -12,7 +12,11 @@ export interface FetchInput {
   /** Without the host, which a deployment may change under an open mission, and without the query. */
   path: string;
   model?: string;
+  /** In place of `model`, for a request to a configured model: its name there, which outlasts a migration to another. */
+  configured?: string;
   latest?: unknown[];
+  /** With `configured`: a hash of each field of the body, by which a divergence names the field that differed. */
+  hashOf?: Record<string, string>;
   /** A hash of the body, and of the query without its credentials. */
   digest: string;
 }
@@ -21,6 +25,13 @@ export interface FetchResult {
   status: number;
   contentType?: string;
   body: string;
+}
+
+/** The scheme of a request whose address and key the worker supplies. Its host is the name of a configured model. */
+export const CONFIGURED = 'godwit-model:';
+
+export function configuredUrl(name: string, path: string): string {
+  return `${CONFIGURED}//${name}${path}`;
 }
 
 const CREDENTIAL = /auth|key|token|secret|password|signature|^sig$|cookie|credential/i;

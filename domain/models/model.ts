@@ -5,6 +5,7 @@ import { Limit } from '../limits/limit.ts';
 import { DEFAULT_RETRY, Retry } from '../tools/retry.ts';
 import { Timeout } from '../tools/tool.ts';
 import { defaultOutputTokens } from './families.ts';
+import type { HttpRequest } from './fetch.ts';
 
 /** The wire formats: `openai` is any server that speaks Chat Completions. */
 export const ModelApi = z.enum(['openai', 'openai-responses', 'anthropic']);
@@ -134,6 +135,8 @@ export interface CallOptions {
 export interface Model {
   /** Makes exactly one HTTP request, and throws only ModelError. */
   complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  /** A framework's request with this model's address and key, or why it is refused. It sends nothing. */
+  forward(request: HttpRequest): HttpRequest | string;
 }
 
 const Usd = z.number().min(0);

@@ -47,6 +47,9 @@ export const WORKER_METRICS = {
   godwit_worker_activities: ['gauge', 'Activities that this worker is running.'],
   godwit_worker_slots: ['gauge', 'Activities that it may run at once.'],
   godwit_worker_dependency_up: ['gauge', 'Whether it can use PostgreSQL, and Temporal.'],
+  godwit_worker_host_up: ['gauge', 'Whether it has a connection to each host.'],
+  godwit_worker_host_runs: ['gauge', 'The runs that it has open in each host.'],
+  godwit_worker_host_losses_total: ['counter', 'How often it has lost each host.'],
   ...PROCESS_METRICS,
 } as const;
 export type Metric = keyof typeof METRICS | keyof typeof WORKER_METRICS;

@@ -30,6 +30,7 @@ export const BLOCK_CAUSES = [
   'output_limit',
   'tool_missing',
   'version_missing',
+  'host_down',
   'owner_unknown',
   'calendar_missing',
   'setting_missing',

@@ -28,6 +28,7 @@ export const CAUSES: Record<BlockCause, string> = {
   output_limit: 'The output limit of a model is wrong',
   tool_missing: 'A tool is not deployed',
   version_missing: 'The version of its agent is not deployed',
+  host_down: 'The process that runs its code is down',
   owner_unknown: 'Nobody can be asked',
   calendar_missing: 'A calendar is not configured',
   setting_missing: 'A setting is missing',
@@ -132,6 +133,7 @@ export function ifNobodyAnswers(wait: Wait, nameOf: NameOf, now: number): string
   if (kind === 'time') return 'No answer is needed. The mission goes on by itself.';
   if (kind === 'blocked' && wait.label === 'cap_spent')
     return 'The mission goes on by itself when the cap has room again.';
+  if (kind === 'blocked' && wait.label === 'host_down') return 'The mission goes on by itself when the host is back.';
   const first = escalate && `It also goes to ${ownerNames(escalate.to, nameOf)} ${relative(escalate.at, now)}. `;
   if (!deadline) return `${first ?? ''}The mission stays as it is until someone does.`;
   const refused = call ? 'it counts as refused, and this is not done' : 'it counts as refused';

@@ -16,6 +16,7 @@ import { Channels } from '../../domain/threads/thread.ts';
 import { Policy } from '../../domain/tools/policy.ts';
 import { Triggers } from '../../domain/triggers/settings.ts';
 import { Calendar } from '../../domain/waits/calendar.ts';
+import { Hosts } from './hosts.ts';
 import { Mail, Webhooks } from './notifications.ts';
 import { HttpTools, McpServers, OpenApis } from './tools.ts';
 
@@ -63,6 +64,7 @@ export const Config = z
     tools: HttpTools.default({}),
     mcp: McpServers.default({}),
     openapi: OpenApis.default({}),
+    hosts: Hosts.default({}),
     caps: Caps.default([]),
     channels: Channels.default({}),
     events: EventSettings.prefault({}),
@@ -99,6 +101,7 @@ export const WORKER_SECTIONS: (keyof Config)[] = [
   'tools',
   'mcp',
   'openapi',
+  'hosts',
   'schedules',
   'webhooks',
   'mail',

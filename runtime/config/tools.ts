@@ -9,7 +9,7 @@ import { Timeout, ToolRules } from '../../domain/tools/tool.ts';
 import { fieldsOf } from '../../services/tools/address.ts';
 
 /** Accepts YAML's unquoted `8080` and `true` as text. A fraction must be quoted, since `1.10` would become 1.1. */
-const Text = z.union([z.string(), z.int(), z.boolean()], 'must be text').transform(String);
+export const Text = z.union([z.string(), z.int(), z.boolean()], 'must be text').transform(String);
 
 const Address = z
   .string()

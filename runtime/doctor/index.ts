@@ -10,7 +10,7 @@ import { Models } from '../models.ts';
 import { Teardown } from '../teardown.ts';
 import { examine, type Finding, ok, type Verdict } from './finding.ts';
 import { checkConfiguredModels, checkPinnedModels } from './models.ts';
-import { checkLangfuse, checkMail, checkMcp, checkMeaning } from './services.ts';
+import { checkHost, checkLangfuse, checkMail, checkMcp, checkMeaning } from './services.ts';
 import { checkDatabase, checkTemporal } from './stores.ts';
 import { checkTriggers } from './triggers.ts';
 
@@ -35,6 +35,9 @@ export async function diagnose(env: Environment, config: Config): Promise<Doctor
       tryModels(env, config, database),
       ...Object.entries(config.mcp).map(([name, server]) =>
         examine(`MCP server ${name}`, () => checkMcp(name, server, { env, log })),
+      ),
+      ...Object.entries(config.hosts).map(([name, host]) =>
+        examine(`Host ${name}`, () => checkHost(name, host, { env, log })),
       ),
       examine('Mail', async () => (mail ? checkMail(mail) : { status: 'skipped', detail: 'It is not configured.' })),
       examine('Search models', () => checkMeaning(config.documents)),

@@ -1,6 +1,8 @@
+import { messageOf } from '../../domain/base/failure.ts';
 import type { Log } from '../../services/log.ts';
 import { type MailSettings, verifyMail } from '../../services/notifications/mail.ts';
 import type { Environment } from '../config/environment.ts';
+import type { HostSettings } from '../config/hosts.ts';
 import type { Config } from '../config/schema.ts';
 import type { McpServer } from '../config/tools.ts';
 import { langfuseFrom } from '../config/tracing.ts';
@@ -29,6 +31,28 @@ export async function checkMcp(
     );
   } finally {
     await connection.sessions.stop();
+  }
+}
+
+/** Lists the host's agents and tools, and runs none. */
+export async function checkHost(
+  name: string,
+  settings: HostSettings,
+  parts: { env: Environment; log: Log },
+): Promise<Verdict> {
+  const host = (await import('../hosts.ts')).hostOf(name, settings, parts);
+  try {
+    const { agents, tools } = await host.connect();
+    const listed = [...agents.map((agent) => `${agent.name}@${agent.version}`), ...tools.map((tool) => tool.name)];
+    return ok(`It lists ${listed.join(', ') || 'nothing'}.`);
+  } catch (error) {
+    // Of a traceback, the last lines say the most.
+    const [first, ...printed] = messageOf(error).split('\n');
+    const detail = [first, ...printed.slice(-3)].join(' ');
+    const fields = settings.url ? 'url and secret' : 'command, args, cwd and env';
+    return failed(new Error(detail), `Check the ${fields} of hosts.${name}, and the host's code.`);
+  } finally {
+    await host.stop();
   }
 }
 

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Deployment, Engine } from '../../activities/engine.ts';
 import type { ChildRef } from '../../domain/mission/child.ts';
 import type { Manifest } from '../../domain/mission/manifest.ts';
@@ -5,24 +6,35 @@ import type { ModelSpec } from '../../domain/models/turn.ts';
 import type { Publisher } from '../presence.ts';
 import type { Registry } from '../registry.ts';
 
-/** Switches to new definitions and returns the agents' names, or throws and changes nothing. */
-export type Redeploy = (definitions: unknown[]) => Promise<string[]>;
+/**
+ * Replaces the definitions of the modules, or of the named host, and returns the names of all agents. Or it throws, and
+ * changes nothing.
+ */
+export type Redeploy = (definitions: unknown[], host?: string) => Promise<string[]>;
+
+/** Definitions by the name of their host. Those of the modules are under `undefined`. */
+export type DefinitionsBySource = ReadonlyMap<string | undefined, unknown[]>;
 
 /** A call or run in progress already holds its code, and so finishes on the old definitions. */
 export function redeployer(
   engine: Engine,
   publisher: Publisher,
-  first: Registry,
+  first: { registry: Registry; sources: DefinitionsBySource },
   register: (definitions: unknown[]) => Registry,
 ): Redeploy {
-  const deployments = new Deployments(first);
-  return async (definitions) => {
-    const registry = register(definitions);
-    await publisher.publish(registry.published);
-    deployments.add(registry);
-    engine.deployment = deployments;
-    return registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
-  };
+  const deployments = new Deployments(first.registry);
+  const inTurn = pLimit(1);
+  let { sources } = first;
+  return (definitions, host) =>
+    inTurn(async () => {
+      const next = new Map(sources).set(host, definitions);
+      const registry = register([...next.values()].flat());
+      await publisher.publish(registry.published);
+      sources = next;
+      deployments.add(registry);
+      engine.deployment = deployments;
+      return registry.published.map(({ manifest }) => `${manifest.name}@${manifest.version}`);
+    });
 }
 
 /** The newest code of every version that was loaded, so that raising a version does not strand its open missions. */
@@ -37,7 +49,8 @@ class Deployments implements Deployment {
 
   add(registry: Registry): void {
     this.#newest = registry;
-    for (const { manifest } of registry.published) this.#byVersion.set(keyOf(manifest), registry);
+    // A hosted version is not kept, since its code ends with the process that listed it.
+    for (const { manifest } of registry.published) if (!manifest.host) this.#byVersion.set(keyOf(manifest), registry);
   }
 
   get limits() {
@@ -65,6 +78,7 @@ class Deployments implements Deployment {
   }
 
   #with(agent: ChildRef): Registry {
+    if (agent.version && this.#newest.child(agent)) return this.#newest;
     return this.#byVersion.get(keyOf(agent)) ?? this.#newest;
   }
 }

@@ -4,41 +4,44 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../domain/base/failure.ts';
 import type { Log } from '../../services/log.ts';
 import { Loop } from '../../services/loop.ts';
-import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
-import type { Config } from '../config/schema.ts';
-import { importModules } from '../modules.ts';
-import type { Redeploy } from './deployments.ts';
-import { Sources } from './sources.ts';
 
 const POLL_MS = 100;
 
 /** By path, a string that changes whenever the file does. */
 type Stamps = Map<string, string>;
 
+/** Code that can be loaded again. */
+export interface Reloadable {
+  /** Every file that it is known to be made of. */
+  files(): string[];
+  /** Returns the names of the agents that are then served, or throws and changes nothing. */
+  reload(): Promise<string[]>;
+}
+
 /**
- * Reloads the configured modules when one of their files changes. It polls, since a watcher loses a file that an editor
- * or git replaces, and gets no events on some mounted folders.
+ * Reloads some code when one of its files changes. It polls, since a watcher loses a file that an editor or git
+ * replaces, and gets no events on some mounted folders.
  */
 export class Reloader {
-  readonly #config: Config;
-  readonly #sources: Sources;
-  #loadedAt = Date.now();
+  readonly #code: Reloadable;
+  #loadedAt: number;
   #loaded: Stamps = new Map();
   #polled: Stamps = new Map();
   #failure: string | undefined;
 
-  /** Construct it before the modules are first loaded. */
-  constructor(config: Config) {
-    this.#config = config;
-    this.#sources = new Sources(config.modules);
+  /** `loadedAt` is a time before the code was first loaded. */
+  constructor(code: Reloadable, loadedAt: number) {
+    this.#code = code;
+    this.#loadedAt = loadedAt;
   }
 
-  start(redeploy: Redeploy, say: (text: string) => void, log: Log): Loop {
+  start(say: (text: string) => void, log: Log): Loop {
     return new Loop('reloading', POLL_MS, log, async () => {
       if (!this.#hasChanged()) return;
       const earlier = this.#failure;
+      [this.#loaded, this.#loadedAt] = [new Map(this.#polled), Date.now()];
       try {
-        const agents = await redeploy(await this.#load());
+        const agents = await this.#code.reload();
         this.#failure = undefined;
         say(`Reloaded: ${agents.join(', ')}`);
       } catch (error) {
@@ -58,7 +61,7 @@ export class Reloader {
 
   /** The files to poll. After a failure also their folders, where a missing file or package may appear. */
   #paths(): string[] {
-    const files = this.#sources.list();
+    const files = this.#code.files();
     const folders = this.#failure ? files.map(dirname).flatMap((folder) => [folder, join(folder, 'node_modules')]) : [];
     return [...new Set([...files, ...folders])];
   }
@@ -69,14 +72,5 @@ export class Reloader {
     // A file first seen after a load counts as changed if it was saved since that load began.
     if (!this.#loaded.has(path)) this.#loaded.set(path, file && file.ctimeMs > this.#loadedAt ? '' : stamp);
     return stamp;
-  }
-
-  async #load(): Promise<unknown[]> {
-    const { modules, engine } = this.#config;
-    [this.#loaded, this.#loadedAt] = [new Map(this.#polled), Date.now()];
-    this.#sources.forget();
-    const definitions = await withTimeout(engine.patience, importModules(modules));
-    if (definitions === TIMED_OUT) throw new Error(`modules: loading did not finish within ${engine.patience} ms.`);
-    return definitions;
   }
 }

@@ -76,12 +76,12 @@ export class Driver {
         ...nextWork(snapshot),
         pending: attempts(snapshot),
       }));
-      if (reply.ended) this.#missions.delete(id);
+      if (reply.ended && this.#missions.delete(id)) await mission.release();
       const due = pending.filter(({ at }) => at <= Date.now());
       const retryAt = Math.min(...pending.map(({ at }) => at));
       if (due.length === 0) return { wakeAt: reply.wakeAt ?? Infinity, retryAt };
       for (const { call } of due) {
-        if (call.kind === 'fetch') call.http.url = this.#scripted(call.http.url);
+        if (call.kind === 'fetch' && !call.input.configured) call.http.url = this.#scripted(call.http.url);
         await execute(mission, call.ref.step, () => false);
       }
     }

@@ -3,8 +3,7 @@ import { LiveMission, type Snapshot } from '../../activities/cache/live-mission.
 import type { Pins } from '../../activities/cache/pins.ts';
 import type { Engine } from '../../activities/engine.ts';
 import type { Ending, Run } from '../../agents/runner/run.ts';
-import { isRecord } from '../../domain/base/json.ts';
-import { clip } from '../../domain/base/text.ts';
+import { contrast } from '../../domain/base/contrast.ts';
 import { type Clock, withFakeGlobals } from './clock.ts';
 import { Distortion, SHIFTS } from './distortion.ts';
 
@@ -52,9 +51,9 @@ export class ReplayedMission extends LiveMission {
 
     for (const shift of [0, ...SHIFTS]) {
       const globals = new Distortion(this.#clock, shift);
-      const replay = await withFakeGlobals(globals, () =>
-        new LiveMission(engine, this.pins).replayAndRead((snapshot) => snapshot),
-      );
+      const again = new LiveMission(engine, this.pins);
+      const replay = await withFakeGlobals(globals, () => again.replayAndRead((snapshot) => snapshot));
+      await again.release();
       if (replay.head !== head) return;
       const difference = replay.fault?.reason ?? (replay.run && compare(run, replay.run));
       if (difference) throw new ReplayError(`${manifest.name} does not replay. ${difference}\n${advice(globals)}`);
@@ -82,18 +81,6 @@ function compare(live: Run, replay: Run): string | undefined {
 
 function visible(ending: Ending): object {
   return 'error' in ending ? { error: { ...ending.error, stack: undefined } } : ending;
-}
-
-/** Names the first part of two values that differs. */
-function contrast(before: unknown, after: unknown, path: string): string {
-  const alike = (isRecord(before) && isRecord(after)) || (Array.isArray(before) && Array.isArray(after));
-  const parts = (key: string) => [Reflect.get(Object(before), key), Reflect.get(Object(after), key)] as const;
-  const key = alike
-    ? Object.keys({ ...before, ...after }).find((each) => !isDeepStrictEqual(...parts(each)))
-    : undefined;
-  if (key !== undefined) return contrast(...parts(key), path ? `${path}.${key}` : key);
-  const show = (value: unknown) => clip(JSON.stringify(value) ?? 'absent', 300);
-  return `${path || 'it'} was ${show(before)}, and on replay ${show(after)}`;
 }
 
 function advice({ readings }: Distortion): string {

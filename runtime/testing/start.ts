@@ -1,3 +1,4 @@
+import type { Engine } from '../../activities/engine.ts';
 import { type Agent, isAgent } from '../../agents/agent.ts';
 import { fieldErrors, Problem } from '../../domain/base/problem.ts';
 import { Submission } from '../../domain/mission/mission.ts';
@@ -22,7 +23,12 @@ import { outsideStandIns, replaceTools } from './tools.ts';
 const ENV = { GODWIT_PUBLIC_URL: 'http://godwit.invalid' };
 
 /** Wires an engine as a worker does, to a test's database, model and tools, and submits one mission. */
-export async function startMission(agent: Agent | string, input: unknown, options: RunOptions): Promise<TestMission> {
+export async function startMission(
+  agent: Agent | string,
+  input: unknown,
+  options: RunOptions,
+  onEngine?: (engine: Engine) => void,
+): Promise<TestMission> {
   const { model: script, tools = {}, people: directory = {}, as = REQUESTER, now } = options;
   const [name, version] = isAgent(agent) ? [agent.name, agent.version] : [agent];
   const { budget, constraints, labels, key } = options;
@@ -47,6 +53,7 @@ export async function startMission(agent: Agent | string, input: unknown, option
     draining: new AbortController().signal,
     committed() {},
   });
+  onEngine?.(engine);
   // Stop the abort watcher: its polling would keep the process alive, and no call is in flight when a test cancels.
   await engine.abortWatcher.stop();
   const calls: MadeCall[] = [];

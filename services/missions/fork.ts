@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { fingerprint } from '../../domain/base/json.ts';
 import { Problem } from '../../domain/base/problem.ts';
-import { violations } from '../../domain/base/schema.ts';
 import { actorOf, type Caller } from '../../domain/identity/identity.ts';
 import { outline } from '../../domain/ledger/outline.ts';
 import type { ForkRequest } from '../../domain/mission/control.ts';
@@ -16,6 +15,7 @@ import {
   reusableUpTo,
 } from '../../domain/mission/fork.ts';
 import { labelEvent } from '../../domain/mission/label.ts';
+import { inputErrors } from '../../domain/mission/manifest.ts';
 import { hasEnded } from '../../domain/mission/mission.ts';
 import { type Database, transaction } from '../store/db/database.ts';
 import { getManifest } from '../store/deployment/manifests.ts';
@@ -41,7 +41,7 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
     ? await chooseVersion(db, { agent: original.agent, version })
     : { hash: pinned, manifest: await getManifest(db, pinned) };
 
-  const errors = violations(manifest.input, input, 'input');
+  const errors = inputErrors(manifest, input);
   if (seq > head) errors.push({ field: 'seq', message: `must be at most ${head}, the last entry` });
   if (errors.length > 0) throw Problem.invalid(errors);
 

@@ -1,8 +1,7 @@
 import { Problem } from '../../domain/base/problem.ts';
-import { violations } from '../../domain/base/schema.ts';
 import { actorOf, type Caller } from '../../domain/identity/identity.ts';
 import type { MigrateRequest } from '../../domain/mission/control.ts';
-import { type Manifest, unenforceable } from '../../domain/mission/manifest.ts';
+import { inputErrors, type Manifest, unenforceable } from '../../domain/mission/manifest.ts';
 import { isModelBlock } from '../../domain/waits/block.ts';
 import { withdrawal } from '../../domain/waits/wait.ts';
 import type { Database } from '../store/db/database.ts';
@@ -14,7 +13,7 @@ import { commitRevision } from './corrections.ts';
 import { chooseVersion } from './submit.ts';
 
 /** Blocks that a change of code may mend. They reopen if it does not. */
-const CODE_BLOCKS = ['version_missing', 'divergence', 'stalled', 'runaway', 'too_large', 'crash_loop'];
+const CODE_BLOCKS = ['version_missing', 'host_down', 'divergence', 'stalled', 'runaway', 'too_large', 'crash_loop'];
 
 /** Pins an open mission to another published manifest of its agent. A script can only take its version's new settings. */
 export async function migrateMission(db: Database, caller: Caller, id: string, request: MigrateRequest): Promise<void> {
@@ -30,7 +29,7 @@ export async function migrateMission(db: Database, caller: Caller, id: string, r
     else if (hash === pinned || manifest.mode !== 'script') throw cannotMove(from, ' Its settings have not changed.');
     if (hash === pinned && !restart) return [];
 
-    const errors = violations(manifest.input, (await readStarted(tx, id))?.input, 'input');
+    const errors = inputErrors(manifest, (await readStarted(tx, id))?.input);
     const message = unenforceable(manifest, budget);
     if (message) errors.push({ field: 'version', message });
     if (errors.length > 0) throw Problem.invalid(errors);

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Problem } from '../../domain/base/problem.ts';
-import { violations } from '../../domain/base/schema.ts';
 import { lowerBudget } from '../../domain/budget/budget.ts';
 import type { SignedIn } from '../../domain/identity/identity.ts';
-import { describeStarters, mayStart, unenforceable } from '../../domain/mission/manifest.ts';
+import { describeStarters, inputErrors, mayStart, unenforceable } from '../../domain/mission/manifest.ts';
 import type { Submission } from '../../domain/mission/mission.ts';
 import type { SpanRef } from '../../domain/telemetry/traceparent.ts';
 import type { ThreadContext } from '../../domain/threads/thread.ts';
@@ -64,7 +63,7 @@ export async function checkSubmission(db: Database, caller: SignedIn, submission
   const { input = {} } = submission;
   const { hash, manifest } = await chooseVersion(db, submission);
   if (!mayStart(caller, manifest)) throw new Problem('forbidden', describeStarters(manifest));
-  const errors = violations(manifest.input, input, 'input');
+  const errors = inputErrors(manifest, input);
   if (errors.length > 0) throw Problem.invalid(errors);
   const budget = lowerBudget(manifest.budget, submission.budget);
   const message = unenforceable(manifest, budget);

@@ -44,7 +44,7 @@ export class Exchange {
   constructor(settings: ModelSettings, { signal, openFile }: CallOptions) {
     this.#settings = settings;
     this.#openFile = openFile;
-    this.#address = new URL(settings.baseUrl ?? DEFAULT_ADDRESS[settings.api]);
+    this.#address = addressOf(settings);
     this.#callerSignal = signal;
     this.signal = this.#ending.signal;
     if (signal.aborted) this.#end();
@@ -127,7 +127,7 @@ export class Exchange {
   }
 
   async #fetch(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
-    const headers = this.#headers(new Headers(init.headers));
+    const headers = headersFor(this.#settings, new Headers(init.headers));
     const body = wellFormedJson(String(init.body));
     this.signal.throwIfAborted();
     if (this.#settings.stream) this.#watchForStall();
@@ -174,12 +174,16 @@ export class Exchange {
       this.#end();
     }, toMs(this.#settings.stallTimeout));
   }
+}
 
-  #headers(fromSdk: Headers): Headers {
-    const { apiKey, headers: configured = {} } = this.#settings;
-    const headers = new Headers([...fromSdk].filter(([name]) => SDK_HEADERS.includes(name)));
-    if (apiKey) headers.set('authorization', `Bearer ${apiKey}`);
-    for (const [name, value] of Object.entries(configured)) headers.set(name, value);
-    return headers;
-  }
+export function addressOf({ baseUrl, api }: ModelSettings): URL {
+  return new URL(baseUrl ?? DEFAULT_ADDRESS[api]);
+}
+
+/** The model's key and configured headers, over those of an SDK's that may pass. `more` names others that may. */
+export function headersFor({ apiKey, headers: configured = {} }: ModelSettings, fromSdk: Headers, more: string[] = []) {
+  const headers = new Headers([...fromSdk].filter(([name]) => SDK_HEADERS.includes(name) || more.includes(name)));
+  if (apiKey) headers.set('authorization', `Bearer ${apiKey}`);
+  for (const [name, value] of Object.entries(configured)) headers.set(name, value);
+  return headers;
 }

@@ -2,6 +2,7 @@ import type { Model, ModelSettings } from '../../domain/models/model.ts';
 import { callAnthropic } from './anthropic.ts';
 import { toConversation } from './conversation.ts';
 import { Exchange } from './exchange.ts';
+import { forward } from './forward.ts';
 import { callOpenAi } from './openai.ts';
 import { callResponses } from './responses.ts';
 import { Offers } from './tool-offers.ts';
@@ -11,6 +12,7 @@ const PROVIDERS = { openai: callOpenAi, 'openai-responses': callResponses, anthr
 /** One configured model. It is stateless and never retries, since the caller counts the attempts. */
 export function createModel(settings: ModelSettings): Model {
   return {
+    forward: (request) => forward(settings, request),
     async complete(request, options) {
       const exchange = new Exchange(settings, options);
       try {

@@ -1,10 +1,10 @@
 import type { Database } from '../store/db/database.ts';
-import type { ListedTool } from './mcp.ts';
 
 type ListingTables = { tool_listings: { server: string; body: string } };
 
-export async function saveListing(db: Database, server: string, tools: ListedTool[]): Promise<void> {
-  const body = JSON.stringify(tools);
+/** Keeps what an MCP server or a host offers, for a worker that starts while it is down. */
+export async function saveListing(db: Database, server: string, listing: object): Promise<void> {
+  const body = JSON.stringify(listing);
   await db
     .withTables<ListingTables>()
     .insertInto('tool_listings')
@@ -13,7 +13,7 @@ export async function saveListing(db: Database, server: string, tools: ListedToo
     .execute();
 }
 
-export async function lastListing(db: Database, server: string): Promise<ListedTool[] | undefined> {
+export async function lastListing<Listing>(db: Database, server: string): Promise<Listing | undefined> {
   const row = await db
     .withTables<ListingTables>()
     .selectFrom('tool_listings')

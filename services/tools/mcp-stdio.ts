@@ -7,6 +7,7 @@ import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { toWire } from '../../domain/base/digits.ts';
 import { messageOf, RetryableError } from '../../domain/base/failure.ts';
 import { clip } from '../../domain/base/text.ts';
+import { readLines } from '../lines.ts';
 import type { Log } from '../log.ts';
 import type { Redact } from './credentials.ts';
 import { readMessage } from './mcp-results.ts';
@@ -115,26 +116,6 @@ class ChildTransport implements Transport {
   }
 
   #readLines(pipe: Readable, onLine: (line: string) => void): void {
-    let pieces: Buffer[] = [];
-    let size = 0;
-    const flush = () => {
-      const line = Buffer.concat(pieces).toString().trimEnd();
-      [pieces, size] = [[], 0];
-      if (line) onLine(line);
-    };
-    pipe.on('end', flush).on('data', (chunk: Buffer) => {
-      let rest = chunk;
-      for (let end = rest.indexOf('\n'); end >= 0; end = rest.indexOf('\n')) {
-        pieces.push(rest.subarray(0, end));
-        flush();
-        rest = rest.subarray(end + 1);
-      }
-      pieces.push(rest);
-      size += rest.length;
-      if (size <= MAX_LINE_BYTES) return;
-      pieces = [];
-      pipe.destroy();
-      void this.close();
-    });
+    readLines(pipe, MAX_LINE_BYTES, onLine, () => void this.close());
   }
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { isInGrace } from '../../activities/temporal/run-activity.ts';
+import { isInGrace } from '../../activities/temporal/grace.ts';
 import { bothWays, worldTool } from '../fixtures/world-agents.ts';
 import { release as releaseTool, reserve } from '../kit/agents.ts';
 import { stackFor, underBoth } from '../support/stack.js';

@@ -65,6 +65,14 @@ export async function countRestart(db: Database, missionId: string, activity: st
   return count;
 }
 
+/** Takes back the last count, for a restart that was no fault of the mission's. */
+export async function uncountRestart(db: Database, missionId: string, activity: string): Promise<void> {
+  await sql`
+    update restarts set count = greatest(count - 1, 0) where mission_id = ${missionId} and activity = ${activity}`.execute(
+    db,
+  );
+}
+
 export async function forgetRestarts(db: Database, missionId: string, activity: string): Promise<void> {
   await db
     .deleteFrom('restarts')

@@ -51,6 +51,21 @@ export async function wakeVersionMissing(db: Database, agents: Published[]): Pro
     for key share of missions skip locked`.execute(db);
 }
 
+/** Wakes the missions blocked with `host_down` on one of these hosts. Returns whether there were any. */
+export async function wakeHostDown(db: Database, hosts: string[]): Promise<boolean> {
+  // By text, since PostgreSQL's JSON operators refuse a body that holds U+0000.
+  const marks = hosts.map((host) => `"data":${JSON.stringify({ host })}`);
+  const { numAffectedRows } = await sql`
+    insert into outbox (mission_id, tenant, seq, topic)
+    select missions.id, missions.tenant, head, 'wake'
+    from waits join missions on missions.id = mission_id
+    where waits.status = 'open' and cause = 'host_down' and exists (
+      select from entries, unnest(${marks}::text[]) as mark where wait_id = waits.id and strpos(body, mark) > 0
+    )
+    for key share of missions skip locked`.execute(db);
+  return Boolean(numAffectedRows);
+}
+
 export async function listPublished(db: Database, name?: string): Promise<(Published & { hash: string })[]> {
   const rows = await db
     .selectFrom('agents')
