@@ -104,6 +104,21 @@ worker:
   affinity: {}
   priorityClassName: ""
 
+# A host for Python agents, beside each worker. Workers get GODWIT_HOST_URL and GODWIT_HOST_SECRET for your godwit.yaml.
+host:
+  # With its tag. Empty for none.
+  image: ""
+  # Empty for the image's.
+  command: []
+  # At least 16 characters.
+  secret: { name: godwit, key: GODWIT_HOST_SECRET }
+  resources:
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { memory: 2Gi }
+  # The secrets of its tools. It gets none of the variables above.
+  env: {}
+  envFrom: []
+
 # A Job that migrates the database before each install and upgrade. It and the check are scheduled like workers.
 migrate:
   enabled: true

@@ -5,12 +5,22 @@ import { Teardown } from '../../dist/runtime/teardown.js';
 import { bulk } from './bulk.js';
 import { files } from './files.js';
 import { growth } from './growth.js';
+import { hosts } from './hosts.js';
 import { latency } from './latency.js';
 import { limits } from './limits.js';
 import { memory } from './memory.js';
 import { throughput } from './throughput.js';
 
-const MEASURES = Object.entries({ ...throughput, ...growth, ...latency, ...memory, ...bulk, ...files, ...limits });
+const MEASURES = Object.entries({
+  ...throughput,
+  ...growth,
+  ...latency,
+  ...memory,
+  ...bulk,
+  ...files,
+  ...limits,
+  ...hosts,
+});
 
 const words = process.argv.slice(2);
 const chosen = MEASURES.filter(([name]) => words.every((word) => name.split(' ').includes(word)));

@@ -5,7 +5,10 @@ import type { WaitTerms } from './wait.ts';
 
 /** `manager` means the requester's manager. */
 export const Owner = Name.regex(/^((user|role):.|manager$)/, 'must read user:ID, role:NAME or manager');
-export const Owners = z.union([z.array(Owner).min(1).max(100), Owner.transform((owner) => [owner])]);
+export const Owners = z.union(
+  [z.array(Owner).min(1).max(100), Owner.transform((owner) => [owner])],
+  'must read user:ID, role:NAME or manager, or be a list of those',
+);
 
 /** A wait's owners and timing as written, before names and durations are resolved. */
 export const WaitRule = z.strictObject({

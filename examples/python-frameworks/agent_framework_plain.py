@@ -1,5 +1,4 @@
 import asyncio
-import sys
 
 import shop
 from agent_framework import Agent
@@ -23,4 +22,4 @@ async def support(request: str) -> str:
 
 
 if __name__ == "__main__":
-    print(asyncio.run(support(sys.argv[1])))
+    print(asyncio.run(support(input("Request: "))))

@@ -1,5 +1,3 @@
-import sys
-
 import shop
 from crewai import LLM, Agent, Crew, Task
 from crewai.tools import tool
@@ -25,4 +23,4 @@ def support(request: str) -> str:
 
 
 if __name__ == "__main__":
-    print(support(sys.argv[1]))
+    print(support(input("Request: ")))

@@ -1,5 +1,4 @@
 import asyncio
-import sys
 
 import shop
 from langchain.agents import create_agent
@@ -24,4 +23,4 @@ async def support(request: str) -> str:
 
 
 if __name__ == "__main__":
-    print(asyncio.run(support(sys.argv[1])))
+    print(asyncio.run(support(input("Request: "))))

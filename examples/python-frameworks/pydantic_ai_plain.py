@@ -1,5 +1,4 @@
 import asyncio
-import sys
 
 import shop
 from pydantic_ai import Agent
@@ -25,4 +24,4 @@ async def support(request: str) -> str:
 
 
 if __name__ == "__main__":
-    print(asyncio.run(support(sys.argv[1])))
+    print(asyncio.run(support(input("Request: "))))

@@ -18,8 +18,7 @@ def refund(order: str, amount: float) -> str:
 
 @agent(tools=[look_up, refund])
 async def support(ctx: Context, request: str) -> str:
-    address = {"base_url": ctx.model.base_url, "api_key": ctx.model.api_key}
-    model = OpenAIModel(model_id=ctx.model.name, client_args=address)
+    model = OpenAIModel(model_id=ctx.model.name, client_args=ctx.model.address)
     assistant = Agent(model, system_prompt=shop.INSTRUCTIONS, tools=ctx.tools.strands(), callback_handler=None)
     return str(await assistant.invoke_async(request)).strip()
 

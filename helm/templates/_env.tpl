@@ -36,6 +36,10 @@
   {{- $_ := set $secrets "LANGFUSE_PUBLIC_KEY" $langfuse.publicKey }}
   {{- $_ := set $secrets "LANGFUSE_SECRET_KEY" $langfuse.secretKey }}
 {{- end }}
+{{- if include "godwit.hasHost" . }}
+  {{- $_ := set $env "GODWIT_HOST_URL" "http://127.0.0.1:4800" }}
+  {{- $_ := set $secrets "GODWIT_HOST_SECRET" .Values.host.secret }}
+{{- end }}
 
 {{- range $name, $value := $env }}
   {{- if not $value }}{{ $_ := unset $env $name }}{{ end }}
@@ -46,9 +50,13 @@
 {{- range list .Values.env .settings.env }}
   {{- range $name, $value := . }}{{ $_ := set $env $name $value }}{{ end }}
 {{- end }}
+{{- include "godwit.envList" $env }}
+{{- end }}
 
+{{/* Variables by name, as a container's list. */}}
+{{- define "godwit.envList" -}}
 {{- $list := list }}
-{{- range $name, $value := $env }}
+{{- range $name, $value := . }}
   {{- if kindIs "map" $value }}
     {{- $list = append $list (dict "name" $name "valueFrom" $value) }}
   {{- else }}

@@ -29,6 +29,10 @@ volumes:
   {{- with .Values.volumes }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
+{{- if include "godwit.hasHost" . }}
+initContainers:
+  - {{ include "godwit.host" . | indent 4 | trim }}
+{{- end }}
 containers:
   - name: {{ .component }}
     image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}

@@ -78,7 +78,7 @@ class Gateway:
 
         settled, hung_up = handle.settled(), asyncio.ensure_future(_hang_up(reader))
         await asyncio.wait((settled, hung_up), return_when=asyncio.FIRST_COMPLETED)
-        if not hung_up.cancel():
+        if not hung_up.cancel() or reader.at_eof():
             return caller.abandoned.setdefault(key, []).append(handle)
         reply = handle.result()
         exchange.respond(reply["status"], reply["contentType"], reply["body"].encode("utf-8", "backslashreplace"))

@@ -69,3 +69,8 @@ class Model:
     api: str
     base_url: str = field(repr=False)
     api_key: str = "godwit"
+
+    @property
+    def address(self) -> dict[str, Any]:
+        """The two keyword arguments that the providers' clients take."""
+        return {"base_url": self.base_url, "api_key": self.api_key}

@@ -33,6 +33,7 @@ function everything(config) {
     volumes: [{ name: 'roots', secret: { secretName: 'roots' } }],
     volumeMounts: [{ name: 'roots', mountPath: '/roots' }],
     networkPolicy: { apiFrom: [PEER], egress: [{ to: [PEER] }] },
+    host: { image: 'registry.example/host:1', command: ['python', 'agents.py'] },
     serviceMonitor: { enabled: true, labels: { release: 'prometheus' } },
   };
 }
@@ -83,6 +84,24 @@ test('every process reaches Temporal Cloud by API key or by mTLS, and gets only 
   const holders = (secret) => workloads.filter((name) => secret in envOf(byKey[name]));
   expect(holders('GODWIT_ADMIN_KEY')).toEqual(['Deployment/godwit-api']);
   expect(holders('OPENAI_API_KEY')).toEqual(['Deployment/godwit-worker', 'Job/godwit-check']);
+});
+
+test("a host runs beside each worker and the check, at the address of a new project's settings, with no other secret", async () => {
+  const objects = await renderChart({ ...parse(documented), host: { image: 'host:1', env: { LAB_PORT: 8 } } });
+  const sidecarOf = (name) => objects[name].spec.template.spec.initContainers?.[0];
+  expect(['Deployment/godwit-api', 'Job/godwit-migrate'].filter(sidecarOf)).toEqual([]);
+  const starter = parse(readFileSync(join(ROOT, 'examples/starter-python/godwit.yaml'), 'utf8'));
+  for (const name of ['Deployment/godwit-worker', 'Job/godwit-check']) {
+    const { url, secret } = parseConfig(starter, envOf(objects[name])).hosts.agents;
+    const own = envOf({ spec: { template: { spec: { containers: [sidecarOf(name)] } } } });
+    expect(sidecarOf(name)).toMatchObject({ image: 'host:1', restartPolicy: 'Always' });
+    expect(own).toMatchObject({
+      GODWIT_HOST_LISTEN: `0.0.0.0:${new URL(url).port}`,
+      GODWIT_HOST_SECRET: secret,
+      LAB_PORT: '8',
+    });
+    expect(Object.values(own).filter((value) => value.startsWith('godwit/'))).toEqual([secret]);
+  }
 });
 
 test('the Ingress leads to every route but the probes and metrics, and passes the longest wait and largest body', async (context) => {

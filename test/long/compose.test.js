@@ -2,8 +2,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
 import { drainMs, temporalSettings } from '../../runtime/config/environment.ts';
-import { parseConfig } from '../../runtime/config/load.ts';
+import { loadConfig, parseConfig } from '../../runtime/config/load.ts';
 import { tracingFrom } from '../../runtime/config/tracing.ts';
+import { ROOT } from '../../scripts/sources.js';
 import { tempFolder } from '../local/stack.js';
 import { fromCompose } from '../ship/containers.js';
 import { renderCompose } from '../ship/manifests.js';
@@ -46,6 +47,19 @@ test('workers trace to the project that the langfuse profile creates, and to not
   });
   const project = `http://127.0.0.1:${ports[0].published}/project/${environment.LANGFUSE_INIT_PROJECT_ID}/`;
   expect(tracing.langfuseLink(crypto.randomUUID())).toContain(project);
+});
+
+test("with the host's file, workers reach a new Python project's host, which gets nothing from .env", async () => {
+  const [folder, project] = [tempFolder(), join(ROOT, 'examples/starter-python')];
+  writeFileSync(join(folder, '.env'), `OPENAI_API_KEY=key\nGODWIT_PROJECT=${project}`);
+  const { services, warnings } = await renderCompose(folder, {}, ['docker-compose.host.yml']);
+  const { environment, build } = services.host;
+  const config = loadConfig({ ...services.worker.environment, GODWIT_CONFIG: join(project, 'godwit.yaml') });
+  const { url, secret } = config.hosts.agents;
+  expect([warnings, build.context, new URL(url).hostname]).toEqual(['', project, 'host']);
+  expect(environment).toMatchObject({ GODWIT_HOST_LISTEN: `0.0.0.0:${new URL(url).port}`, GODWIT_HOST_SECRET: secret });
+  expect(secret.length).toBeGreaterThanOrEqual(16);
+  expect(environment).not.toHaveProperty('OPENAI_API_KEY');
 });
 
 test('a Langfuse that .env names gets the traces', async () => {

@@ -20,11 +20,12 @@ describe.for(FRAMEWORKS)('%s', (framework) => {
     const { shop, model, effects, answer } = await shopAndModel(context);
     const address = { OPENAI_BASE_URL: model.settings().baseUrl, OPENAI_API_KEY: 'unused' };
     const env = cleanEnv({ ...EXAMPLE_HOST.env, ...address, SHOP_URL: shop.url });
-    const { stdout } = await exec(await pythonOf(framework), [`${framework}_plain.py`, REQUEST], {
+    const running = exec(await pythonOf(framework), [`${framework}_plain.py`], {
       cwd: EXAMPLES,
       env,
     });
-    expect(stdout).toContain(answer);
+    running.child.stdin.end(`${REQUEST}\n`);
+    expect((await running).stdout).toContain(answer);
     expect(effects()).toEqual(EFFECTS);
   });
 

@@ -20,8 +20,9 @@ export async function renderChart(values) {
 }
 
 /** The Compose file as Compose reads it, with the `.env` of `folder`. */
-export async function renderCompose(folder, env) {
-  const args = ['--file', join(ROOT, 'docker-compose.yml'), '--project-directory', folder, 'config', '--format=json'];
+export async function renderCompose(folder, env, overlays = []) {
+  const files = ['docker-compose.yml', ...overlays].flatMap((name) => ['--file', join(ROOT, name)]);
+  const args = [...files, '--project-directory', folder, 'config', '--format=json'];
   const { stdout, stderr } = await exec('docker-compose', args, { env: cleanEnv(env) });
   return { ...JSON.parse(stdout), warnings: stderr };
 }

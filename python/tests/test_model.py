@@ -1,0 +1,106 @@
+import asyncio
+import json
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
+
+import pytest
+from godwit import Context, agent
+from godwit.testing import run_agent
+
+addresses = []
+
+
+def body_of(model):
+    return json.dumps({"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 50}).encode()
+
+
+def post(url, body):
+    try:
+        with urlopen(Request(url, body, {"content-type": "application/json"})) as reply:
+            return reply.status, json.load(reply)
+    except HTTPError as error:
+        with error:
+            return error.code, json.load(error)["error"]["message"]
+
+
+@agent
+async def caller(ctx: Context, path: str, model: str = "", name: str = "default"):
+    addresses.append(ctx.model.base_url)
+    # A blocking client in an async agent is a common slip, and must work.
+    return post(ctx.model.base_url.replace("/default", f"/{name}") + path, body_of(model or ctx.model.name))
+
+
+def test_a_request_is_one_step_and_its_address_ends_with_the_run():
+    mission = run_agent(caller, {"path": "/chat/completions"}, model=["Hello."])
+    assert mission.result[1]["choices"][0]["message"]["content"] == "Hello."
+    assert (len(mission.model_requests), mission.usage["modelCalls"]) == (1, 1)
+    # Another exchange with the engine, after which its last message about that run has been handled.
+    run_agent(caller, {"path": "/files"}, model=[])
+    assert post(addresses[0] + "/chat/completions", body_of("scripted"))[0] == 410
+
+
+def test_anthropics_format_has_its_own_base_url():
+    config = {"models": {"default": {"api": "anthropic", "model": "claude-x"}}}
+    mission = run_agent(caller, {"path": "/v1/messages"}, model=["Hello."], config=config)
+    assert mission.result[1]["content"][0]["text"] == "Hello."
+
+
+@pytest.mark.parametrize(
+    ("input", "cause"),
+    [
+        ({"path": "/fine_tuning/jobs"}, "and not /v1/fine_tuning/jobs"),
+        ({"path": "/chat/completions", "model": "dearer"}, 'the request names "dearer"'),
+        ({"path": "/chat/completions", "name": "other"}, 'There is no model "other"'),
+    ],
+)
+def test_the_workers_key_reaches_only_the_configured_model(input, cause):
+    mission = run_agent(caller, input, model=["Hello."])
+    assert (mission.result[0], mission.model_requests) == (400, [])
+    assert cause in mission.result[1]
+
+
+def test_a_spent_budget_blocks_the_mission_and_the_agent_sees_nothing():
+    mission = run_agent(caller, {"path": "/chat/completions"}, model=["Hello."], budget={"input_tokens": 1})
+    assert ([wait["label"] for wait in mission.waits], mission.model_requests) == (["budget_spent"], [])
+
+
+@agent
+def impatient(ctx: Context):
+    url, body = urlsplit(ctx.model.base_url + "/chat/completions"), body_of(ctx.model.name)
+    with socket.create_connection((url.hostname, url.port)) as first:
+        head = f"POST {url.path} HTTP/1.1\r\nhost: x\r\ncontent-length: {len(body)}\r\n\r\n"
+        # Held back until the shutdown, so that no reply can come between the two.
+        first.sendall(head.encode() + body, getattr(socket, "MSG_MORE", 0))
+        first.shutdown(socket.SHUT_WR)
+        first.recv(1)
+    return post(url.geturl(), body)[1]["choices"][0]["message"]["content"]
+
+
+def test_an_sdks_retry_after_its_own_timeout_is_the_same_step():
+    mission = run_agent(impatient, model=["First.", "Second."])
+    assert (mission.result, len(mission.model_requests)) == ("First.", 1)
+
+
+@agent
+async def branching(ctx: Context):
+    def branch():
+        post(ctx.model.base_url + "/chat/completions", body_of(ctx.model.name))
+        until = time.thread_time() + 0.05
+        while time.thread_time() < until:
+            pass
+        return ctx.commit("done", True).result()
+
+    with ThreadPoolExecutor() as pool:
+        return await asyncio.gather(ctx.event("go"), asyncio.wrap_future(pool.submit(branch)))
+
+
+def test_a_branch_that_is_still_computing_goes_on_while_another_waits():
+    mission = run_agent(branching, model=["Hello."])
+    assert (mission.status, [each["name"] for each in mission.ledger if each["kind"] == "fact"]) == (
+        "waiting",
+        ["done"],
+    )
