@@ -47,7 +47,7 @@ async function introduce(dev: RunningDev, { json }: OutputOptions): Promise<void
 function banner(dev: RunningDev, search: string): string {
   const { url, signInUrl, temporalUi, key, dataDir, agents, models, reloads, sampleOffice } = dev;
   const inUse = models.map(({ name, api, model }) => `${model} (${api}) as ${name}`).join(', ');
-  const reloading = reloads ? ' Saving a module reloads it; a change to the configuration needs a restart.' : '';
+  const reloading = reloads ? ' Saving your code reloads it; a change to the configuration needs a restart.' : '';
   const office = sampleOffice
     ? `\n  Back office  ${sampleOffice}  (the sample company's: see docs/start/processes.md)`
     : '';

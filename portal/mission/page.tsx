@@ -29,6 +29,7 @@ import { Facts } from './facts.tsx';
 import { MissionFiles } from './files.tsx';
 import { type Ledger, useLedger } from './ledger.ts';
 import { Messages } from './messages.tsx';
+import { ForDevelopers } from './step.tsx';
 import { Timeline } from './timeline.tsx';
 
 const BACK = { href: '/missions', name: 'Missions' };
@@ -107,6 +108,7 @@ function MissionView({ mission, ledger: { entries, writing } }: { mission: Missi
             </Card>
           ))}
           {status === 'completed' && <Answer result={mission.result} />}
+          {mission.error?.stack && <ForDevelopers error={mission.error} />}
           {mission.compensation && <Undoing report={mission.compensation} />}
           <div className="card">
             <Tabs label="About the mission" tabs={TABS} selected={tab} onSelect={(key) => change({ tab: key })}>

@@ -1,5 +1,6 @@
 import { type ReactNode, useEffect, useRef } from 'react';
 import { Link } from 'wouter';
+import type { Failure } from '../../domain/base/failure.ts';
 import type { Meter, Usage } from '../../domain/budget/budget.ts';
 import type { EntryKind, EntryOf, Outcome, Reused } from '../../domain/ledger/entry.ts';
 import type { ShownFile } from '../../domain/models/media.ts';
@@ -79,13 +80,17 @@ export function StepDetail({ row, now, reveal }: { row: Row; now: number; reveal
           ...details,
         }}
       />
-      {error && (
-        <details>
-          <summary>For developers</summary>
-          <pre>{[error.code, error.stack].filter(Boolean).join('\n')}</pre>
-        </details>
-      )}
+      {error && <ForDevelopers error={error} />}
     </section>
+  );
+}
+
+export function ForDevelopers({ error }: { error: Failure }) {
+  return (
+    <details>
+      <summary>For developers</summary>
+      <pre>{[error.code, error.stack].filter(Boolean).join('\n')}</pre>
+    </details>
   );
 }
 

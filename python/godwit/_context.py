@@ -1,4 +1,3 @@
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar, Unpack, overload
@@ -42,14 +41,16 @@ class AgentFiles:
     """The files of an agent's mission."""
 
     def __init__(self, ctx: "Context", run: Run) -> None:
-        self._ctx, self._files = ctx, Files(run.channel, run.scope)
+        self._ctx, self._run, self._files = ctx, run, Files(run.channel, run.scope)
 
     def read(self, file: File) -> bytes:
         """No step, since a file never changes. A replay reads it again."""
-        return self._files.read(file)
+        with self._run.reading():
+            return self._files.read(file)
 
     async def aread(self, file: File) -> bytes:
-        return await asyncio.to_thread(self.read, file)
+        with self._run.reading():
+            return await self._files.aread(file)
 
     def create(self, name: str, type: str, content: Content) -> Handle[File]:
         """Stores a file of this media type, as a step."""

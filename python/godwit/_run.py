@@ -6,7 +6,7 @@ import inspect
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -31,7 +31,7 @@ _in_step = ContextVar("godwit_in_step", default=False)
 
 
 class Run:
-    """The agent's threads call `ask`, `blocks_on` and `withdraw`. All else runs on the channel's loop.
+    """The agent's threads call `ask`, `blocks_on`, `reading` and `withdraw`. All else runs on the channel's loop.
 
     The worker delivers one outcome at a time, and waits until the agent has gone as far as that lets it. So a race
     between steps has the same winner on every replay.
@@ -49,6 +49,7 @@ class Run:
         self._functions: dict[int, Callable[[], Any]] = {}
         self._blocked_on: set[int] = set()
         self._idle: list[asyncio.Future[None]] = []
+        self._reads: list[None] = []
         self._over = False
         self._late_asks = 0
         self._thread_id = 0
@@ -82,6 +83,16 @@ class Run:
         """A thread, or a loop other than the run's, waits for this step. So the run's loop may not drain until then."""
         self.loose |= threading.get_ident() != self._thread_id
         post(self.channel.loop, self._block, ask)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Keeps the run from counting as at rest, since waiting for a file uses no processor time."""
+        self.loose = True
+        self._reads.append(None)
+        try:
+            yield
+        finally:
+            self._reads.pop()
 
     def withdraw(self, ask: int) -> None:
         if not self._over:
@@ -122,7 +133,7 @@ class Run:
                 return
             before = time.process_time()
             await asyncio.sleep(TICK_SECONDS)
-            quiet = quiet + 1 if time.process_time() - before < TICK_SECONDS / 5 else 0
+            quiet = 0 if self._reads or time.process_time() - before > TICK_SECONDS / 5 else quiet + 1
 
     def close(self) -> None:
         """Unwinds the agent. From here on `ask` sends nothing, whatever the agent catches."""

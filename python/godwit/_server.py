@@ -4,6 +4,7 @@ import hmac
 import os
 import resource
 import signal
+import stat
 import sys
 import traceback
 from typing import BinaryIO, NoReturn
@@ -36,8 +37,8 @@ def serve() -> NoReturn:
         sys.exit("GODWIT_HOST_LISTEN must read ADDRESS:PORT, such as 127.0.0.1:4800.")
     if listen and len(secret) < MIN_SECRET_LENGTH:
         sys.exit(f"GODWIT_HOST_LISTEN needs a GODWIT_HOST_SECRET of at least {MIN_SECRET_LENGTH} characters.")
-    if not listen and os.isatty(0):
-        sys.exit("A worker starts this program: name it under hosts in godwit.yaml, and run godwit dev.")
+    if not listen and stat.S_IFMT(os.fstat(0).st_mode) not in (stat.S_IFIFO, stat.S_IFSOCK):
+        sys.exit("A worker starts this program: name it under hosts in godwit.yaml. Or set GODWIT_HOST_LISTEN.")
     if not os.environ.get("PYTHONHASHSEED", "").isdigit():
         print("Set PYTHONHASHSEED=0, or a prompt that is made from a set will differ on replay.", file=sys.stderr)
     # Each async run has a loop of its own, which takes three descriptors.

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import random
+import threading
 from datetime import UTC, datetime
 
 import pytest
@@ -257,3 +258,43 @@ async def careless(ctx: Context):
 def test_an_agent_that_would_not_replay_fails_its_test():
     with pytest.raises(EngineError, match=r"careless does not replay.*input\.how was"):
         run_agent(careless)
+
+
+class Folder(BaseModel):
+    name: str = "untitled"
+    folders: list["Folder"] = []
+
+
+@agent
+async def counter(ctx: Context, root: Folder):
+    async def count(folder):
+        return 1 + sum([await count(each) for each in folder.folders])
+
+    return await ctx.step("count", lambda: count(root))
+
+
+def test_a_recursive_input_is_checked_at_every_level_and_a_step_may_be_async():
+    assert run_agent(counter, {"folders": [{"folders": [{}]}]}).result == 3
+    with pytest.raises(EngineError, match=r"input\.folders\.0\.name: must be string"):
+        run_agent(counter, {"folders": [{"name": 1}]})
+
+
+@tool(effect="idempotent", timeout="1s", retry={"attempts": 1})
+async def hang():
+    try:
+        await asyncio.Event().wait()
+    finally:
+        cancelled.set()
+
+
+cancelled = threading.Event()
+
+
+@agent(tools=[hang])
+async def hanger(ctx: Context):
+    await ctx.invoke(hang)
+
+
+def test_an_async_tool_is_cancelled_at_its_timeout():
+    assert run_agent(hanger).waits[0]["error"]["code"] == "timeout"
+    assert cancelled.wait(60)

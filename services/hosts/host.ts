@@ -134,7 +134,7 @@ export class Host {
       log.warn({ reason }, 'a host is down');
       this.#keeper?.nudge();
     });
-    log.info('a host is up');
+    if (this.losses > 0) log.info('a host is up again');
     this.#events.emit('up');
     this.onUp();
   }
