@@ -19,9 +19,9 @@ from ._threads import Job, Outcome, RunLoop, interrupt, post, start_thread, wake
 
 T = TypeVar("T")
 
-# A framework has come to rest after 5 ticks in a row in which the process used under a fifth of a core. In a busy
-# host that never happens, so the wait ends after 100.
-TICK_SECONDS, QUIET_TICKS, MAX_TICKS = 0.01, 5, 100
+# A framework has come to rest after 5 ticks in a row in which other threads used under 0.2 ms of processor time. In a
+# busy host that never happens, so the wait ends after 100.
+TICK_SECONDS, BUSY_SECONDS, QUIET_TICKS, MAX_TICKS = 0.01, 0.0002, 5, 100
 # How long cancelled tasks get for their `finally` blocks.
 UNWIND_SECONDS = 5
 # Code that swallows `Suspended` this often is in a loop, and its thread is parked so that it uses no processor.
@@ -131,9 +131,9 @@ class Run:
         for _ in range(MAX_TICKS):
             if quiet == QUIET_TICKS or self._over or not self.loose:
                 return
-            before = time.process_time()
+            before = _others_seconds()
             await asyncio.sleep(TICK_SECONDS)
-            quiet = 0 if self._reads or time.process_time() - before > TICK_SECONDS / 5 else quiet + 1
+            quiet = 0 if self._reads or _others_seconds() - before > BUSY_SECONDS else quiet + 1
 
     def close(self) -> None:
         """Unwinds the agent. From here on `ask` sends nothing, whatever the agent catches."""
@@ -204,3 +204,8 @@ class Run:
     def _release(self) -> None:
         while self._idle:
             wake(self._idle.pop())
+
+
+def _others_seconds() -> float:
+    """The processor time of every thread but this one."""
+    return time.process_time() - time.thread_time()

@@ -17,7 +17,7 @@ async function pythonOf(framework) {
   return join(stdout.trim(), 'bin/python');
 }
 
-/** The example, and an agent that names every other thread that is in the kit's `Run` or `Handle`. */
+/** The example, and an agent that gives the stack of every other thread that runs an agent or waits for a step. */
 const WITH_THREAD_COUNT = `
 import sys, threading, traceback
 import EXAMPLE
@@ -26,7 +26,7 @@ from godwit import agent, serve
 @agent
 def threads(ctx):
     stacks = ("".join(traceback.format_stack(frame)) for id, frame in sys._current_frames().items() if id != threading.get_ident())
-    return [stack for stack in stacks if "godwit/_run.py" in stack or "godwit/_handle.py" in stack]
+    return [stack for stack in stacks if ", in _main" in stack or "godwit/_handle.py" in stack]
 
 serve()`;
 
@@ -65,7 +65,7 @@ describe.for(FRAMEWORKS)('%s', (framework) => {
 
     const waiting = await Promise.all(orders.map((order) => stack.run('support', { request: `Refund ${order}.` })));
     expect(waiting.map(({ waits, error }) => error ?? waits[0].call?.input.order ?? waits[0].reason)).toEqual(orders);
-    await expect.poll(async () => (await stack.run('threads')).result, { timeout: 60_000 }).toEqual([]);
+    await expect.poll(async () => (await stack.run('threads')).result, { timeout: 15_000, interval: 500 }).toEqual([]);
 
     const finance = await stack.as('sam', ['finance']);
     for (const [index, { waits }] of waiting.entries())
