@@ -92,8 +92,10 @@ function hostedTool(link: HostLink, listed: ListedTool): Tool {
 
   return {
     ...{ kind: 'godwit.tool', name: spec.name, spec, limit },
-    // This runs before each attempt's claim, so a host that is down never leaves an `unsafe` call in doubt.
+    // This runs before each attempt's claim, so a host that is down uses no budget, and leaves no `unsafe` call in doubt.
     input: checking(spec.input).transform(async (given, context) => {
+      // Any other call saves the round trip, and is validated as it is made.
+      if (!spec.approval && spec.effect !== 'unsafe') return link.session().then(() => given);
       const { input, errors } = Checked.parse(await ask('tool.check', given));
       for (const { field, message } of errors)
         context.addIssue({ code: 'custom', path: field ? [field] : [], message });

@@ -3,11 +3,11 @@ import { defineAgent, defineTool, z } from 'godwit';
 
 const RESULT = randomBytes(1024).toString('hex');
 
-const working = ['idempotent', 'unsafe'].map((effect) =>
+export const working = ['idempotent', 'unsafe'].map((effect) =>
   defineTool({ name: effect, effect, description: 'Works.', input: z.object({ step: z.number() }), run: () => RESULT }),
 );
 
-const reporting = Object.entries({ report: undefined, gated: { from: 'role:finance' } }).map(([name, approval]) =>
+export const reporting = Object.entries({ report: undefined, gated: { from: 'role:finance' } }).map(([name, approval]) =>
   defineTool({
     ...{ name, approval, effect: 'idempotent', description: 'Says which process runs it.' },
     input: z.object({ url: z.string() }),

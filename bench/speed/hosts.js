@@ -5,8 +5,8 @@ import { hostCommand, hostOf } from '../../test/hosts/support.js';
 import { EXECUTIONS, keepBusy, median, megabytes, timed } from './figures.js';
 import { deploy } from './servers.js';
 
-const STEPS = { stepwise: 50, blackbox: 300 };
-const ROUNDS = 5;
+const STEPS = { stepwise: 30, blackbox: 200 };
+const ROUNDS = 9;
 const [AT_ONCE, WARM_UP, WAITING] = [20, 200, 1000];
 
 export const hosts = {
@@ -37,7 +37,7 @@ async function step(teardown, execution) {
 
 async function memory(teardown) {
   const { worker, run } = await deployWithHost(teardown);
-  const pid = await hostOf(worker);
+  const pid = hostOf(worker);
   async function add(count) {
     let left = count;
     const wait = () => run('hosted-blackbox', { kind: 'gated', steps: 1, url: 'never called' }, 'waiting');

@@ -181,7 +181,11 @@ export function addressOf({ baseUrl, api }: ModelSettings): URL {
 }
 
 /** The model's key and configured headers, over those of an SDK's that may pass. `more` names others that may. */
-export function headersFor({ apiKey, headers: configured = {} }: ModelSettings, fromSdk: Headers, more: string[] = []) {
+export function headersFor(
+  { apiKey, headers: configured = {} }: ModelSettings,
+  fromSdk: Headers,
+  more: string[] = [],
+): Headers {
   const headers = new Headers([...fromSdk].filter(([name]) => SDK_HEADERS.includes(name) || more.includes(name)));
   if (apiKey) headers.set('authorization', `Bearer ${apiKey}`);
   for (const [name, value] of Object.entries(configured)) headers.set(name, value);

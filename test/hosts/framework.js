@@ -34,7 +34,7 @@ export async function shopAndModel(context, before = () => {}) {
 /** Runs an example with its host killed during the second model call, and its worker killed during the approval. */
 export async function expectToSurviveKills(context, framework, python) {
   let worker;
-  const kill = async (round) => round === 1 && process.kill(await hostOf(worker), 'SIGKILL');
+  const kill = (round) => round === 1 && process.kill(hostOf(worker), 'SIGKILL');
   const { shop, model, effects, answer } = await shopAndModel(context, kill);
   const host = { ...EXAMPLE_HOST, cwd: EXAMPLES, env: { ...EXAMPLE_HOST.env, PYTHONPATH: KIT } };
   const price = { input: 1, output: 2 };
@@ -44,11 +44,11 @@ export async function expectToSurviveKills(context, framework, python) {
     worker: false,
   });
   worker = await stack.spawn('worker');
-  const firstHost = await hostOf(worker);
+  const firstHost = hostOf(worker);
 
   const waiting = await stack.run('support', { request: REQUEST });
   expect(waiting.waits, JSON.stringify(waiting.error)).toMatchObject([{ label: 'refund', owners: ['role:finance'] }]);
-  expect(await hostOf(worker)).not.toBe(firstHost);
+  expect(hostOf(worker)).not.toBe(firstHost);
   expect(effects()).toEqual(EFFECTS.slice(0, 3));
 
   await worker.kill();

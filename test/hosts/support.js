@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { ROOT } from '../../scripts/sources.js';
 import { cleanEnv } from '../support/process.js';
-import { exec } from '../support/programs.js';
 
 export const KIT = join(ROOT, 'python');
 export const EXAMPLES = join(ROOT, 'examples/python-frameworks');
@@ -41,4 +40,4 @@ export async function startSharedHost(file, port, env = {}) {
 }
 
 /** The process id of the one host that a worker's process has started. */
-export const hostOf = async (worker) => Number((await exec('pgrep', ['-P', String(worker.pid)])).stdout);
+export const hostOf = (worker) => Number(execFileSync('pgrep', ['-P', String(worker.pid)]));
