@@ -7,12 +7,13 @@ export const working = ['idempotent', 'unsafe'].map((effect) =>
   defineTool({ name: effect, effect, description: 'Works.', input: z.object({ step: z.number() }), run: () => RESULT }),
 );
 
-export const reporting = Object.entries({ report: undefined, gated: { from: 'role:finance' } }).map(([name, approval]) =>
-  defineTool({
-    ...{ name, approval, effect: 'idempotent', description: 'Says which process runs it.' },
-    input: z.object({ url: z.string() }),
-    run: async ({ url }) => (await fetch(url, { method: 'POST', body: String(process.pid) })).text(),
-  }),
+export const reporting = Object.entries({ report: undefined, gated: { from: 'role:finance' } }).map(
+  ([name, approval]) =>
+    defineTool({
+      ...{ name, approval, effect: 'idempotent', description: 'Says which process runs it.' },
+      input: z.object({ url: z.string() }),
+      run: async ({ url }) => (await fetch(url, { method: 'POST', body: String(process.pid) })).text(),
+    }),
 );
 
 const fragile = defineTool({

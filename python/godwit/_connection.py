@@ -81,7 +81,7 @@ class Connection:
         return asyncio.wrap_future(self._job(params, work).outcome)
 
     def _job(self, params: Params, work: Callable[[Params], Any]) -> Job:
-        return Job(f"tool {params['tool']}", lambda: work(params), self._tool_loop, code="tool_failed")
+        return Job(lambda: work(params), self._tool_loop, code="tool_failed")
 
     def _call(self, params: Params) -> "asyncio.Future[Outcome]":
         scope, told, aborted = params["scope"], params["context"], threading.Event()

@@ -124,7 +124,7 @@ class Run:
             _in_step.set(True)
             return function()
 
-        return asyncio.wrap_future(Job("step", guarded, self.loop, code="step_error", convert=tag_integers).outcome)
+        return asyncio.wrap_future(Job(guarded, self.loop, code="step_error", convert=tag_integers).outcome)
 
     async def rest(self) -> None:
         quiet = 0

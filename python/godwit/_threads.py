@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import Context
+from queue import SimpleQueue
 from typing import Any, TypeVarTuple
 
 from ._errors import Suspended, failure_of
@@ -18,6 +19,7 @@ Outcome = dict[str, Any]
 
 # An agent that polls with sleep(0) never lets its loop go quiet.
 MAX_DRAIN_ROUNDS = 10_000
+MAX_SPARE_THREADS = 4
 
 
 class RunLoop(asyncio.SelectorEventLoop):
@@ -57,6 +59,27 @@ def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
     return thread
 
 
+_spare_threads: list[SimpleQueue[Callable[[], object]]] = []
+
+
+def in_thread(work: Callable[[], object]) -> None:
+    """Never queues: it starts a thread unless one is spare. An executor would have a bound, and delay the exit."""
+
+    def serve() -> None:
+        while True:
+            Context().run(inbox.get())
+            if len(_spare_threads) >= MAX_SPARE_THREADS:
+                return
+            _spare_threads.append(inbox)
+
+    try:
+        inbox = _spare_threads.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        start_thread("job", serve)
+    inbox.put(work)
+
+
 def start_loop(name: str) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     start_thread(name, loop.run_forever)
@@ -70,11 +93,10 @@ def interrupt(thread: threading.Thread) -> None:
 
 
 class Job:
-    """Calls a function in a new thread. If that returns an awaitable, it is awaited on `loop`."""
+    """Calls a function in a thread of its own. If that returns an awaitable, it is awaited on `loop`."""
 
     def __init__(
         self,
-        name: str,
         function: Callable[[], Any],
         loop: asyncio.AbstractEventLoop | None,
         *,
@@ -85,7 +107,7 @@ class Job:
         self.outcome = Future[Outcome]()
         self._loop, self._code, self._convert = loop, code, convert
         self._task: asyncio.Task[Any] | None = None
-        start_thread(name, lambda: self._call(function))
+        in_thread(lambda: self._call(function))
 
     def cancel(self) -> None:
         """Cancels a coroutine that has begun. A plain function runs on."""
