@@ -137,7 +137,7 @@ async function listingOf(
     if (!readOnly) await saveListing(db, key, listed);
     return listed;
   }
-  const last = await lastListing(db, key);
+  const last = await lastListing<ListedTool[]>(db, key);
   if (!last) throw new Problem('unavailable', `${needs}, and did not. ${listed}`);
   log.warn({ server: key, reason: listed }, 'a server is down, so its last listing is used');
   return last;

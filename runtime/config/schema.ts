@@ -17,6 +17,7 @@ import { Policy } from '../../domain/tools/policy.ts';
 import { Triggers } from '../../domain/triggers/settings.ts';
 import { ProtocolSettings } from '../../domain/view/settings.ts';
 import { Calendar } from '../../domain/waits/calendar.ts';
+import { Hosts } from './hosts.ts';
 import { Mail, Webhooks } from './notifications.ts';
 import { HttpTools, McpServers, OpenApis, RemoteAgents } from './tools.ts';
 
@@ -65,6 +66,7 @@ export const Config = z
     mcp: McpServers.default({}),
     openapi: OpenApis.default({}),
     a2a: RemoteAgents.default({}),
+    hosts: Hosts.default({}),
     caps: Caps.default([]),
     channels: ChannelSettings.default({}),
     events: EventSettings.prefault({}),
@@ -103,6 +105,7 @@ export const WORKER_SECTIONS: (keyof Config)[] = [
   'mcp',
   'openapi',
   'a2a',
+  'hosts',
   'schedules',
   'webhooks',
   'mail',

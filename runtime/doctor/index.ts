@@ -11,7 +11,7 @@ import { Teardown } from '../teardown.ts';
 import { checkChannels } from './channels.ts';
 import { examine, type Finding, ok, type Verdict } from './finding.ts';
 import { checkConfiguredModels, checkPinnedModels } from './models.ts';
-import { checkLangfuse, checkMail, checkMcp, checkMeaning, checkRemote } from './services.ts';
+import { checkHost, checkLangfuse, checkMail, checkMcp, checkMeaning, checkRemote } from './services.ts';
 import { checkDatabase, checkTemporal } from './stores.ts';
 import { checkTriggers } from './triggers.ts';
 
@@ -39,6 +39,9 @@ export async function diagnose(env: Environment, config: Config): Promise<Doctor
       ),
       ...Object.entries(config.a2a).map(([name, agent]) =>
         examine(`A2A agent ${name}`, () => checkRemote(name, agent, env)),
+      ),
+      ...Object.entries(config.hosts).map(([name, host]) =>
+        examine(`Host ${name}`, () => checkHost(name, host, { env, log })),
       ),
       examine('Mail', async () => (mail ? checkMail(mail) : { status: 'skipped', detail: 'It is not configured.' })),
       examine('Search models', () => checkMeaning(config.documents)),
