@@ -30,6 +30,8 @@ const SLOWEST = [
   'long/{chaos,scale,portal,crash-loop,airline,release-upgrade,dev,local-stack,restarts,traces,tutorial,database-faults}',
   'long/{frameworks,site-transfer,demo,messages,model-crashes,check,inquiry,start-and-stop,context-growth,outages}',
   'long/{children,limit-changes,documents,memory,temporal-ui,batches,invoice}',
+  'long/{hosts,chat-transfer,protocol-restart,protocol-chat}',
+  'chat/{channels}',
   'engine/{conformance,effects,pins,crashes}',
   'api/{walk}',
   'runner/{property}',
