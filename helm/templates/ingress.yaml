@@ -20,8 +20,8 @@ spec:
       http:
         paths:
           {{- /* Named one by one, since /metrics needs no key. ingress-nginx refuses a dot in an Exact path. */}}
-          {{- $paths := dict "/" "Exact" "/v1" "Prefix" "/portal" "Prefix" "/docs" "Prefix" "/openapi.json" "ImplementationSpecific" }}
-          {{- range list "jwks.json" "openid-configuration" }}{{ $_ := set $paths (print "/.well-known/" .) "ImplementationSpecific" }}{{ end }}
+          {{- $paths := dict "/" "Exact" "/v1" "Prefix" "/mcp" "Prefix" "/a2a" "Prefix" "/portal" "Prefix" "/docs" "Prefix" "/openapi.json" "ImplementationSpecific" }}
+          {{- range list "jwks.json" "openid-configuration" "oauth-protected-resource/mcp" }}{{ $_ := set $paths (print "/.well-known/" .) "ImplementationSpecific" }}{{ end }}
           {{- range $path, $type := $paths }}
           - path: {{ $path }}
             pathType: {{ $type }}

@@ -78,7 +78,8 @@ export function useOutbox(threadId: string | undefined, messages: Message[] = []
     setOutgoing(undefined);
     action.reset();
   }
-  const address = { threadId, channel: CHANNEL };
+  // Naming no channel keeps a conversation with the agent that it began with.
+  const address = threadId ? { threadId } : { channel: CHANNEL };
 
   return {
     draft,

@@ -81,8 +81,9 @@ export class PersonalRoutes {
     const chats = this.#chats.filter(({ settings }) => settings.tenant === tenant);
     const origin = warning ? undefined : chats.find(({ name }) => name === channel);
     if (type === 'message.sent') {
-      // A mission's end is announced twice, and chat takes it as a status.
-      const isReply = origin && (await readEntry(this.#db, missionId, seq))?.kind === 'message';
+      // A reply goes only where its message came from. A mission's end has this type too, but chat takes that as a status.
+      const entry = origin && (await readEntry(this.#db, missionId, seq));
+      const isReply = entry?.kind === 'message' && entry.channel === channel;
       return { origin: isReply ? origin : undefined, others: [] };
     }
     // Someone who asked elsewhere, and got their answer without a wait, has seen it there.

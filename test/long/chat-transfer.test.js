@@ -66,6 +66,9 @@ test('a transfer is asked for on WhatsApp, outlives every process, is approved i
   const news = await portal.post(api, '/v1/messages', { text: 'any news?', channel: 'portal' });
   expect(await news.json()).toMatchObject({ missionId: mission.id, reply: expect.stringContaining('Tunde Akinyemi') });
 
+  await portal.post(api, '/v1/messages', { text: 'Any news?', threadId: mission.threadId });
+  expect((await deliveriesOf(stack, mission)).filter(({ type }) => type === 'message.sent')).toEqual([]);
+
   // A day goes by, for WhatsApp and for Godwit.
   whatsApp.heard.get(MEI).at -= DAY_MS;
   await stack.sql("update chat_contacts set heard_at = heard_at - interval '1 day'");

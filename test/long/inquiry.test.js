@@ -164,6 +164,7 @@ describe.concurrent('inquiry with a model', () => {
     await ask('And part-timers?', { plan: leavePlan, write: leaveAnswer }, { threadId });
     expect(JSON.parse(sentFor('And part-timers?')[0].messages[0].text).conversation).toEqual([
       { role: 'user', text: 'Tell me about holidays.' },
+      { role: 'agent', text: expect.stringMatching(/^\(Sources found: .*Full-time employees get 26 days/) },
       { role: 'agent', text: 'You get 26 days.' },
     ]);
   });
