@@ -1,5 +1,7 @@
 import asyncio
+import math
 import traceback
+from datetime import timedelta
 from typing import Any
 
 # The worker keeps this much of a stack. It would cut the end, which in Python says the most.
@@ -17,9 +19,9 @@ class ToolError(Exception):
 class RetryableError(Exception):
     """Raised by a tool when the call had no effect and a retry may work. `retry_after` is in seconds."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, *, retry_after: float | str | timedelta | None = None) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after = _seconds(retry_after)
 
 
 class AgentError(Exception):
@@ -63,6 +65,15 @@ def failure_of(error: BaseException, code: str) -> dict[str, Any]:
         if error.retry_after is not None:
             failure["retryAfterMs"] = max(error.retry_after, 0) * 1000
     return failure
+
+
+def _seconds(given: Any) -> float | None:
+    """A Retry-After header is text, and may be a date. What is no finite number leaves the pause to the backoff."""
+    try:
+        seconds = float(given.total_seconds() if isinstance(given, timedelta) else given)
+    except (TypeError, ValueError):
+        return None
+    return seconds if math.isfinite(seconds) else None
 
 
 def _below_kit(error: BaseException) -> Any:

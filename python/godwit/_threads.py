@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import ctypes
 import inspect
+import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,7 +13,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVarTuple
 
 from ._errors import Suspended, failure_of
-from ._json import line_of
+from ._json import dumps, line_of
 
 Ts = TypeVarTuple("Ts")
 Outcome = dict[str, Any]
@@ -135,7 +136,8 @@ class Job:
 
     def _succeed(self, result: Any) -> None:
         try:
-            outcome: Outcome = {"result": self._convert(result)}
+            # A copy, since the result is written more than once, and an iterator gives its items only the first time.
+            outcome: Outcome = {"result": self._convert(json.loads(dumps(result)))}
             line_of({"id": 2**53, "result": outcome})
         except Exception as error:
             # The code did run, so this must not look like a failure that a retry could mend.

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import random
 import threading
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from godwit import (
@@ -68,6 +68,8 @@ def flaky(how: str, context: ToolContext):
         raise ToolError("No such order.", code="unknown_order")
     if how == "retry" and context.attempt == 1:
         raise RetryableError("Busy.", retry_after=30)
+    if how == "lazy":
+        return {"squares": (each**2 for each in range(3))}
     if how == "break":
         return {}["missing"]
     return float("nan") if how == "nan" else context.attempt
@@ -120,6 +122,15 @@ async def tryer(ctx: Context, how: str):
 @pytest.mark.parametrize(("how", "result"), [("refuse", "unknown_order"), ("retry", 2), ("nan", "unusable_result")])
 def test_a_tools_error_says_what_follows(how, result):
     assert run_agent(tryer, {"how": how}).result == result
+
+
+def test_a_pause_before_a_retry_may_be_a_header_or_a_timedelta():
+    given = ["30", timedelta(minutes=1), "Wed, 21 Oct 2015 07:28:00 GMT", float("inf"), None]
+    assert [RetryableError("Busy.", retry_after=each).retry_after for each in given] == [30, 60, None, None, None]
+
+
+def test_an_iterator_in_a_result_keeps_its_items():
+    assert run_agent(tryer, {"how": "lazy"}).result == {"squares": [0, 1, 4]}
 
 
 def test_a_tools_traceback_reaches_the_operator():
