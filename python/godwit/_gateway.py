@@ -5,12 +5,14 @@ import contextlib
 import os
 import re
 import secrets
+from collections.abc import Iterator
 from typing import Any
 
 from ._errors import Suspended
 from ._handle import Handle
 from ._http import Exchange, Refusal
 from ._run import Run
+from ._threads import wake
 
 _TARGET = re.compile(r"/([\w-]+)/([\w-]+)(/.*)")
 _HEADERS = (b"accept", b"content-type", b"user-agent", b"anthropic-version", b"anthropic-beta", b"openai-beta")
@@ -49,17 +51,10 @@ class Gateway:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         exchange = Exchange(reader, writer)
-        with contextlib.closing(writer), contextlib.suppress(OSError):
-            try:
-                await self._relay(exchange, reader)
-            except Refusal as refusal:
-                exchange.refuse(refusal)
-            except Suspended:
-                exchange.refuse(_OVER)
-            except (TypeError, ValueError) as error:
-                exchange.refuse(Refusal(400, str(error)))
+        with contextlib.closing(writer), contextlib.suppress(OSError), _refusing(exchange):
+            await self._relay(exchange, reader, writer)
 
-    async def _relay(self, exchange: Exchange, reader: asyncio.StreamReader) -> None:
+    async def _relay(self, exchange: Exchange, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         request = await exchange.head()
         body = await exchange.body()
         target = _TARGET.fullmatch(request.target.decode())
@@ -76,12 +71,38 @@ class Gateway:
             args = {"model": target[2], "path": target[3], "headers": headers, "body": body.decode()}
             handle = caller.run.ask("model", args, lambda reply: reply)
 
-        settled, hung_up = handle.settled(), asyncio.ensure_future(_hang_up(reader))
-        await asyncio.wait((settled, hung_up), return_when=asyncio.FIRST_COMPLETED)
-        if not hung_up.cancel() or reader.at_eof():
-            return caller.abandoned.setdefault(key, []).append(handle)
-        reply = handle.result()
-        exchange.respond(reply["status"], reply["contentType"], reply["body"].encode("utf-8", "backslashreplace"))
+        answered, hung_up = asyncio.get_running_loop().create_future(), asyncio.ensure_future(_hang_up(reader))
+
+        # This runs as the step is settled, before the run's loop is drained. So an async client has gone on to its next
+        # step before the worker sends another outcome, and parallel branches keep their order on replay.
+        def answer() -> None:
+            if hung_up.done() or reader.at_eof():
+                return
+            wake(answered)
+            with _refusing(exchange):
+                reply = handle.result()
+                body = reply["body"].encode("utf-8", "backslashreplace")
+                exchange.respond(reply["status"], reply["contentType"], body)
+
+        loop, ends = caller.run.loop, map(writer.get_extra_info, ("peername", "sockname"))
+        caller.run.loose = True
+        handle._when_settled(answer, in_run_loop=loop is not None and loop.is_connected(*ends))
+        await asyncio.wait((answered, hung_up), return_when=asyncio.FIRST_COMPLETED)
+        hung_up.cancel()
+        if not answered.done():
+            caller.abandoned.setdefault(key, []).append(handle)
+
+
+@contextlib.contextmanager
+def _refusing(exchange: Exchange) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        exchange.refuse(refusal)
+    except Suspended:
+        exchange.refuse(_OVER)
+    except (TypeError, ValueError) as error:
+        exchange.refuse(Refusal(400, str(error)))
 
 
 async def _hang_up(reader: asyncio.StreamReader) -> None:

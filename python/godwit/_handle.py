@@ -39,10 +39,14 @@ class Handle(Coroutine[Any, Any, T]):
         """A future of the running loop that is done when the step is. Cancelling it leaves the step alone."""
         loop = asyncio.get_running_loop()
         settled: asyncio.Future[None] = loop.create_future()
-        self._outcome.add_done_callback(lambda _: post(loop, wake, settled))
-        if loop is not self._run.loop:
-            self._run.blocks_on(self._ask)
+        self._when_settled(lambda: post(loop, wake, settled), in_run_loop=loop is self._run.loop)
         return settled
+
+    def _when_settled(self, callback: Callable[[], object], *, in_run_loop: bool) -> None:
+        """`in_run_loop` says that the code which waits is a task of the run's own loop."""
+        self._outcome.add_done_callback(lambda _: callback())
+        if not in_run_loop:
+            self._run.blocks_on(self._ask)
 
     def __await__(self) -> Generator[Any, None, T]:
         if not self._outcome.done():

@@ -5,12 +5,14 @@ import contextlib
 import ctypes
 import inspect
 import json
+import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import Context
 from queue import SimpleQueue
 from typing import Any, TypeVarTuple
+from weakref import WeakValueDictionary
 
 from ._errors import Suspended, failure_of
 from ._json import dumps, line_of
@@ -26,7 +28,20 @@ MAX_SPARE_THREADS = 4
 class RunLoop(asyncio.SelectorEventLoop):
     """The event loop of one run. It counts its callbacks, and so can tell when the agent has done all that it can."""
 
-    scheduled = 0
+    def __init__(self) -> None:
+        self.scheduled = 0
+        self._sockets: WeakValueDictionary[tuple[Any, Any], socket.socket] = WeakValueDictionary()
+        super().__init__()
+
+    async def sock_connect(self, sock: socket.socket, address: Any) -> None:
+        await super().sock_connect(sock, address)
+        with contextlib.suppress(OSError):
+            self._sockets[sock.getsockname(), sock.getpeername()] = sock
+
+    def is_connected(self, source: Any, target: Any) -> bool:
+        """Whether this loop has a connection between these addresses, whose client therefore does not block it."""
+        sock = self._sockets.get((source, target))
+        return sock is not None and sock.fileno() != -1
 
     def call_soon(
         self, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None

@@ -1,8 +1,10 @@
 import asyncio
 import json
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
@@ -14,8 +16,8 @@ from godwit.testing import run_agent
 addresses = []
 
 
-def body_of(model):
-    return json.dumps({"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 50}).encode()
+def body_of(model, content="Hi"):
+    return json.dumps({"model": model, "messages": [{"role": "user", "content": content}], "max_tokens": 50}).encode()
 
 
 def post(url, body):
@@ -104,3 +106,31 @@ def test_a_branch_that_is_still_computing_goes_on_while_another_waits():
         "waiting",
         ["done"],
     )
+
+
+async def post_async(ctx, content):
+    url, body = urlsplit(ctx.model.base_url + "/chat/completions"), body_of(ctx.model.name, content)
+    reader, writer = await asyncio.open_connection(url.hostname, url.port)
+    with closing(writer):
+        writer.write(f"POST {url.path} HTTP/1.1\r\nhost: x\r\ncontent-length: {len(body)}\r\n\r\n".encode() + body)
+        head = await reader.readuntil(b"\r\n\r\n")
+        reply = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+    return json.loads(reply)["choices"][0]["message"]["content"]
+
+
+@agent
+async def gatherer(ctx: Context):
+    async def branch(name):
+        reply = await post_async(ctx, name)
+        for _ in range(int(reply)):
+            await asyncio.sleep(0)
+        await ctx.emit("reply", reply)
+
+    await asyncio.gather(branch("a"), branch("b"), branch("c"))
+
+
+def test_branches_with_an_async_client_go_on_in_the_order_of_their_replies():
+    mission = run_agent(gatherer, model=["2000", "1000", "0"])
+    replies = [json.loads(each["result"]["body"]) for each in mission.ledger if each["kind"] == "fetch"]
+    emitted = [each["result"] for each in mission.ledger if each["kind"] == "observation"]
+    assert emitted == [reply["choices"][0]["message"]["content"] for reply in replies]
