@@ -70,15 +70,22 @@ class Context:
         self.agent = AgentInfo.model_validate(start["agent"])
         self.tools = Tools({each["name"]: PortableTool(run, **each) for each in start["tools"]})
         self.files = AgentFiles(self, run)
-        self.models: dict[str, Model] = {}
+        self._models: dict[str, Model] = {}
         for each in start["models"]:
             # Anthropic's SDK adds the version to its base URL itself.
             version = "" if each["api"] == "anthropic" else "/v1"
-            self.models[each["name"]] = Model(each["model"], each["api"], f"{address}/{each['name']}{version}")
+            self._models[each["name"]] = Model(each["model"], each["api"], f"{address}/{each['name']}{version}")
+
+    @property
+    def models(self) -> dict[str, Model]:
+        """Every configured model, by name."""
+        # An SDK's first request is under way before the run hears of it, and the mission must not suspend meanwhile.
+        self._run.loose = True
+        return self._models
 
     @property
     def model(self) -> Model:
-        """The agent's model. `models` has every configured one, by name."""
+        """The agent's model."""
         if self._model not in self.models:
             raise LookupError("There is no model: set GODWIT_MODEL and a key, or models.default in godwit.yaml.")
         return self.models[self._model]

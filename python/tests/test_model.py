@@ -134,3 +134,19 @@ def test_branches_with_an_async_client_go_on_in_the_order_of_their_replies():
     replies = [json.loads(each["result"]["body"]) for each in mission.ledger if each["kind"] == "fetch"]
     emitted = [each["result"] for each in mission.ledger if each["kind"] == "observation"]
     assert emitted == [reply["choices"][0]["message"]["content"] for reply in replies]
+
+
+@agent
+async def drafter(ctx: Context):
+    def draft(model):
+        until = time.thread_time() + 0.1
+        while time.thread_time() < until:
+            pass
+        post(model.base_url + "/chat/completions", body_of(model.name))
+
+    await asyncio.gather(ctx.event("go"), asyncio.to_thread(draft, ctx.model))
+
+
+def test_a_first_model_call_is_made_while_another_branch_waits():
+    mission = run_agent(drafter, model=["Hello."])
+    assert (mission.status, len(mission.model_requests)) == ("waiting", 1)
