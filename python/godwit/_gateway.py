@@ -58,7 +58,8 @@ class Gateway:
         request = await exchange.head()
         body = await exchange.body()
         target = _TARGET.fullmatch(request.target.decode())
-        if not target or not (caller := self._callers.get(target[1])):
+        # A late `ask` may park its thread, and this is the thread that answers the worker.
+        if not target or not (caller := self._callers.get(target[1])) or caller.run.is_over:
             raise Suspended
         if request.method != b"POST":
             raise Refusal(404, "This address takes only a POST, which calls the model.")

@@ -54,6 +54,10 @@ class Run:
         self._late_asks = 0
         self._thread_id = 0
 
+    @property
+    def is_over(self) -> bool:
+        return self._over
+
     def start(self, main: Callable[[], Any], *, is_async: bool) -> "asyncio.Future[None]":
         """Resolves once the agent needs an outcome, or has ended."""
         self.loop = RunLoop() if is_async else None

@@ -5,12 +5,16 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest.mock import Mock
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
 import pytest
 from godwit import Context, agent
+from godwit._gateway import Gateway
+from godwit._run import Run
+from godwit._threads import start_loop
 from godwit.testing import run_agent
 
 addresses = []
@@ -22,7 +26,7 @@ def body_of(model, content="Hi"):
 
 def post(url, body):
     try:
-        with urlopen(Request(url, body, {"content-type": "application/json"})) as reply:
+        with urlopen(Request(url, body, {"content-type": "application/json"}), timeout=60) as reply:
             return reply.status, json.load(reply)
     except HTTPError as error:
         with error:
@@ -43,6 +47,14 @@ def test_a_request_is_one_step_and_its_address_ends_with_the_run():
     # Another exchange with the engine, after which its last message about that run has been handled.
     run_agent(caller, {"path": "/files"}, model=[])
     assert post(addresses[0] + "/chat/completions", body_of("scripted"))[0] == 410
+
+
+def test_requests_after_an_agent_has_returned_cannot_park_the_host(monkeypatch):
+    monkeypatch.setattr("godwit._run.MAX_LATE_ASKS", 0)
+    gateway, run = Gateway(), Run(Mock(), 1, 20)
+    asyncio.run_coroutine_threadsafe(gateway.start(), start_loop("gateway")).result()
+    run._end("done")
+    assert post(gateway.admit(run) + "/default/v1/chat/completions", body_of("scripted"))[0] == 410
 
 
 def test_anthropics_format_has_its_own_base_url():
