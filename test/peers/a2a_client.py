@@ -32,12 +32,15 @@ def report(name, task):
 
 
 async def only_task(events):
-    return [event.task async for event in events][0]
+    first, *_ = [event.task async for event in events]
+    return first
 
 
 async def main():
     async with httpx.AsyncClient(headers={"authorization": f"Bearer {KEY}"}, timeout=120, trust_env=False) as http:
-        asker = await ClientFactory(ClientConfig(httpx_client=http, streaming=False)).create_from_url(f"{URL}/a2a/asker")
+        asker = await ClientFactory(ClientConfig(httpx_client=http, streaming=False)).create_from_url(
+            f"{URL}/a2a/asker"
+        )
         asked = await only_task(asker.send_message(say("Paint it")))
         report("asked", asked)
         report("answered", await only_task(asker.send_message(say("blue", asked.id))))
