@@ -1,26 +1,32 @@
 import asyncio
 import json
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from unittest.mock import Mock
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
 import pytest
 from godwit import Context, agent
+from godwit._gateway import Gateway
+from godwit._run import Run
+from godwit._threads import start_loop
 from godwit.testing import run_agent
 
 addresses = []
 
 
-def body_of(model):
-    return json.dumps({"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 50}).encode()
+def body_of(model, content="Hi"):
+    return json.dumps({"model": model, "messages": [{"role": "user", "content": content}], "max_tokens": 50}).encode()
 
 
 def post(url, body):
     try:
-        with urlopen(Request(url, body, {"content-type": "application/json"})) as reply:
+        with urlopen(Request(url, body, {"content-type": "application/json"}), timeout=60) as reply:
             return reply.status, json.load(reply)
     except HTTPError as error:
         with error:
@@ -41,6 +47,14 @@ def test_a_request_is_one_step_and_its_address_ends_with_the_run():
     # Another exchange with the engine, after which its last message about that run has been handled.
     run_agent(caller, {"path": "/files"}, model=[])
     assert post(addresses[0] + "/chat/completions", body_of("scripted"))[0] == 410
+
+
+def test_requests_after_an_agent_has_returned_cannot_park_the_host(monkeypatch):
+    monkeypatch.setattr("godwit._run.MAX_LATE_ASKS", 0)
+    gateway, run = Gateway(), Run(Mock(), 1, 20)
+    asyncio.run_coroutine_threadsafe(gateway.start(), start_loop("gateway")).result()
+    run._end("done")
+    assert post(gateway.admit(run) + "/default/v1/chat/completions", body_of("scripted"))[0] == 410
 
 
 def test_anthropics_format_has_its_own_base_url():
@@ -104,3 +118,47 @@ def test_a_branch_that_is_still_computing_goes_on_while_another_waits():
         "waiting",
         ["done"],
     )
+
+
+async def post_async(ctx, content):
+    url, body = urlsplit(ctx.model.base_url + "/chat/completions"), body_of(ctx.model.name, content)
+    reader, writer = await asyncio.open_connection(url.hostname, url.port)
+    with closing(writer):
+        writer.write(f"POST {url.path} HTTP/1.1\r\nhost: x\r\ncontent-length: {len(body)}\r\n\r\n".encode() + body)
+        head = await reader.readuntil(b"\r\n\r\n")
+        reply = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+    return json.loads(reply)["choices"][0]["message"]["content"]
+
+
+@agent
+async def gatherer(ctx: Context):
+    async def branch(name):
+        reply = await post_async(ctx, name)
+        for _ in range(int(reply)):
+            await asyncio.sleep(0)
+        await ctx.emit("reply", reply)
+
+    await asyncio.gather(branch("a"), branch("b"), branch("c"))
+
+
+def test_branches_with_an_async_client_go_on_in_the_order_of_their_replies():
+    mission = run_agent(gatherer, model=["2000", "1000", "0"])
+    replies = [json.loads(each["result"]["body"]) for each in mission.ledger if each["kind"] == "fetch"]
+    emitted = [each["result"] for each in mission.ledger if each["kind"] == "observation"]
+    assert emitted == [reply["choices"][0]["message"]["content"] for reply in replies]
+
+
+@agent
+async def drafter(ctx: Context):
+    def draft(model):
+        until = time.thread_time() + 0.1
+        while time.thread_time() < until:
+            pass
+        post(model.base_url + "/chat/completions", body_of(model.name))
+
+    await asyncio.gather(ctx.event("go"), asyncio.to_thread(draft, ctx.model))
+
+
+def test_a_first_model_call_is_made_while_another_branch_waits():
+    mission = run_agent(drafter, model=["Hello."])
+    assert (mission.status, len(mission.model_requests)) == ("waiting", 1)
