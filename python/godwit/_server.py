@@ -7,6 +7,7 @@ import signal
 import stat
 import sys
 import traceback
+from collections.abc import Callable
 from typing import BinaryIO, NoReturn
 
 from ._channel import MAX_LINE_BYTES, Channel, over_pipes
@@ -88,7 +89,7 @@ class _Server:
         await self.stopping.wait()
         if serving.done():
             return serving.result()
-        await self._drain()
+        await _drain(lambda: any(each.channel.is_sending for each in self._connections))
 
     async def listen(self, address: str, secret: str) -> None:
         await self._gateway.start()
@@ -102,7 +103,10 @@ class _Server:
         print(f"The host listens on port {server.sockets[0].getsockname()[1]}.", flush=True)
         await self.stopping.wait()
         server.close()
-        await self._drain()
+        # Each worker then sends no more work, and closes its connection once its tool calls have ended.
+        for each in self._connections:
+            each.channel.notify("host.leaving", {})
+        await _drain(lambda: bool(self._connections))
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, secret: str) -> None:
         exchange = Exchange(reader, writer)
@@ -132,11 +136,12 @@ class _Server:
         finally:
             self._connections.remove(connection)
 
-    async def _drain(self) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(DRAIN_SECONDS):
-                while any(each.channel.is_sending for each in self._connections):
-                    await asyncio.sleep(0.01)
+
+async def _drain(is_busy: Callable[[], bool]) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            while is_busy():
+                await asyncio.sleep(0.01)
 
 
 async def _drop_if_silent(channel: Channel) -> None:

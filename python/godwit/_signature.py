@@ -1,5 +1,6 @@
 """From a function's type hints to its input's JSON Schema, and from an input back to its arguments."""
 
+import contextlib
 import inspect
 import json
 from collections.abc import Callable
@@ -103,15 +104,27 @@ class Signature:
 
     def with_defaults(self, given: Any) -> Any:
         """The input with each default that it leaves out, so that an approver sees it. Raises `ValidationError`."""
+        full = self._dumped(given)
+        filled = _filled(given, full, beside_others=True)
+        # A key that the model does not list is usually ignored. If it is an alias, the filled input may mean more.
+        with contextlib.suppress(ValidationError):
+            if self._dumped(filled) == full:
+                return filled
+        return _filled(given, full, beside_others=False)
+
+    def _dumped(self, given: Any) -> Any:
         dumped = self._adapter.dump_python(parse(self._adapter, given), by_alias=True, round_trip=True, warnings=False)
-        return _filled(given, json.loads(dumps(dumped)))
+        return json.loads(dumps(dumped))
 
 
-def _filled(given: Any, full: Any) -> Any:
+def _filled(given: Any, full: Any, *, beside_others: bool) -> Any:
     """Given values stay as they were, since they are validated again for the call."""
     if isinstance(given, list) and isinstance(full, list) and len(given) == len(full):
-        return [_filled(*pair) for pair in zip(given, full, strict=True)]
-    if not (isinstance(given, dict) and isinstance(full, dict) and given.keys() <= full.keys()):
+        return [_filled(*pair, beside_others=beside_others) for pair in zip(given, full, strict=True)]
+    if not (isinstance(given, dict) and isinstance(full, dict) and (beside_others or given.keys() <= full.keys())):
         return given
     kept = [key for key in full if key in given or full[key] is not None]
-    return {key: _filled(given[key], full[key]) if key in given else full[key] for key in kept}
+    known = {
+        key: _filled(given[key], full[key], beside_others=beside_others) if key in given else full[key] for key in kept
+    }
+    return known | {key: given[key] for key in given if key not in full}

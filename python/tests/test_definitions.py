@@ -30,6 +30,8 @@ def test_each_parameter_is_a_field_and_the_context_is_none():
     given = {"lines": [{"sku": "a"}], "json": "2030-01-31"}
     assert ship.signature.arguments(given) == {"lines": [Line(sku="a")], "json": date(2030, 1, 31), "copy": False}
     assert ship.signature.with_defaults(given) == given | {"lines": [{"sku": "a", "count": 1}], "copy": False}
+    noted = ship.signature.with_defaults(given | {"lines": [{"sku": "a", "note": "ignored"}]})
+    assert noted["lines"] == [{"sku": "a", "count": 1, "note": "ignored"}]
     with pytest.raises(ValidationError, match="other"):
         ship.signature.arguments(given | {"other": 1})
 

@@ -22,6 +22,8 @@ interface Open {
 /** One connection to a host, and the runs and tool calls that are open on it. */
 export class Connection implements Session {
   readonly channel: Channel;
+  /** Called when the host says that it is about to stop. */
+  onLeaving = () => {};
   readonly #scopes = new Map<unknown, Open>();
   readonly #events = new EventEmitter();
   #lastScope = 0;
@@ -86,6 +88,7 @@ export class Connection implements Session {
   }
 
   receive(method: string, params: Record<string, unknown>): unknown {
+    if (method === 'host.leaving') return this.onLeaving();
     const open = this.#scopes.get(params.scope);
     if (method === 'file.read' || method === 'file.write') {
       if (!open?.owner.files) throw new Error('The run or the tool call is over.');

@@ -124,7 +124,7 @@ export class Host {
     void this.#current?.retire();
     this.#current = connection;
     this.listing = listing;
-    void connection.channel.closed.then(({ reason }) => {
+    const lose = (reason: string) => {
       if (this.#current !== connection) return;
       this.#current = undefined;
       this.#down = { since: Date.now(), reason };
@@ -133,7 +133,12 @@ export class Host {
       if (Date.now() - began > PAUSE_MS.longest) this.#pauseMs = PAUSE_MS.first;
       log.warn({ reason }, 'a host is down');
       this.#keeper?.nudge();
-    });
+    };
+    void connection.channel.closed.then(({ reason }) => lose(reason));
+    connection.onLeaving = () => {
+      lose('it is stopping.');
+      void connection.retire();
+    };
     if (this.losses > 0) log.info('a host is up again');
     this.#events.emit('up');
     this.onUp();

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { createClient } from 'godwit/client';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { ROOT } from '../../scripts/sources.js';
 import { HOST_FILE, startHostStack, startSurroundings } from '../hosts/stack.js';
 import { KIT, lacksPython, SECRET, startSharedHost } from '../hosts/support.js';
@@ -61,7 +61,12 @@ describe.skipIf(lacksPython())('with Python,', () => {
     expect((await stack.cli('doctor')).stdout).toMatch(/ok +Host main: It lists stepwise@1/);
 
     const stopped = gate();
-    around.on.draining = () => stopped.open(first.stop());
+    const isGivenUp = async () => /^godwit_worker_host_up\S* 0$/m.test(await stack.metrics());
+    around.on.draining = async () => {
+      stopped.open(first.stop());
+      // The call is still in flight when the worker stops using the host.
+      await vi.waitUntil(isGivenUp, { timeout: 20_000, interval: 100 });
+    };
     const drained = await stack.submit('stepwise', { tool: 'unsafe', tag: 'draining' });
     expect(await stopped.opened).toEqual([0, null]);
     expect(await stack.entry(drained, ({ kind }) => kind === 'tool' || kind === 'failure')).toMatchObject({
