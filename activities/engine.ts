@@ -20,6 +20,7 @@ import type { DatabaseHealth } from '../services/store/db/health.ts';
 import type { AbortWatcher } from '../services/store/ledger/abort-watcher.ts';
 import { type EntryFilter, readEntries } from '../services/store/ledger/read.ts';
 import type { Counters } from '../services/telemetry/counters.ts';
+import type { Evaluation } from './evaluation/evaluation.ts';
 import type { Slots } from './temporal/tenant-slots.ts';
 
 /** The code that this worker was started with. */
@@ -60,6 +61,8 @@ export interface Engine {
   /** Without it, as in `godwit/testing`, no call waits for a limit. */
   callQueues?: CallQueues;
   caps?: CapSettings[];
+  /** Only under `godwit eval`. */
+  evaluation?: Evaluation;
   /** Whether a configured host has no connection to this worker. */
   isHostDown?(name: string): boolean;
   /** Whether Temporal has the search attributes. */

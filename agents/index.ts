@@ -2,6 +2,7 @@ export { z } from 'zod';
 export { AgentError, type Failure, RetryableError, StepError, ToolError } from '../domain/base/failure.ts';
 export type { Recorded } from '../domain/base/json.ts';
 export type { Budget, Usage } from '../domain/budget/budget.ts';
+export type { ScoredRun, Scorer } from '../domain/evaluation/scorer.ts';
 export type { FileRef, MissionFiles, NewFile } from '../domain/files/file.ts';
 export { type FileOptions, file } from '../domain/files/schema.ts';
 export type { Caller } from '../domain/identity/identity.ts';

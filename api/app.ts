@@ -18,12 +18,14 @@ import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { callbackRoutes } from './routes/callbacks.ts';
 import { capRoutes } from './routes/caps.ts';
+import { caseRoutes } from './routes/cases.ts';
 import { channelRoutes, platformRoutes } from './routes/channels.ts';
 import { controlRoutes } from './routes/controls.ts';
 import { delegationRoutes } from './routes/delegations.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
 import { directoryRoutes } from './routes/directory.ts';
 import { documentRoutes } from './routes/documents.ts';
+import { evaluationRoutes } from './routes/evaluations.ts';
 import { eventRoutes } from './routes/events.ts';
 import { feedbackRoutes } from './routes/feedback.ts';
 import { fileRoutes } from './routes/files.ts';
@@ -51,6 +53,8 @@ const V1 = [
   missionRoutes,
   controlRoutes,
   batchRoutes,
+  caseRoutes,
+  evaluationRoutes,
   retentionRoutes,
   feedbackRoutes,
   analyticsRoutes,

@@ -3,6 +3,7 @@ import type { AuthSettings } from '../domain/identity/auth.ts';
 import type { CapSettings } from '../domain/limits/cap.ts';
 import type { EventSettings } from '../domain/mission/business-key.ts';
 import type { Channels } from '../domain/threads/thread.ts';
+import type { Redaction } from '../domain/tools/policy.ts';
 import type { ProtocolSettings } from '../domain/view/settings.ts';
 import type { Calendar } from '../domain/waits/calendar.ts';
 import type { Inbox } from '../services/chat/inbox.ts';
@@ -36,6 +37,8 @@ export interface Services {
   events: EventSettings;
   files: FileSettings;
   protocols: ProtocolSettings;
+  /** `policy.redact`. */
+  redactions: Redaction[];
   triggers: Receivers;
   temporal: TemporalSettings;
   workflows: Workflows;

@@ -32,3 +32,13 @@ export function labels(argument: string, earlier: Record<string, string> = {}): 
 export function jsonOrText(argument: string): unknown {
   return /^\s*(["{[@]|(true|false|null|-?(0|[1-9]\d*)(\.\d+)?)\s*$)/.test(argument) ? json(argument) : argument;
 }
+
+export function count(argument: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(argument)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(argument);
+}
+
+export function amount(argument: string): number {
+  if (!/^\d{1,9}(\.\d+)?$/.test(argument)) throw new InvalidArgumentError('It must be a number such as 2.50.');
+  return Number(argument);
+}

@@ -16,7 +16,7 @@ try {
   if (!wrongUsage) note(`godwit: ${explain(error)}`);
   if (error instanceof ConnectionError) note('Start Godwit with "godwit dev", or check GODWIT_URL.');
   if (error instanceof ApiError && error.status === 401) note('Check GODWIT_KEY.');
-  process.exit(wrongUsage ? error.exitCode && 2 : 1);
+  process.exit(wrongUsage ? error.exitCode && 2 : (process.exitCode ?? 1));
 }
 
 function explain(error: unknown): string {

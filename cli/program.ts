@@ -3,6 +3,7 @@ import { PACKAGE } from '../runtime/package.ts';
 import { auditCommand } from './commands/audit.ts';
 import { batchCommands } from './commands/batch.ts';
 import { capsCommands } from './commands/caps.ts';
+import { casesCommands } from './commands/cases.ts';
 import { channelsCommands } from './commands/channels.ts';
 import { checkCommand } from './commands/check.ts';
 import { delegationsCommands } from './commands/delegations.ts';
@@ -11,6 +12,7 @@ import { devCommand } from './commands/dev.ts';
 import { directoryCommands } from './commands/directory.ts';
 import { docsCommands } from './commands/docs.ts';
 import { doctorCommand } from './commands/doctor.ts';
+import { evalCommands } from './commands/eval.ts';
 import { eventsCommands } from './commands/events.ts';
 import { filesCommands } from './commands/files.ts';
 import { initCommand } from './commands/init.ts';
@@ -55,6 +57,8 @@ for (const add of [
   sampleCommands,
   serverCommands,
   checkCommand,
+  casesCommands,
+  evalCommands,
   doctorCommand,
   testEngineCommand,
 ]) {

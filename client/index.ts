@@ -4,11 +4,13 @@ import type { AgentSummary } from '../domain/mission/manifest.ts';
 import { auditClient } from './audit.ts';
 import { batchesClient } from './batches.ts';
 import { capsClient } from './caps.ts';
+import { casesClient } from './cases.ts';
 import { channelsClient } from './channels.ts';
 import { delegationsClient } from './delegations.ts';
 import { deliveriesClient } from './deliveries.ts';
 import { directoryClient } from './directory.ts';
 import { documentsClient } from './documents.ts';
+import { evaluationsClient } from './evaluations.ts';
 import { filesClient } from './files.ts';
 import { holdsClient } from './holds.ts';
 import { type ClientOptions, Http, type PageOptions } from './http.ts';
@@ -26,6 +28,8 @@ import { waitsClient } from './waits.ts';
 export type { AuditRecord } from '../domain/audit/record.ts';
 export type { Page } from '../domain/base/page.ts';
 export type { ChannelSummary, ChatReceipt } from '../domain/chat/event.ts';
+export type { Case, CaseRequest, Expectation, SavedCase } from '../domain/evaluation/case.ts';
+export type { CaseResult, Evaluation, Report } from '../domain/evaluation/report.ts';
 export type { FileRef } from '../domain/files/file.ts';
 export type { SamplePerson, Session, SignInError } from '../domain/identity/session.ts';
 export type { Entry } from '../domain/ledger/entry.ts';
@@ -53,6 +57,8 @@ export function createClient(options: ClientOptions) {
     agents: { list: () => http.list<AgentSummary>('/v1/agents') },
     missions: missionsClient(http),
     batches: batchesClient(http),
+    cases: casesClient(http),
+    evaluations: evaluationsClient(http),
     holds: holdsClient(http),
     waits: waitsClient(http),
     delegations: delegationsClient(http),

@@ -4,6 +4,8 @@ import { AuditPage } from './audit/page.tsx';
 import { BatchesPage, BatchPage } from './batches/page.tsx';
 import { ChannelsPage } from './channels/page.tsx';
 import { DelegationsPage } from './delegations/page.tsx';
+import { EvaluationsPage } from './evaluations/page.tsx';
+import { EvaluationPage } from './evaluations/report.tsx';
 import { InboxPage } from './inbox/page.tsx';
 import { KeysPage } from './keys/page.tsx';
 import { DirectoryPage } from './knowledge/directory.tsx';
@@ -57,6 +59,8 @@ function Pages() {
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/schedules/:name">{({ name }) => <SchedulePage key={name} name={name} />}</Route>
       <Route path="/triggers/:name?">{({ name }) => <TriggersPage name={name} />}</Route>
+      <Route path="/evaluations" component={EvaluationsPage} />
+      <Route path="/evaluations/:id">{({ id }) => <EvaluationPage key={id} id={id} />}</Route>
       <Route path="/channels" component={ChannelsPage} />
       <Route path="/documents" component={DocumentsPage} />
       <Route path="/directory" component={DirectoryPage} />

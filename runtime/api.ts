@@ -66,6 +66,7 @@ export async function startApi(
     events: config.events,
     files: config.files,
     protocols: config.protocols,
+    redactions: config.policy.redact,
     triggers: triggers.receivers,
     configuredUrl: givenUrl,
     adminKey: key,

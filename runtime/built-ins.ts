@@ -16,12 +16,12 @@ import type { BoundTool } from './toolbox.ts';
 
 /** `throughOutages` wraps each query, since an outage of Godwit's own database must not use up a tool's attempts. */
 export function builtIns(
-  { db, log, meaning }: EngineParts,
+  { db, knowledge = db, log, meaning }: EngineParts,
   throughOutages: (query: () => Promise<unknown>) => Promise<unknown>,
 ): BuiltIns {
   const { embedder, reranker } = meaning ?? {};
-  const documents = documentTools(new Documents(db, undefined, embedder && { embedder, log }), reranker);
-  const directory = directoryTools(new Directory(db));
+  const documents = documentTools(new Documents(knowledge, undefined, embedder && { embedder, log }), reranker);
+  const directory = directoryTools(new Directory(knowledge));
   const bind = ({ spec, input }: Tool, run: ToolCode['run']): BoundTool => ({
     spec,
     code: { input, run: (...call) => throughOutages(async () => run(...call)).catch(asDefinite) },

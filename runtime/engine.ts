@@ -22,6 +22,8 @@ export interface EngineParts extends Pick<Engine, 'draining' | 'committed'> {
   log: Log;
   teardown: Teardown;
   meaning?: MeaningModels;
+  /** The database of the documents and the directory, if that is not `db`. */
+  knowledge?: Database;
   /** In place of the configured HTTP and MCP tools. */
   outside?: BoundTool[];
 }

@@ -20,12 +20,13 @@ export function describeModel({ model, api }: ModelSpec): string {
 /** The configured models: the specs that missions pin, and the clients for pinned specs. */
 export class Models {
   readonly specs: Record<string, ModelSpec>;
-  readonly #settings: Record<string, ModelSettings>;
+  /** With the `default` that the environment gives. */
+  readonly settings: Record<string, ModelSettings>;
   readonly #opened = new WeakMap<ModelSpec, Model>();
 
   constructor(configured: Record<string, ModelSettings>, env: Environment) {
     const fromEnvironment = configured.default ? undefined : modelFromEnvironment(env);
-    this.#settings = { ...(fromEnvironment && { default: fromEnvironment }), ...configured };
+    this.settings = { ...(fromEnvironment && { default: fromEnvironment }), ...configured };
     const specOf = ({
       baseUrl: _url,
       apiKey: _key,
@@ -33,21 +34,21 @@ export class Models {
       limit: _limit,
       ...spec
     }: ModelSettings): ModelSpec => spec;
-    this.specs = Object.fromEntries(Object.entries(this.#settings).map(([name, each]) => [name, specOf(each)]));
+    this.specs = Object.fromEntries(Object.entries(this.settings).map(([name, each]) => [name, specOf(each)]));
     for (const name of Object.keys(this.specs)) this.#checkFallbacks(name);
   }
 
   get limits(): [name: string, limit: Limit | undefined][] {
-    return Object.entries(this.#settings).map(([name, { limit }]) => [name, limit]);
+    return Object.entries(this.settings).map(([name, { limit }]) => [name, limit]);
   }
 
   get keys(): string[] {
-    return Object.values(this.#settings).flatMap(({ apiKey }) => apiKey ?? []);
+    return Object.values(this.settings).flatMap(({ apiKey }) => apiKey ?? []);
   }
 
   /** Throws for a model that uses its provider's default address without a key. */
-  assertKeyed(names = Object.keys(this.#settings)): void {
-    const keyless = Object.entries(this.#settings).filter(
+  assertKeyed(names = Object.keys(this.settings)): void {
+    const keyless = Object.entries(this.settings).filter(
       ([name, each]) => names.includes(name) && !(each.baseUrl || each.apiKey || each.headers),
     );
     const errors = keyless.map(([name]) => ({
@@ -66,8 +67,8 @@ export class Models {
 
   /** Uses the address and key of any entry with the pinned provider and model, or else of the entry with this name. */
   open(name: string, spec: ModelSpec): Model | undefined {
-    const named = this.#settings[name];
-    const all = [named ?? [], Object.values(this.#settings)].flat();
+    const named = this.settings[name];
+    const all = [named ?? [], Object.values(this.settings)].flat();
     const candidates = all.filter(({ api }) => providerOf(api) === providerOf(spec.api));
     const sameModel = candidates.filter(({ model }) => model === spec.model);
     const deployed =

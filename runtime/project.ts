@@ -32,16 +32,17 @@ const STARTERS: Record<Language, Starter> = {
   typescript: {
     folder: 'examples/starter',
     code: ['godwit.yaml', 'agents.ts', 'agents.test.ts'],
-    others: ['tsconfig.json', 'README.md'],
+    others: ['cases.jsonl', 'tsconfig.json', 'README.md'],
     ignored: [],
   },
   python: {
     folder: 'examples/starter-python',
     code: ['godwit.yaml', 'agents.py', 'test_agents.py'],
-    others: ['requirements.txt', 'Dockerfile', 'README.md'],
+    others: ['cases.jsonl', 'requirements.txt', 'Dockerfile', 'README.md'],
     ignored: ['.venv/', '__pycache__/'],
   },
 };
+const EVAL = 'godwit eval cases.jsonl';
 const KIT = 'vendor/godwit-python';
 const TOOLING = ['@types/node', 'typescript', 'vitest'].map((name) => [name, PACKAGE.devDependencies[name]]);
 const ARCHIVE = `vendor/godwit-${PACKAGE.version}.tgz`;
@@ -105,11 +106,11 @@ function packageJson(folder: string, source: string, language: Language): string
     private: true,
     type: 'module',
     engines: PACKAGE.engines,
-    scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=60000', check: 'tsc' },
+    scripts: { dev: 'godwit dev', test: 'vitest run --testTimeout=60000', eval: EVAL, check: 'tsc' },
     dependencies: { godwit: source },
     devDependencies: Object.fromEntries(TOOLING),
     ...(language === 'python' && {
-      scripts: { dev: 'godwit dev', test: '.venv/bin/pytest' },
+      scripts: { dev: 'godwit dev', test: '.venv/bin/pytest', eval: EVAL },
       devDependencies: undefined,
     }),
   };

@@ -1,3 +1,3 @@
 /** For commands, which may not import `domain`. */
-export { visible } from '../domain/base/text.ts';
+export { clip, visible } from '../domain/base/text.ts';
 export { describeBar } from '../domain/waits/describe.ts';

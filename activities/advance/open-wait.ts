@@ -29,6 +29,13 @@ export function openBlock(block: Block, step?: string): Draft {
 export async function openWait(engine: Engine, snapshot: Snapshot, ask: WaitAsk, ref: WaitRef): Promise<Draft> {
   const { from, deadline, remind, escalate, calendar, reason, require: _require, readTo: _readTo, ...given } = ask;
   const { requester } = snapshot.started;
+  const worded = {
+    ...given,
+    reason: reason ?? `${snapshot.manifest.name} needs "${ask.label}" for ${nameOf(requester)}.`,
+  };
+  const opened = (terms: WaitTerms): Draft => ({ kind: 'wait.opened', waitId: randomUUID(), ...ref, from, terms });
+  // The record answers an evaluation's waits, so they need neither the directory nor a deadline.
+  if (engine.evaluation) return opened({ ...worded, owners: from ?? [], deadline: null });
   const block = (cause: Block['cause'], why: string) => openBlock({ cause, reason: why }, ref.step);
   if (calendar && !Object.hasOwn(engine.calendars, calendar))
     return block('calendar_missing', `${ask.label} needs calendars.${calendar} in godwit.yaml.`);
@@ -38,8 +45,7 @@ export async function openWait(engine: Engine, snapshot: Snapshot, ask: WaitAsk,
   const now = clock.now();
   const after = (span: string) => new Date(timeAfter(now, span, calendarOf(engine, calendar))).toISOString();
   const terms: WaitTerms = {
-    ...given,
-    reason: reason ?? `${snapshot.manifest.name} needs "${ask.label}" for ${nameOf(requester)}.`,
+    ...worded,
     ...owned,
     requester: requester.subject,
     names: { ...namesOf(requester), ...names, ...later?.names },
@@ -50,7 +56,7 @@ export async function openWait(engine: Engine, snapshot: Snapshot, ask: WaitAsk,
   };
   const why = flaw || whyUndecidable(terms);
   if (why) return block('owner_unknown', `Nobody can be asked about ${ask.label}. ${why}`);
-  return { kind: 'wait.opened', waitId: randomUUID(), ...ref, from, terms };
+  return opened(terms);
 }
 
 type Owned = Pick<WaitTerms, 'owners' | 'needs' | 'quorum' | 'barred' | 'names'> & { flaw?: string };

@@ -17,8 +17,13 @@ export interface Pins {
 /** Keyed by content, so an entry is never out of date. */
 const manifests = new LRUCache<string, Manifest>({ max: 200 });
 
-export async function pin(engine: Engine, id: string, started: Pins['started'], hash: string): Promise<Pins> {
+export async function manifestOf(engine: Engine, hash: string): Promise<Manifest> {
   const manifest = manifests.get(hash) ?? (await withDbRetry(engine, (db) => getManifest(db, hash)));
   manifests.set(hash, manifest);
+  return manifest;
+}
+
+export async function pin(engine: Engine, id: string, started: Pins['started'], hash: string): Promise<Pins> {
+  const manifest = await manifestOf(engine, hash);
   return { id, started, manifest, hash, sharesBudget: started.parent !== undefined || manifest.agents.length > 0 };
 }

@@ -35,7 +35,9 @@ export type Approved = Authorized & { consent: Pick<DraftOf<'tool'>, 'approvedBy
  */
 export async function checkApproval(mission: LiveMission, attempt: Attempt<'tool'>): Promise<Approved | undefined> {
   const { engine } = mission;
-  const { ref, input: asked, validUntil = Infinity } = attempt.call;
+  const { ref, input: asked } = attempt.call;
+  // An evaluation's agent is told the recorded time, so only the record can say that a call went stale.
+  const validUntil = engine.evaluation ? Infinity : (attempt.call.validUntil ?? Infinity);
   const { settledWait, askedOf, claim, uncertainAttempt } = attempt.history;
   const kept = await keptApproval(engine, mission.pins.id, ref);
   const edit = attempt.history.edit ?? (kept && 'editedInput' in kept ? { input: kept.editedInput } : undefined);

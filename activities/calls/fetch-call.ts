@@ -6,6 +6,7 @@ import { tokensOfFiles } from '../../services/models/metering.ts';
 import { type ProxiedReply, proxyRequest } from '../../services/models/proxy.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
+import { NOT_RECORDED } from '../evaluation/evaluation.ts';
 import { modelNameOf } from '../limits/queue-of.ts';
 import { callMetered, failAttempt, type MeteredCall } from './metered-call.ts';
 import { measureBase64 } from './model-files.ts';
@@ -21,6 +22,11 @@ export async function callFetch(mission: LiveMission, attempt: Attempt<'fetch'>,
   const model = configured?.model ?? (input.model?.trim() || new URL(attempt.call.http.url).host);
   const spec = { ...(configured ?? ModelSettings.parse({ api: 'openai', model })), fallback: undefined };
   const record = (fields: Partial<DraftOf<'fetch'>>) => mission.record({ kind: 'fetch', ...ref, input, ...fields });
+  // It may go to any address, so in an evaluation it must at least be for a configured model.
+  if (mission.engine.evaluation && !configured && !asked.configured) {
+    const message = `An evaluation makes ctx.fetch requests only for its configured models, and ${model} is none of them.`;
+    return record({ error: { code: NOT_RECORDED.code, message }, played: null });
+  }
   let { http } = attempt.call;
   if (asked.configured) {
     if (!configured) return record({ error: { code: 'no_model', message: noModel(name) } });

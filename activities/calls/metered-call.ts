@@ -56,9 +56,11 @@ export async function callMetered<Reply extends Priced>(
   call: MeteredCall<Reply>,
   aborted: AbortSignal,
 ): Promise<unknown> {
-  const outcome = await whenAdmitted(mission, attempt, timeLeftMs(mission.pins.started), (admission) =>
-    callAdmitted(mission, attempt, call, admission, aborted),
-  );
+  const make = (admission: Admission = {}) => callAdmitted(mission, attempt, call, admission, aborted);
+  const { evaluation } = mission.engine;
+  const outcome = await (evaluation
+    ? evaluation.spending.within(call.need, make)
+    : whenAdmitted(mission, attempt, timeLeftMs(mission.pins.started), make));
   return outcome === NOT_YET ? sleep(RESERVATION_POLL_MS, NOT_YET) : outcome;
 }
 

@@ -15,6 +15,7 @@ import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import { type LiveMission, MissionGone } from '../cache/live-mission.ts';
 import { withDbRetry } from '../engine.ts';
+import { LIVE, playCall } from '../evaluation/play-back.ts';
 import { type Admission, whenAdmitted } from '../limits/admission.ts';
 import { keeping } from '../temporal/let-go.ts';
 import { type Approved, checkApproval } from './approval-gate.ts';
@@ -38,6 +39,9 @@ const NOT_LISTED: Failure = { code: 'forbidden', message: "A remote agent must b
 export async function callTool(mission: LiveMission, attempt: Attempt<'tool'>, aborted: AbortSignal): Promise<unknown> {
   const approved = await checkApproval(mission, attempt);
   if (!approved) return;
+  const { evaluation } = mission.engine;
+  const played = evaluation ? await playCall(evaluation, mission, attempt, approved) : LIVE;
+  if (played !== LIVE) return played;
   const checkedAt = clock.now();
   return whenAdmitted(mission, attempt, timeLeftFor(mission, attempt, approved), async (admission) => {
     const { validUntil = Infinity } = attempt.call;

@@ -1,5 +1,6 @@
 import type { Run } from '../../agents/runner/run.ts';
 import { clip } from '../../domain/base/text.ts';
+import { isChance } from '../../domain/evaluation/case.ts';
 import { checkpointOf, type Draft, type Entry, type EntryOf, type StepRef } from '../../domain/ledger/entry.ts';
 import { isOutcome, OUTCOME_KINDS, type OutcomeKind } from '../../domain/ledger/kinds.ts';
 import { isFinal } from '../../domain/ledger/phase.ts';
@@ -12,11 +13,10 @@ import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
 import { outlinesOf } from '../cache/outlines.ts';
 import { type Engine, entriesOf, withDbRetry } from '../engine.ts';
+import { wouldDiffer } from './fork-pins.ts';
 
 const FOLLOWED = [...OUTCOME_KINDS, 'message', 'correction'] as const;
 type Followed = EntryOf<(typeof FOLLOWED)[number]>;
-/** Steps whose value cannot depend on the input. Any other `ctx.step` might, and has no fingerprint to show it. */
-const INPUT_INDEPENDENT = ['now', 'random', 'uuid'];
 const LOOK_AHEAD = { entries: 20, bytes: 128_000 };
 const MAX_SHOWN = 2000;
 
@@ -44,7 +44,8 @@ export async function reuseSteps(snapshot: Snapshot, engine: Engine): Promise<Dr
   if (next.kind === 'correction') return fork.otherInput ? diverge(snapshot, engine, fork) : [copyOf(next)];
   // The step lies after a checkpoint, which `finishRun` must append first.
   if (checkpointOf(next.step) > state.checkpoint && run.ending && run.pending.length === 0) return [];
-  return reuse(fork, run, next) ?? diverge(snapshot, engine, fork);
+  const reused = reuse(fork, run, next);
+  return reused && !(await wouldDiffer(snapshot, engine, fork, next)) ? reused : diverge(snapshot, engine, fork);
 }
 
 /** Ends reuse, and copies the corrections that the fork has not reached, or it would go on with the old values. */
@@ -62,7 +63,8 @@ function reuse({ otherInput }: Fork, run: Run, entry: EntryOf<OutcomeKind>): Dra
   const request = run.request(entry.step);
   if (request?.ref.fingerprint !== entry.fingerprint) return undefined;
   if (otherInput && request.kind === 'awaited' && request.input.kind === 'approval') return undefined;
-  if (otherInput && request.kind === 'value' && !INPUT_INDEPENDENT.includes(entry.name)) return [];
+  // A `ctx.step` may depend on the input, and has no fingerprint to show it.
+  if (otherInput && request.kind === 'value' && !isChance(entry.name)) return [];
   const restored = request.kind === 'fact' && !entry.error && { result: request.input.value, dropped: undefined };
   // The usage, and the position of the event that it took, belong to the original.
   const own = { usage: undefined, released: undefined, event: undefined };

@@ -64,8 +64,9 @@ async function arrivedEarly(engine: Engine, snapshot: Snapshot, ask: WaitAsk): P
     filter: EntryFilter<Kind>,
     keep: (entry: Extract<Entry, { kind: Kind }>) => Kept | undefined,
   ) => withDbRetry(engine, (db) => collectEntries(db, snapshot.id, filter, keep));
+  // In an evaluation, a time that has passed since the recording must still lose the races that it lost then.
   if (ask.kind === 'time')
-    return timeAfter(clock.now(), ask.deadline, DEFAULT_CALENDAR) <= clock.now() ? {} : undefined;
+    return !engine.evaluation && timeAfter(clock.now(), ask.deadline, DEFAULT_CALENDAR) <= clock.now() ? {} : undefined;
   if (ask.kind === 'message')
     return (await collect({ kind: 'message', after: ask.readTo, limit: 1 }, ({ seq }) => seq)).length > 0
       ? {}

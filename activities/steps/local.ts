@@ -14,6 +14,7 @@ import { openBlock } from '../advance/open-wait.ts';
 import type { Decision, Snapshot } from '../cache/live-mission.ts';
 import { currentRequester } from '../cache/requester.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
+import { playValue } from '../evaluation/play-back.ts';
 
 /** Records the steps that need neither a call nor a wait, in the order asked. */
 export async function recordLocalSteps(snapshot: Snapshot, engine: Engine): Promise<Decision> {
@@ -21,12 +22,14 @@ export async function recordLocalSteps(snapshot: Snapshot, engine: Engine): Prom
   const drafts: Draft[] = [];
   for (const request of snapshot.run?.pending.filter((each) => playsRole(each, 'local')) ?? []) {
     const { kind, ref } = request;
-    if (kind === 'fact') {
+    const played = kind === 'value' && engine.evaluation && playValue(engine.evaluation, snapshot, request);
+    if (played) drafts.push(played);
+    else if (kind === 'fact') {
       const { expectedHead, deliverTo } = request.input;
       // These two start a commit: one must see the steps before it in the ledger, and the other has its own transaction.
       if ((expectedHead !== undefined || deliverTo) && drafts.length > 0) break;
       const error = unknownUndo(snapshot, request) ?? (await conflict(snapshot, engine, request));
-      if (deliverTo && !error) return delivery(snapshot, engine, request, deliverTo);
+      if (deliverTo && !error && !engine.evaluation) return delivery(snapshot, engine, request, deliverTo);
       drafts.push(toFact(snapshot, request, error));
     } else if (kind === 'label') {
       // It reads the mission's row, which must show the labels of the steps before it.

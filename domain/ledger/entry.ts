@@ -218,13 +218,20 @@ export interface Reused {
   origin?: { seq: number; at: string };
 }
 
+/** In an evaluation: the index of the case's step that answered this one. Null if none did, and it was not made. */
+export interface Played {
+  played?: number | null;
+}
+
 /** On a call or a failed attempt: the Temporal activity that made it. The workflow's id is the mission's. */
 export interface Executed {
   activity?: { runId: string; activityId: string };
 }
 
 export type EntryKind = keyof Bodies;
-export type DraftOf<Kind extends EntryKind> = { [K in Kind]: { kind: K } & Bodies[K] & Reused & Executed }[Kind];
+export type DraftOf<Kind extends EntryKind> = {
+  [K in Kind]: { kind: K } & Bodies[K] & Reused & Played & Executed;
+}[Kind];
 export type EntryOf<Kind extends EntryKind> = DraftOf<Kind> & { seq: number; at: string };
 
 /** An entry before the ledger has given it a position and a time. */

@@ -12,6 +12,8 @@ export interface Fork {
   /** The requested position. The original's corrections up to it apply even if reuse ends earlier. */
   asked?: number;
   otherInput?: true;
+  /** A version was asked for, so its children are to be the deployed ones too. */
+  versioned?: true;
   /** Who wrote, corrected or approved what the fork begins with. Pinned, since the original may expire first. */
   parts?: InheritedPart[];
   by?: string;

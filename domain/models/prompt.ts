@@ -108,6 +108,20 @@ function continuation(manifest: Manifest, input: TurnInput, conversation: Conver
   };
 }
 
+/** A digest of all that a manifest adds to a turn's request. The rest comes from the turn's input and the ledger. */
+export function turnFrame(manifest: Manifest, input: TurnInput): string {
+  const model = modelFrame(manifest, input.model ?? manifest.model ?? 'default');
+  if (input.compact) return model;
+  const tools = offersOf(manifest).filter(({ name }) => input.tools?.includes(name));
+  return fingerprint([model, input.instructions ?? manifest.instructions, tools]);
+}
+
+/** A digest of a model's settings, without those that change neither the request nor who answers it. */
+export function modelFrame({ models }: Manifest, name: string): string {
+  const unsent = { price: undefined, retry: undefined, timeout: undefined, fallback: undefined };
+  return fingerprint({ ...models[name], ...unsent });
+}
+
 /** The agent's tools and child agents, both offered to the model as tools. */
 function offersOf({ tools, agents }: Manifest): ToolOffer[] {
   return [...tools, ...agents].map(({ name, description, input, ...rest }) => ({

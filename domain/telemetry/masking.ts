@@ -45,7 +45,7 @@ export class Masking {
   content(value: unknown): string | undefined {
     const { content, maxLength } = this.#settings;
     if (!content || value === undefined) return undefined;
-    const masked = this.#value(value);
+    const masked = this.value(value);
     if (typeof masked === 'string') return clip(masked, maxLength);
     for (let limit = maxLength; ; limit = Math.floor(limit / 2)) {
       const json = JSON.stringify(masked, (_key, part) => (typeof part === 'string' ? clip(part, limit) : part));
@@ -53,12 +53,13 @@ export class Masking {
     }
   }
 
-  #value(value: unknown): unknown {
+  /** Masks the texts, numbers and keys of a JSON value, and keeps its shape. */
+  value(value: unknown): unknown {
     if (typeof value === 'string') return this.label(this.#insideJson(value));
     if (typeof value === 'number') return this.label(String(value)) === String(value) ? value : MARK;
-    if (Array.isArray(value)) return value.map((part) => this.#value(part));
+    if (Array.isArray(value)) return value.map((part) => this.value(part));
     if (!isRecord(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, part]) => [this.label(key), this.#value(part)]));
+    return Object.fromEntries(Object.entries(value).map(([key, part]) => [this.label(key), this.value(part)]));
   }
 
   /** Prompts and arguments are often JSON in a string, whose escapes would hide a match. */
@@ -66,7 +67,7 @@ export class Masking {
     if (this.#patterns.length === 0 || !/^\s*[[{]/.test(text)) return text;
     try {
       const value = JSON.parse(text);
-      const masked = JSON.stringify(this.#value(value));
+      const masked = JSON.stringify(this.value(value));
       return masked === JSON.stringify(value) ? text : masked;
     } catch {
       return text;

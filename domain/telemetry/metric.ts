@@ -37,6 +37,7 @@ export const METRICS = {
   godwit_batch_missions_total: ['counter', 'Missions that have had their turn in a batch.'],
   godwit_batch_backlog: ['gauge', 'Missions that running batches have yet to act on.'],
   godwit_batch_lag_seconds: ['gauge', 'How long the batch that is furthest behind its pace has been due.'],
+  godwit_evaluation_cases_total: ['counter', 'The cases of the evaluations whose reports were stored, by verdict.'],
   godwit_schedule_failing: ['gauge', 'Whether a schedule that is not paused could not start its latest mission.'],
   godwit_schedule_last_start_seconds: ['gauge', 'The Unix time of the latest tick that started a mission.'],
   godwit_file_store_bytes: ['gauge', 'The disk space that files take in PostgreSQL.'],

@@ -29,11 +29,17 @@ export interface Score {
 
 const Grounding = z.object({ checked: z.number().positive(), passed: z.number().min(0) });
 
+/** The share of claims that passed, if this is the observation of a grounding check. */
+export function groundingOf({ name, result }: { name: string; result?: unknown }): number | undefined {
+  const data = name === GROUNDING ? Grounding.safeParse(result).data : undefined;
+  return data && data.passed / data.checked;
+}
+
 export function scoreOf(missionId: string, entry: Traced, { waits }: RelatedEntries): Score | undefined {
   const id = fingerprint([missionId, 'score', entry.seq]);
-  if (entry.kind === 'observation' && entry.name === GROUNDING && !entry.origin) {
-    const { data } = Grounding.safeParse(entry.result);
-    return data && { id, name: GROUNDING, value: data.passed / data.checked, spanId: spanIdOf(missionId, entry.step) };
+  if (entry.kind === 'observation' && !entry.origin) {
+    const value = groundingOf(entry);
+    return value === undefined ? undefined : { id, name: GROUNDING, value, spanId: spanIdOf(missionId, entry.step) };
   }
   const wait = entry.kind === 'wait.settled' ? waits.get(entry.waitId) : undefined;
   if (wait?.kind !== 'approval' || wait.status === 'withdrawn') return undefined;

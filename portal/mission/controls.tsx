@@ -3,6 +3,7 @@ import { useState } from 'react';
 import { Menu, MenuItem, MenuTrigger, Popover } from 'react-aria-components';
 import type { Mission } from '../../client/index.ts';
 import { useAgents } from '../connection.ts';
+import { SaveCaseDialog } from '../evaluations/cases.tsx';
 import { whyNot } from '../rules/rights.ts';
 import { useCaller } from '../shell/session.ts';
 import { Button } from '../ui/button.tsx';
@@ -17,6 +18,7 @@ const CONTROLS = {
   fork: { name: 'Fork', does: 'Start another that reuses these steps.', Dialog: ForkDialog },
   migrate: { name: 'Migrate', does: 'Move it to another version of its agent.', Dialog: MigrateDialog },
   label: { name: 'Label', does: 'Add a label to find it by.', Dialog: LabelDialog },
+  save: { name: 'Save as a case', does: 'Try changes to its agent on it.', Dialog: SaveCaseDialog },
   erase: { name: 'Erase', does: 'Delete it everywhere, for good.', Dialog: EraseDialog },
 };
 type Name = keyof typeof CONTROLS;

@@ -6,7 +6,7 @@ import { barReason } from './words.ts';
 
 // The API enforces permissions. These mirror its rules, only to explain a disabled control in advance.
 
-export type Control = 'pause' | 'resume' | 'cancel' | 'correct' | 'fork' | 'migrate' | 'label' | 'erase';
+export type Control = 'pause' | 'resume' | 'cancel' | 'correct' | 'fork' | 'migrate' | 'label' | 'save' | 'erase';
 
 export const STAFF_ONLY = 'Only an operator or an admin can do this.';
 export const ADMIN_ONLY = 'Only an admin can do this.';
@@ -83,6 +83,7 @@ export function whyNot(control: Control, caller: Caller, mission: Mission, agent
     return control === 'cancel' ? 'Only its requester, an operator or an admin can do this.' : STAFF_ONLY;
   }
   if (control === 'fork' || control === 'erase') return undefined;
+  if (control === 'save') return whyNoCase(mission);
   if (hasEnded(mission)) return control === 'correct' ? 'It has ended. Fork it to try again.' : 'It has ended.';
   if (control === 'pause' && mission.status === 'paused') return 'It is paused already.';
   if (control === 'resume' && mission.status !== 'paused') return 'It is not paused.';
@@ -90,6 +91,12 @@ export function whyNot(control: Control, caller: Caller, mission: Mission, agent
   if (control === 'migrate' && pinned?.mode === 'script' && !isBlockedByModel(mission))
     return 'Its agent is a script. Fork it instead.';
   return undefined;
+}
+
+function whyNoCase(mission: Mission): string | undefined {
+  if (!hasEnded(mission)) return 'It has not ended.';
+  if (mission.forkOf) return 'It is a fork.';
+  return mission.status === 'cancelled' ? 'It was cancelled.' : undefined;
 }
 
 /** A script can only take up new settings, which is of use once a model has blocked it. */

@@ -8,14 +8,22 @@ import { parseYaml } from '../../services/files/yaml.ts';
 import type { Environment } from './environment.ts';
 import { Config } from './schema.ts';
 
+type Path = (string | number)[];
+
 const DEFAULT_FILES = ['godwit.yaml', 'godwit.yml'];
 const SCALAR = /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/;
 
-/** Reads the configuration file, if there is one. Paths in it come back absolute. */
-export function loadConfig(env: Environment, skip: (keyof Config)[] = []): Config {
+/** A placeholder that is valid both as an address and as a key. */
+export const UNSET = 'http://unset.invalid';
+
+/**
+ * Reads the configuration file, if there is one. Paths in it come back absolute. The `uncalled` sections are read for
+ * their rules alone, so a variable in them need not be set.
+ */
+export function loadConfig(env: Environment, skip: (keyof Config)[] = [], uncalled: (keyof Config)[] = []): Config {
   const file = env.GODWIT_CONFIG || DEFAULT_FILES.find((name) => existsSync(name));
   if (!file) return parseConfig({}, env);
-  const config = parseConfig(readYaml(file), env, { file, skip });
+  const config = parseConfig(readYaml(file), env, { file, skip, uncalled });
   for (const api of Object.values(config.openapi)) api.spec = resolve(dirname(file), api.spec);
   for (const model of [config.documents.embeddings, config.documents.reranker])
     if (model && 'folder' in model) model.folder = resolve(dirname(file), model.folder);
@@ -25,14 +33,19 @@ export function loadConfig(env: Environment, skip: (keyof Config)[] = []): Confi
 export function parseConfig(
   written: unknown,
   env: Environment,
-  { file = 'configuration', skip = [] as string[] } = {},
+  { file = 'configuration', skip = [] as string[], uncalled = [] as string[] } = {},
 ): Config {
   // YAML parses an empty section as null. Treat it as absent.
   const wanted = isRecord(written)
     ? Object.fromEntries(Object.entries(written).filter(([name, value]) => value !== null && !skip.includes(name)))
     : (written ?? {});
   const errors: FieldError[] = [];
-  const parsed = check(interpolate(wanted, env, [], errors));
+  const onUnset = (name: string, path: Path) => {
+    if (uncalled.includes(String(path[0]))) return UNSET;
+    errors.push({ field: path.join('.'), message: `the variable ${name} is not set` });
+    return '';
+  };
+  const parsed = check(interpolate(wanted, env, [], onUnset));
   if (parsed.success && errors.length === 0) return parsed.data;
   const unset = new Set(errors.map((error) => error.field));
   if (parsed.error) errors.push(...fieldErrors(parsed.error).filter((error) => !unset.has(error.field)));
@@ -70,15 +83,19 @@ function readYaml(file: string): unknown {
  * Expands `${NAME}` and `${NAME:-default}`; `$${` is a literal `${`. It runs after parsing, so a variable's value
  * cannot inject YAML structure.
  */
-function interpolate(value: unknown, env: Environment, path: (string | number)[], errors: FieldError[]): unknown {
-  const inner = (part: unknown, key: string | number) => interpolate(part, env, [...path, key], errors);
+function interpolate(
+  value: unknown,
+  env: Environment,
+  path: Path,
+  onUnset: (name: string, path: Path) => string,
+): unknown {
+  const inner = (part: unknown, key: string | number) => interpolate(part, env, [...path, key], onUnset);
   if (Array.isArray(value)) return value.map(inner);
   if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, inner(part, key)]));
   if (typeof value !== 'string') return value;
   return value.replace(/\$(\$?)\{(\w+)(?::-([^}]*))?\}/g, (whole, escaped, name, fallback) => {
     if (escaped) return whole.slice(1);
     if (fallback !== undefined) return env[name] || fallback;
-    if (!env[name]) errors.push({ field: path.join('.'), message: `the variable ${name} is not set` });
-    return env[name] ?? '';
+    return env[name] || onUnset(name, path);
   });
 }

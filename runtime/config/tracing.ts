@@ -13,7 +13,7 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 
 export function tracingFrom(
   env: Environment,
-  { tracing, policy }: Config,
+  config: Config,
   temporal: TemporalSettings,
   withoutSecrets: (text: string) => string,
 ): Tracing {
@@ -26,10 +26,14 @@ export function tracingFrom(
     langfuse: langfuseFrom(env),
     collector: collector(env),
     environment,
-    masking: new Masking({ ...tracing, mask: [...policy.redact, ...tracing.mask] }, withoutSecrets),
+    masking: maskingFrom(config, withoutSecrets),
     temporalLink: (missionId, runId) => temporalLink(temporal, missionId) + (runId ? `/${runId}/history` : ''),
     langfuseLink: (missionId) => langfuseLink(temporal.workflow, missionId),
   };
+}
+
+export function maskingFrom({ tracing, policy }: Config, withoutSecrets: (text: string) => string): Masking {
+  return new Masking({ ...tracing, mask: [...policy.redact, ...tracing.mask] }, withoutSecrets);
 }
 
 /** There is no default address, so that keys alone send nothing to Langfuse's cloud. */

@@ -3,13 +3,10 @@ import { isAgent } from '../../agents/agent.ts';
 import { isTool } from '../../agents/tool.ts';
 import { ModelSettings } from '../../domain/models/model.ts';
 import { decodeText } from '../../services/files/text.ts';
-import { loadConfig, parseConfig } from '../config/load.ts';
+import { loadConfig, parseConfig, UNSET } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { withChildren } from '../registry.ts';
 import type { ModelServer } from './model-server.ts';
-
-/** A placeholder that is valid both as an address and as a key. */
-const UNSET = 'http://unset.invalid';
 
 /** Reads the configuration, with placeholders for unset variables: a test needs no real secret or address. */
 export function readConfig(given: string | object = {}): Config {

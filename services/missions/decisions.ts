@@ -1,7 +1,7 @@
 import { clock } from '../../domain/base/clock.ts';
 import { Problem } from '../../domain/base/problem.ts';
 import { actorOf, type Caller, isAmong, namesOf, principalsOf } from '../../domain/identity/identity.ts';
-import type { Draft } from '../../domain/ledger/entry.ts';
+import type { Draft, Played } from '../../domain/ledger/entry.ts';
 import { amendmentsIn } from '../../domain/mission/amendment.ts';
 import { blockAnswer, isHalt } from '../../domain/waits/block.ts';
 import { answer, assertMayReassign, decide, signature } from '../../domain/waits/decision.ts';
@@ -134,7 +134,7 @@ export async function deliverMessage(
   db: Database,
   caller: Caller,
   missionId: string,
-  { reply, ...message }: MessageText & { reply?: string },
+  { reply, ...message }: MessageText & Played & { reply?: string },
 ): Promise<number | undefined> {
   const deliver = (id: string, shown?: string) =>
     runCommand(db, id, async (tx) => {

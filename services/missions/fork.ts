@@ -48,7 +48,8 @@ export async function forkMission(db: Database, caller: Caller, id: string, requ
   const otherInput = fingerprint(input) !== fingerprint(original.input) || undefined;
   const upTo = reusableUpTo(entries, seq);
   const parts = await partsForFork(db, id, entries, upTo);
-  const fork = { of: id, upTo, asked: seq, otherInput, reason, ...actorOf(caller), ...(parts[0] && { parts }) };
+  const how = { otherInput, versioned: version !== undefined || undefined, reason, ...actorOf(caller) };
+  const fork = { of: id, upTo, asked: seq, ...how, ...(parts[0] && { parts }) };
   const quotes = [...(original.quotes ?? []), id];
   const key = (request.keepKey ?? hasEnded(status)) ? original.key : undefined;
   const started = { ...original, version: manifest.version, manifest: hash, key, budget, input, fork, quotes };

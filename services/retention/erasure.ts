@@ -79,10 +79,18 @@ async function eraseByKey(tx: Database, ids: string[]): Promise<void> {
 
 /** Every table with a mission's text cascades from `missions`, except those whose rows name several. */
 async function remove(tx: Database, ids: string[], erasure: Erasure): Promise<void> {
+  // A case holds the steps of its mission's descendants too, and a detached one is removed on its own.
   await sql`
-    with removed as (delete from missions where id = any(${ids}) returning id, tenant, agent, ancestors)
-    insert into tombstones (id, tenant, agent, ancestors, erasure)
-    select id, tenant, agent, ancestors, ${JSON.stringify(erasure)} from removed`.execute(tx);
+    with removed as (
+      delete from missions where id = any(${ids})
+      returning id, tenant, agent, ancestors, case when leaders = '{}' then ancestors else '{}' end as above
+    ), quoting as (
+      delete from evaluation_results where mission_id in (select unnest(above) from removed) and mission_id <> all(${ids})
+    )
+    insert into tombstones (id, tenant, agent, ancestors, erasure, evaluation_runs)
+    select id, tenant, agent, ancestors, ${JSON.stringify(erasure)},
+      array(select run_id from evaluation_traces where mission_id = any(id || above))
+    from removed`.execute(tx);
   await forgetFilters(tx, ids);
   // Delete held messages once all their candidate missions are gone.
   await sql`

@@ -1,4 +1,5 @@
 import { toMs } from '../../domain/base/duration.ts';
+import { pruneEvaluations } from '../evaluations/reports.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
 import { expireFiles } from '../store/attachments/expiry.ts';
@@ -28,6 +29,7 @@ export function startRetention(db: Database, workflows: Workflows, log: Log): { 
     new Loop('pruning idempotency keys', PRUNE_INTERVAL_MS, log, () => pruneIdempotencyKeys(db)),
     new Loop('pruning kept events', toMs('1m'), log, () => pruneKeptEvents(db)),
     new Loop('pruning batches', PRUNE_INTERVAL_MS, log, () => pruneBatches(db)),
+    new Loop('pruning evaluations', PRUNE_INTERVAL_MS, log, () => pruneEvaluations(db)),
     new Loop('expiring files', POLL_MS, log, () => expireFiles(db)),
     new Loop("pruning triggers' deliveries", toMs('1m'), log, () => pruneTriggerDeliveries(db)),
     new Loop('pruning chat events', PRUNE_INTERVAL_MS, log, () => pruneChatEvents(db)),

@@ -43,15 +43,19 @@ export class Counters {
     if (samples.length === 0) return;
     this.#unsaved = new Map();
     try {
-      // Rows are locked in sorted order, so that two workers cannot deadlock.
-      await sql`
-        insert into counters (metric, series, value)
-        select * from json_to_recordset(${JSON.stringify(samples)}) as added (metric text, series text, value float8)
-        order by metric, series
-        on conflict (metric, series) do update set value = counters.value + excluded.value`.execute(this.#db);
+      await addToCounters(this.#db, samples);
     } catch (error) {
       this.add(samples);
       throw error;
     }
   }
+}
+
+export async function addToCounters(db: Database, samples: Sample[]): Promise<void> {
+  // Rows are locked in sorted order, so that two workers cannot deadlock.
+  await sql`
+    insert into counters (metric, series, value)
+    select * from json_to_recordset(${JSON.stringify(samples)}) as added (metric text, series text, value float8)
+    order by metric, series
+    on conflict (metric, series) do update set value = counters.value + excluded.value`.execute(db);
 }

@@ -8,17 +8,17 @@ export const SECOND_DELETION = sql`erased_at + interval '15 minutes'`;
 /** An index has this same text. */
 export const EXPIRED = sql.lit('{"cause":"expired"}');
 
-/** Leases erased or expired missions whose traces need deleting. Unless settled, they are due again at `until`. */
+/** Leases erased or expired missions whose traces, and those of their evaluations' `runs`, need deleting. They are due again at `until`. */
 export async function leaseDeletions(db: Database, cause: 'erased' | 'expired', limit: number, leaseMs: number) {
-  const { rows } = await sql<{ id: string; until: string }>`
+  const { rows } = await sql<{ id: string; runs: string[]; until: string }>`
     with due as (
       select id from tombstones
       where trace_due_at <= now() and erasure ${sql.raw(cause === 'expired' ? '=' : '<>')} ${EXPIRED}
       order by trace_due_at limit ${limit} for update skip locked
     )
     update tombstones set trace_due_at = ${fromNow(leaseMs)} from due where tombstones.id = due.id
-    returning due.id, trace_due_at::text as until`.execute(db);
-  return { ids: rows.map(({ id }) => id), until: rows[0]?.until };
+    returning due.id, evaluation_runs as runs, trace_due_at::text as until`.execute(db);
+  return { ids: rows.map(({ id }) => id), runs: [...new Set(rows.flatMap(({ runs }) => runs))], until: rows[0]?.until };
 }
 
 /** Whether this worker may now delete the traces of expired missions. If so, no other may for `leaseMs`. */

@@ -1,8 +1,10 @@
 import { LangfuseClient } from '@langfuse/client';
 import { JsonTraceSerializer } from '@opentelemetry/otlp-transformer';
+import { inPieces } from '../../domain/base/page.ts';
 import { clip } from '../../domain/base/text.ts';
 import { traceIdOf } from '../../domain/telemetry/ids.ts';
 import type { Score } from '../../domain/telemetry/score.ts';
+import type { Span } from '../../domain/telemetry/span.ts';
 import type { Log } from '../log.ts';
 import { Loop } from '../loop.ts';
 import type { Database } from '../store/db/database.ts';
@@ -50,9 +52,10 @@ export function openLangfuse(db: Database, log: Log, settings: LangfuseSettings,
 
   /** True if more may be due. */
   async function deleteTraces(cause: keyof typeof DELETIONS_AT_ONCE): Promise<boolean> {
-    const { ids, until } = await leaseDeletions(db, cause, DELETIONS_AT_ONCE[cause], 2 * timeoutMs);
+    const { ids, runs, until } = await leaseDeletions(db, cause, DELETIONS_AT_ONCE[cause], 2 * timeoutMs);
     if (ids.length === 0) return false;
-    await api.trace.deleteMultiple({ traceIds: ids.map(traceIdOf) }, noRetry);
+    for (const traceIds of inPieces([...ids, ...runs].map(traceIdOf), () => 1, DELETIONS_AT_ONCE.expired))
+      await api.trace.deleteMultiple({ traceIds }, noRetry);
     await settleDeletions(db, ids, until);
     return ids.length === DELETIONS_AT_ONCE[cause];
   }
@@ -76,7 +79,7 @@ export function openLangfuse(db: Database, log: Log, settings: LangfuseSettings,
   const sink: Sink = {
     name: 'langfuse',
     timeoutMs,
-    send: (spans) => post(settings, JsonTraceSerializer.serializeRequest(spans.map(toReadable))),
+    send: (spans) => postSpans(settings, spans),
     async sent(batches) {
       for (const { cursor, scores } of batches) await queueScores(db, cursor.missionId, scores);
     },
@@ -93,13 +96,13 @@ export async function findProject(settings: LangfuseSettings): Promise<{ id: str
   return project;
 }
 
-function clientFor({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettings) {
+export function clientFor({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettings) {
   const { api } = new LangfuseClient({ baseUrl, publicKey, secretKey });
   return { api, noRetry: { maxRetries: 0, timeoutInSeconds: timeoutMs / 1000 } };
 }
 
 /** Not through an OTLP exporter, which would add the headers and certificates that `OTEL_*` gives for a collector. */
-async function post({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettings, body: Uint8Array | undefined) {
+export async function postSpans({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettings, spans: Span[]) {
   const response = await fetch(`${baseUrl}/api/public/otel/v1/traces`, {
     method: 'POST',
     headers: {
@@ -107,7 +110,7 @@ async function post({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettin
       'content-type': 'application/json',
       'x-langfuse-ingestion-version': '4',
     },
-    body,
+    body: JsonTraceSerializer.serializeRequest(spans.map(toReadable)),
     // A proxy's sign-in page would otherwise pass for success.
     redirect: 'manual',
     signal: AbortSignal.timeout(timeoutMs),
@@ -118,7 +121,7 @@ async function post({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettin
   throw new Failed(`Langfuse answered ${response.status}: ${clip(reply, MAX_REPLY_CHARS)}`);
 }
 
-function toRequest(missionId: string, { id, name, value, spanId, comment }: Score, traces: TraceSettings) {
+export function toRequest(missionId: string, { id, name, value, spanId, comment }: Score, traces: TraceSettings) {
   const typed =
     typeof value === 'string'
       ? ({ dataType: 'CATEGORICAL', value } as const)

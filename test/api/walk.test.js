@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { defineAction, defineAgent, defineFact, defineObservation, defineTool, planner, z } from 'godwit';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { MAX_MEMBERS } from '../../domain/base/size.ts';
+import { reportOf } from '../evaluation/support.js';
 import { echo } from '../fixtures/api-agents.ts';
 import { signedIn } from '../sign-in/support.js';
 import { startStack } from '../support/stack.js';
@@ -105,7 +106,11 @@ beforeAll(async () => {
     readers: ['user:ann'],
   });
   await admin.directory.import(`id,name\np1,${SECRET}`);
+  const report = reportOf([{ name: SECRET, missionId: ended.id }]);
+  await admin.evaluations.store(report);
   the = {
+    report,
+    case: (await admin.cases.save({ missionId: ended.id, name: SECRET })).id,
     adminKey: stack.key,
     annKey: ann.key,
     mission: id,
@@ -177,6 +182,8 @@ test("every route gives each caller only what is theirs, and leaves Ann's things
       documents.get('plans.md'),
       directory.get('p1'),
       holds.list(),
+      stack.client.cases.list(),
+      stack.client.evaluations.list(),
       deliveries.list(),
       stack.client.caps.list(),
       stack.client.keys.list().then(({ items }) => items.map(({ lastUsedAt: _, ...key }) => key)),

@@ -1,3 +1,4 @@
+import { defineAgent, defineTool, z } from 'godwit';
 import { describe, test } from 'vitest';
 import { box, double, gated, parents, reserve, write } from '../kit/agents.ts';
 import { callsOf, kitCompany } from '../kit/support.js';
@@ -24,7 +25,31 @@ const agents = parents({
   },
 });
 
-const company = kitCompany([...agents, write, gated, reserve], {
+/** Each version differs from the first in one thing. */
+const writer = (more) =>
+  defineAgent({ name: 'writer', input: z.string(), run: async (ctx, goal) => (await ctx.turn(goal)).text, ...more });
+const firstWriter = writer({ version: '1', current: true });
+const VERSIONS = {
+  1: { current: true },
+  description: { description: 'Not sent to a model.' },
+  instructions: { instructions: 'Be curt.' },
+  tool: { tools: [defineTool({ name: 'double', description: 'Other words.', input: z.number(), run() {} })] },
+  model: { model: 'other' },
+  child: { agents: [writer({ version: '2', instructions: 'Rhyme.' })] },
+};
+const versions = Object.entries(VERSIONS).map(([version, differences]) =>
+  defineAgent({
+    ...{ name: 'editor', version, input: z.string(), instructions: 'Be kind.', tools: [double], agents: [firstWriter] },
+    run: async (ctx, goal) => [
+      await ctx.spawn('writer', goal),
+      (await ctx.turn({ prompt: goal, tools: ['double'] })).text,
+    ],
+    ...differences,
+  }),
+);
+
+const company = kitCompany([...agents, ...versions, write, gated, reserve], () => ({
+  models: { default: company.model.settings(), other: { ...company.model.settings(), model: 'other' } },
   agents: declareBothWays({
     loop: { tools: ['write', 'gated'] },
     hasty: { tools: ['write', 'late'] },
@@ -36,6 +61,24 @@ const company = kitCompany([...agents, write, gated, reserve], {
       approval: { from: 'role:finance', deadline: '100ms' },
     },
   },
+}));
+
+test.concurrent.for([
+  ['description', 0],
+  ['instructions', 1],
+  ['tool', 1],
+  ['model', 1],
+  ['child', 2],
+])('a fork to a version with another %s asks the model %i times', async ([version, asked], { expect }) => {
+  const { goal, requests } = company.model.script((_request, turn) => `Reply ${turn}`);
+  const original = await company.stack.ended(await company.ask('editor', goal));
+  const fork = await company.stack.ended(await company.stack.client.missions.fork(original.id, { version }));
+  const results = [
+    ['Reply 0', 'Reply 1'],
+    ['Reply 0', 'Reply 2'],
+    ['Reply 2', 'Reply 3'],
+  ];
+  expect([fork.result, requests.length]).toEqual([results[asked], 2 + asked]);
 });
 
 describe.concurrent.each(EXECUTIONS)('%s', (execution) => {

@@ -1,85 +1,35 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { defineAgent, defineTool, toolLoop, z } from 'godwit';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { AGENTS, agents, all, folder, made } from '../fixtures/airline.js';
 import { startSharedModel } from '../support/model.js';
-import { sharedData } from '../support/shared-data.js';
-import { EXECUTIONS, startStack } from '../support/stack.js';
+import { fixture, startStack } from '../support/stack.js';
 
-const CLOSING = 'A person will take it from here.';
+/** By run: the number of the call, from 1, whose arguments the model `changed` gets wrong. */
+const WRONG = new Map(
+  all
+    .flatMap(({ calls }, index) => (calls.length > 1 ? [[index, 1 + (index % calls.length)]] : []))
+    .filter((_, place) => place % 11 === 0)
+    .slice(0, 10),
+);
 
-/** A recorded run as the user's turns, the model's replies and the calls with their results. */
-function read(line) {
-  const [system, ...messages] = JSON.parse(line).traj;
-  if (messages.at(-1).role === 'user') messages.pop();
-  if (messages.at(-1).role === 'tool') messages.push({ role: 'assistant', content: CLOSING });
-  const by = (role) => messages.filter((message) => message.role === role);
-  const replies = by('assistant').map(({ content, tool_calls }) => ({
-    text: content ?? '',
-    calls: (tool_calls ?? []).map((call) => ({ id: call.id, ...call.function })),
-  }));
-  const calls = replies.flatMap((reply) => reply.calls);
-  const reusesId = new Set(calls.map(({ id }) => id)).size < calls.length;
-  const [goals, results] = [by('user'), by('tool')].map((list) => list.map(({ content }) => content));
-  return {
-    instructions: system.content,
-    roles: messages.map(({ role }) => role),
-    goals,
-    replies,
-    calls,
-    results,
-    reusesId,
+/** Each reply is chosen by its place in the conversation, so the script serves any number of missions. */
+function scriptOf({ replies, calls }, index) {
+  const wrong = calls[WRONG.get(index) - 1];
+  const spoil = (call) => (call === wrong ? { ...call, arguments: '{"mistake":true}' } : call);
+  return ({ model, messages }) => {
+    const reply = replies[messages.filter(({ role }) => role === 'assistant').length];
+    return model === 'changed' ? { ...reply, calls: reply.calls.map(spoil) } : reply;
   };
 }
-
-const folder = sharedData('airline-runs');
-const all = folder ? readFileSync(join(folder, 'runs.jsonl'), 'utf8').trim().split('\n').map(read) : [];
-const AGENTS = EXECUTIONS.flatMap((execution) => ['openai', 'openai-responses'].map((api) => [execution, api]));
-const made = all.map(() => []);
 
 // Each recorded GPT-4o run is one mission, and each of its turns one tool loop.
 describe.skipIf(!folder)('recorded airline runs (needs shared/data/airline-runs)', () => {
   let model;
   let stack;
-  const threads = new Map();
   beforeAll(async () => {
-    const tools = [...new Set(all.flatMap(({ calls }) => calls.map(({ name }) => name)))].map((name) =>
-      defineTool({
-        name,
-        description: name,
-        input: z.looseObject({}),
-        run(input, { missionId }) {
-          const index = threads.get(missionId);
-          return all[index].results[made[index].push({ name, input }) - 1];
-        },
-      }),
-    );
-    const agents = AGENTS.map(([execution, api]) =>
-      defineAgent({
-        ...{
-          name: `${execution}-${api}`,
-          execution,
-          model: api,
-          version: '1',
-          tools,
-          instructions: all[0].instructions,
-        },
-        input: z.object({ index: z.number(), goals: z.array(z.string()) }),
-        init: () => ({ answers: [], loop: toolLoop.init() }),
-        async step(ctx, { answers, loop }, { index, goals }) {
-          threads.set(ctx.mission.id, index);
-          const { state, result } = await toolLoop.step(ctx, loop, { goal: goals[answers.length] });
-          if (state) return { state: { answers, loop: state } };
-          const next = { answers: [...answers, result.answer], loop: toolLoop.init() };
-          return next.answers.length < goals.length ? { state: next } : { result: next.answers };
-        },
-      }),
-    );
     model = await startSharedModel();
-    stack = await startStack({
-      agents,
-      config: { models: Object.fromEntries(AGENTS.map(([, api]) => [api, model.settings(api)])) },
-    });
+    const models = Object.fromEntries(AGENTS.map(([, api]) => [api, model.settings(api)]));
+    const changed = { ...model.settings(), model: 'changed' };
+    stack = await startStack({ agents, config: { modules: [fixture('airline.js')], models: { ...models, changed } } });
   });
   afterAll(() => Promise.all([stack.stop(), model.close()]));
 
@@ -93,7 +43,7 @@ describe.skipIf(!folder)('recorded airline runs (needs shared/data/airline-runs)
   test.concurrent.for(chosen)(
     'run %i, %s: every call is made once, in order, with its arguments',
     async ([index, agent, run]) => {
-      const { goal, requests } = model.script(run.replies, run.goals[0]);
+      const { goal, requests } = model.script(scriptOf(run, index), run.goals[0]);
       const mission = await stack.run(agent, { index, goals: [goal, ...run.goals.slice(1)] });
       expect(mission.error ?? mission.result).toEqual(
         run.replies.filter(({ calls }) => calls.length === 0).map(({ text }) => text),
@@ -107,4 +57,19 @@ describe.skipIf(!folder)('recorded airline runs (needs shared/data/airline-runs)
       expect(shown).toEqual(run.results.map((result) => result || '(empty)'));
     },
   );
+
+  test('an evaluation of all of them finds the ten in which a changed model goes wrong, each at its step', async () => {
+    const flags = ['--candidate', 'model:changed', '--same-result', '--max-calls', '5000', '--json'];
+    const { code, stdout, stderr } = await stack.cli('eval', '--status', 'completed', '--limit', '200', ...flags);
+    expect(code, stderr).toBe(1);
+    const { results, baseline, change } = JSON.parse(stdout);
+    expect([baseline.passed, results.filter((each) => each.baseline.shown.departure)]).toEqual([152, []]);
+
+    const { items } = await stack.client.missions.list({ limit: 200 });
+    const indexOf = ({ missionId }) => items.find(({ id }) => id === missionId).input.index;
+    const others = results.filter(({ verdict }) => verdict !== 'same');
+    expect(new Map(others.map((each) => [indexOf(each), each.candidate.shown.departure.step]))).toEqual(WRONG);
+    expect(others.map(({ verdict }) => verdict)).toEqual(Array(10).fill('worse'));
+    expect([change.high < 0, items.length]).toEqual([true, 152]);
+  });
 });

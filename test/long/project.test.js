@@ -31,6 +31,12 @@ test('init overwrites nothing', async () => {
   expect(fs.readdirSync(existing)).toEqual(expect.not.arrayContaining(['vendor']));
 });
 
+test('its eval script passes its three cases, with nothing else running', async () => {
+  const [, ...args] = JSON.parse(read('package.json')).scripts.eval.split(' ');
+  const { code, stdout, stderr } = await runCli(args, {}, folder);
+  expect([code, stdout], stderr).toEqual([0, expect.stringMatching(/runs passed +- +3\/3/)]);
+});
+
 describe('dev, with no model key,', () => {
   let stack;
   let dev;

@@ -49,7 +49,7 @@ async function sourceOf(tx: Database, missionId: string, draft: Draft): Promise<
 }
 
 /** From its first link on, a file belongs to its missions alone, and no longer expires. */
-async function link(tx: Database, missionId: string, ids: string[]): Promise<void> {
+export async function link(tx: Database, missionId: string, ids: string[]): Promise<void> {
   if (ids.length === 0) return;
   await sql`
     with linked as (

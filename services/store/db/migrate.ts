@@ -23,6 +23,7 @@ import { approvals } from '../migrations/021-approvals.ts';
 import { audit } from '../migrations/022-audit.ts';
 import { chat } from '../migrations/023-chat.ts';
 import { protocols } from '../migrations/024-protocols.ts';
+import { evaluations } from '../migrations/025-evaluations.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -51,6 +52,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '022-audit': audit,
   '023-chat': chat,
   '024-protocols': protocols,
+  '025-evaluations': evaluations,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

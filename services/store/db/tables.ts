@@ -137,6 +137,32 @@ export interface Tables {
   batch_items: { batch_id: string; place: number; mission_id: string };
   batch_failures: { batch_id: string; place: number; mission_id: string; error: string };
   batch_filters: { batch_id: string; filter: string };
+  cases: {
+    id: string;
+    position: Generated<string>;
+    tenant: string;
+    mission_id: string;
+    case_set: string;
+    name: string;
+    expect: string | null;
+    saved_by: string;
+    created_at: Generated<Date>;
+  };
+  evaluations: {
+    id: string;
+    position: Generated<string>;
+    tenant: string;
+    author: string;
+    summary: string;
+    created_at: Generated<Date>;
+  };
+  evaluation_results: {
+    evaluation_id: string;
+    place: number;
+    mission_id: string | null;
+    verdict: string;
+    body: string;
+  };
   sessions: { hash: string; credential: string; acting_for: string | null; expires_at: Date };
   keys: {
     id: string;

@@ -25,6 +25,16 @@ export async function readNewChildren(
   return rows.map((row) => ({ ...row, position: Number(row.position) }));
 }
 
+/** A mission and all its descendants, oldest first. */
+export function readFamily(db: Database, id: string) {
+  return db
+    .selectFrom('missions')
+    .select(['id', 'status', 'head', 'manifest as pinned', 'created_at as createdAt'])
+    .where(underOrIs(id))
+    .orderBy('position')
+    .execute();
+}
+
 /** The last entry of each of these missions that has ended. */
 export async function readEndings(
   db: Database,
