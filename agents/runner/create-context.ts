@@ -34,10 +34,10 @@ export function createContext({ mission, manifest }: Setting, given: Primitives)
   }
 
   async function messages(): Promise<ThreadMessage[]> {
-    return ((await unread()) as EntryOf<'message'>[]).map(({ text, files, by, at }) => ({
+    return ((await unread()) as EntryOf<'message'>[]).map(({ text, files, by, at, sentAt }) => ({
       text,
       by,
-      at,
+      at: sentAt ?? at,
       ...(files && { files }),
     }));
   }

@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import type { CaseRequest } from '../../client/index.ts';
 import { json } from '../arguments.ts';
 import { connect } from '../connect.ts';
+import { writable } from '../evaluation/destination.ts';
 import { fetchCases, namesSource, type SourceFlags, withSources } from '../evaluation/sources.ts';
 import { command, type ListOptions, listing, note, type OutputOptions, print, printPage } from '../output.ts';
 
@@ -52,6 +53,7 @@ export function casesCommands(program: Command): void {
 async function exportCases(file: string, flags: ExportFlags, self: Command): Promise<void> {
   if (!namesSource(flags))
     self.error('error: name the cases: --set NAME, --id MISSION, or a filter such as --agent NAME');
+  writable(file, 'export');
   if (existsSync(file) && !flags.force) throw new Error(`${file} exists. Add --force to replace it.`);
   const { filesNamedBy, pathBeside } = await import('../../runtime/evaluation/case-file.ts');
   const client = await connect();

@@ -4,18 +4,15 @@ import { type Command, Option } from 'commander';
 import { type CaseResult, ConnectionError, paginate, type Report } from '../../client/index.ts';
 import type { FileRef } from '../../domain/files/file.ts';
 import { readDevState } from '../../runtime/dev-state.ts';
-import type { Limits, Plan, Settings } from '../../runtime/evaluation/plan.ts';
+import type { Destinations, Limits, Plan, Settings } from '../../runtime/evaluation/plan.ts';
 import { amount, count, json, repeated } from '../arguments.ts';
 import { connect } from '../connect.ts';
 import { describeReport } from '../evaluation/describe.ts';
+import { writable } from '../evaluation/destination.ts';
 import { fetchCases, namesSource, type SourceFlags, withSources } from '../evaluation/sources.ts';
 import { command, type ListOptions, note, type OutputOptions, print, printPage } from '../output.ts';
 
-interface Delivery extends OutputOptions, Limits {
-  out?: string;
-  junit?: string;
-  store: boolean;
-}
+interface Delivery extends OutputOptions, Limits, Destinations {}
 
 interface Flags extends Delivery, SourceFlags, Omit<Settings, 'scorers'> {
   candidate: string;
@@ -60,8 +57,9 @@ export function evalCommands(program: Command): void {
     async (id: string | undefined, flags: Delivery) => {
       process.exitCode = NO_VERDICT;
       const plan = (await import('../../runtime/evaluation/plan.ts')).loadPlan(process.env, id);
-      const { maxCost = plan.maxCost, maxCalls = plan.maxCalls } = flags;
-      await carryOut({ ...plan, maxCost, maxCalls }, flags);
+      const { maxCost = plan.maxCost, maxCalls = plan.maxCalls, out = plan.out, junit = plan.junit } = flags;
+      const destinations = destinationsOf({ out, junit, store: flags.store && plan.store });
+      await carryOut({ ...plan, ...destinations, maxCost, maxCalls }, flags);
     },
   );
 
@@ -98,7 +96,13 @@ export function evalCommands(program: Command): void {
 async function begin(files: string[], flags: Flags, self: Command): Promise<void> {
   if (files.length === 0 && !namesSource(flags))
     self.error('error: name the cases: a file, --set NAME, --id MISSION, or a filter such as --agent NAME');
+  const word = files.find((file) => /^[a-z]+$/.test(file) && !existsSync(file));
+  if (word) {
+    const commands = self.parent?.commands.map((each) => each.name()).join(', ');
+    self.error(`error: '${word}' is neither a file of cases nor a command. There are: ${commands}`);
+  }
   process.exitCode = NO_VERDICT;
+  const destinations = destinationsOf(flags, [...files, ...(flags.scorer ?? [])]);
   const { readCaseFile } = await import('../../runtime/evaluation/case-file.ts');
   const { prepare } = await import('../../runtime/evaluation/prepare.ts');
   const { unfinished } = await import('../../runtime/evaluation/plan.ts');
@@ -128,6 +132,7 @@ async function begin(files: string[], flags: Flags, self: Command): Promise<void
   } = flags;
   const plan = await prepare(process.env, {
     ...{ open, candidate, baseline, repeat, concurrency, liveReads, sameResult, judgeModel, failOn, maxCost, maxCalls },
+    ...destinations,
     cases: [...read.flatMap(({ cases }) => cases), ...fetched],
     expect: judge ? { ...flags.expect, judge } : flags.expect,
     scorers: flags.scorer ?? [],
@@ -135,7 +140,16 @@ async function begin(files: string[], flags: Flags, self: Command): Promise<void
   await carryOut(plan, flags);
 }
 
-async function carryOut(plan: Plan, flags: Delivery): Promise<void> {
+/** Checked before anything is paid for. */
+function destinationsOf({ out, junit, store }: Destinations, inputs: string[] = []): Destinations {
+  return {
+    store,
+    out: out && writable(out, '--out', inputs),
+    junit: junit && writable(junit, '--junit', out ? [...inputs, out] : inputs),
+  };
+}
+
+async function carryOut(plan: Plan, flags: OutputOptions): Promise<void> {
   const { evaluate, Unfinished } = await import('../../runtime/evaluation/run.ts');
   (await import('../../runtime/proxy.ts')).useProxy(process.env);
   const stop = new AbortController();
@@ -161,16 +175,16 @@ async function carryOut(plan: Plan, flags: Delivery): Promise<void> {
   process.stdout.write('', () => process.exit(ok ? 0 : 1));
 }
 
-async function deliver(report: Report, { failOn }: Plan, flags: Delivery): Promise<number[]> {
+async function deliver(report: Report, { failOn, out, junit, store }: Plan, flags: OutputOptions): Promise<number[]> {
   const { describeSpent } = await import('../../runtime/evaluation/limit.ts');
   print(flags, report, () => describeReport(report, report.results));
   note(`It made ${describeSpent(report.spent)}.`);
-  if (flags.out) save(flags.out, `${JSON.stringify(report, null, 2)}\n`);
-  if (flags.junit) save(flags.junit, (await import('../evaluation/junit.ts')).toJunit(report, failOn));
+  if (out) save(out, `${JSON.stringify(report, null, 2)}\n`);
+  if (junit) save(junit, (await import('../evaluation/junit.ts')).toJunit(report, failOn));
 
   const { GODWIT_URL: named } = process.env;
   const url = named || readDevState(process.env).url;
-  if (!flags.store || !url) return [];
+  if (!store || !url) return [];
   try {
     const { erased } = await (await connect()).evaluations.store(report);
     note(`Side by side: ${url.replace(/\/+$/, '')}/portal/evaluations/${report.id}`);

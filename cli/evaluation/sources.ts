@@ -61,7 +61,8 @@ export async function fetchCases(client: Client, flags: SourceFlags, redact: boo
       leaveOut(error.message.replace(/^.*cannot be a case: /, '').replace(id, 'it'));
     }
   }
-  for (const [why, many] of leftOut) note(`Left out ${many} ${many === 1 ? 'mission' : 'missions'}: ${why}`);
+  for (const [why, many] of leftOut)
+    note(`Left out ${many} ${many === 1 ? 'mission,' : 'missions, each'} because ${why}`);
   if (found === 0) throw new Error('The filter matches no mission that can be a case.');
   return [...cases.values()];
 }

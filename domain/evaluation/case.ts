@@ -30,6 +30,7 @@ const WaitStep = z.strictObject({
   answer: z.unknown().optional(),
   edit: z.unknown().optional().describe('The input that the approver gave the call instead.'),
   comment: z.string().optional(),
+  error: Fault.optional().describe('What the agent was told of a rejection or an expiry.'),
   child,
 });
 
@@ -43,6 +44,7 @@ const MessageStep = z.strictObject({
   message: z.string(),
   files: z.array(FileRef).max(MAX_FILES).optional(),
   by: z.string().optional(),
+  at: z.iso.datetime({ offset: true }).optional(),
   early: z.literal(true).optional().describe('It came while the mission was at work, and not while it waited.'),
 });
 

@@ -8,6 +8,7 @@ import { PLAN_STEP } from '../mission/fact.ts';
 import { isMoving } from '../mission/mission.ts';
 import { groundingOf } from '../telemetry/score.ts';
 import { foldWait } from '../waits/fold.ts';
+import { outcomeOf } from '../waits/outcome.ts';
 import { approvers, type Wait } from '../waits/wait.ts';
 import { askedIn, type Ending, type Step, type WaitStep, withoutIds } from './case.ts';
 
@@ -87,8 +88,8 @@ export class Observer {
     else if (entry.kind === 'ended') Object.assign(this.#ending, { status: entry.status }, answerOf(entry));
     else if (entry.kind === 'observation') this.#ending.grounding = groundingOf(entry) ?? this.#ending.grounding;
     else if (entry.kind === 'message') {
-      const { text: message, files, by } = entry;
-      this.#take(entry, { message, files, by, early: this.#moving || undefined });
+      const { text: message, files, by, sentAt: at = entry.at } = entry;
+      this.#take(entry, { message, files, by, at, early: this.#moving || undefined });
     }
   }
 
@@ -137,7 +138,9 @@ function detailsOf(wait: Wait): Partial<WaitStep> {
   const last = status === 'expired' ? undefined : decisions.at(-1);
   const edit = status === 'approved' ? decisions.findLast((each) => 'input' in each) : undefined;
   const by = status === 'approved' ? approvers(wait) : last && [last.by];
-  return { by, answer: last?.value, edit: edit?.asked ?? edit?.input, comment: last?.comment };
+  // Its words name people and a deadline, which an evaluation does not look up, and an agent may pass them on.
+  const { error } = outcomeOf(wait);
+  return { by, answer: last?.value, edit: edit?.asked ?? edit?.input, comment: last?.comment, error };
 }
 
 /** Without a stack, which names the files of one machine. */

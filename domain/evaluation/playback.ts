@@ -103,12 +103,14 @@ export class Playback {
 /** The entries that settle a wait as its record says. Without one nobody answers, so it expires. */
 export function settlement({ id: waitId }: Wait, found: Found<WaitStep> | undefined): Draft[] {
   if (!found) return [{ kind: 'wait.settled', waitId, status: 'expired', played: null }];
-  const { decision, by = ['evaluation'], answer: value, edit, comment, played } = found;
+  const { decision, by = ['evaluation'], answer: value, edit, comment, error, played } = found;
   const revision = edit === undefined ? 1 : 2;
   const decided = by.flatMap((person, place): Draft | [] => {
     const edited = place === 0 && edit !== undefined && { input: edit };
     if (decision === 'expire') return [];
     return { kind: 'wait.decided', waitId, decision, by: person, revision, value, comment, ...edited };
   });
-  return [...decided, { kind: 'wait.settled', waitId, status: SETTLED[decision], played }];
+  const status = SETTLED[decision];
+  // A case whose decision has been edited may still hold the words of the old one.
+  return [...decided, { kind: 'wait.settled', waitId, status, played, ...(error?.code === status && { error }) }];
 }

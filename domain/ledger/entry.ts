@@ -186,13 +186,13 @@ interface Bodies {
     byOwner?: true;
     left?: string[];
   } & Actor;
-  /** `counted` says for whom, and for which need, each approval counted in the end. */
-  'wait.settled': { waitId: string; status: SettledStatus; counted?: Counted[] };
+  /** `counted` says for whom, and for which need, each approval counted in the end. An evaluation plays back `error`. */
+  'wait.settled': { waitId: string; status: SettledStatus; counted?: Counted[]; error?: Failure };
 
   /** An event that nothing awaited yet, or with `labels`, those that a person added. */
   event: { name: string; value: unknown; principals: string[]; labels?: Record<string, string> } & Actor;
-  /** `reply` is what the sender was told at the time. */
-  message: { text: string; files?: FileRef[]; channel?: string; reply?: string } & Actor;
+  /** `reply` is what the sender was told at the time. An evaluation plays back `sentAt`. */
+  message: { text: string; files?: FileRef[]; channel?: string; reply?: string; sentAt?: string } & Actor;
 
   /** Committed together with the child's own entry. */
   child: { of: string } & OpenChild;

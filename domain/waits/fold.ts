@@ -64,6 +64,7 @@ function change(wait: Wait, entry: EntryOf<KindOf<'wait'>>): Partial<Wait> {
         remind: undefined,
         escalate: undefined,
         pendingEdit: undefined,
+        ...(entry.error && { error: entry.error }),
       };
   }
 }

@@ -7,7 +7,9 @@ export const WITHDRAWN: Failure = { code: 'withdrawn', message: 'The agent went 
 
 /** The step outcome that a settled wait gives the agent. */
 export function outcomeOf(wait: Wait): Outcome {
-  const { kind, label, status, deadline, owners } = wait;
+  const { kind, label, status, deadline, owners, error } = wait;
+  // Only an evaluation gives an error to a wait that is no block: the one in its record.
+  if (error && kind !== 'blocked') return { error };
   const { by = '', onBehalfOf, comment, value } = wait.decisions.at(-1) ?? {};
   if (status === 'approved') return { result: { by: approvers(wait), comment } };
   if (status === 'answered' || (status === 'expired' && kind === 'time')) return { result: value };

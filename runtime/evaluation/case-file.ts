@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import mime from 'mime';
 import { z } from 'zod';
@@ -54,6 +54,8 @@ export function readCaseFile(file: string): CaseFile {
 
 export function readText(file: string): string {
   try {
+    if (!existsSync(file)) throw new Error('there is no such file.');
+    if (statSync(file).isDirectory()) throw new Error('it is a folder.');
     if (statSync(file).size > MAX_FILE_BYTES) throw new Error(`it has over ${MAX_FILE_BYTES} bytes.`);
     return decodeText(readFileSync(file));
   } catch (error) {

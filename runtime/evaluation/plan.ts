@@ -16,7 +16,14 @@ export interface Limits {
   maxCalls?: number;
 }
 
-export interface Settings extends Limits {
+/** Where the report goes. The paths are absolute. */
+export interface Destinations {
+  out?: string;
+  junit?: string;
+  store: boolean;
+}
+
+export interface Settings extends Limits, Destinations {
   repeat: number;
   concurrency: number;
   liveReads?: boolean;

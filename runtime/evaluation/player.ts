@@ -131,12 +131,12 @@ export class Player {
     return true;
   }
 
-  async #deliver(root: LiveMission, { message: text, files, by, played }: Found<MessageStep>): Promise<void> {
+  async #deliver(root: LiveMission, { message: text, files, by, at, played }: Found<MessageStep>): Promise<void> {
     const { requester } = root.pins.started;
     const sender = { tenant: requester.tenant, subject: by ?? requester.subject, roles: ['operator'] };
     if (hasEnded((await root.catchUp()).status)) return;
     this.#playback.use(played);
-    await deliverMessage(this.#engine.db, sender, this.#rootId, { text, files, played });
+    await deliverMessage(this.#engine.db, sender, this.#rootId, { text, files, sentAt: at, played });
     await root.catchUp();
   }
 

@@ -33,6 +33,8 @@ export async function prepare(
     throw Problem.invalid([{ field: '--repeat', message: `must be at most ${RUN_LIMITS.repeat}` }]);
   if (cases.length > RUN_LIMITS.cases)
     throw new Problem('invalid', `That is ${cases.length} cases. An evaluation has at most ${RUN_LIMITS.cases}.`);
+  if (settings.sameResult && !cases.some(({ recorded }) => recorded))
+    throw Problem.invalid([{ field: '--same-result', message: 'none of these cases has a recorded result' }]);
   const twice = cases.find(({ name }, index) => cases.findIndex((other) => other.name === name) < index);
   if (twice) throw new Problem('invalid', `Two cases are named "${twice.name}". A report tells cases by their names.`);
 

@@ -9,6 +9,7 @@ import { shortened } from '../../domain/evaluation/compare.ts';
 import type { Conduct } from '../../domain/evaluation/observer.ts';
 import { type Check, RUN_LIMITS } from '../../domain/evaluation/report.ts';
 import { Scored, type Scorer } from '../../domain/evaluation/scorer.ts';
+import { readFamily } from '../../services/store/ledger/family.ts';
 import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
 import { importer } from '../modules.ts';
 import type { Contender } from './bench.ts';
@@ -66,7 +67,10 @@ export async function applyScorers(
   return checks;
 }
 
-/** The check names its model, so that nobody takes its opinion for a measurement. It is not told which side it judges. */
+/**
+ * The check names its model, so that nobody takes its opinion for a measurement. It is not told which side it judges.
+ * A judge without a verdict stops the evaluation, as a broken scorer does.
+ */
 export async function judge(
   contender: Contender,
   given: Case,
@@ -86,7 +90,14 @@ export async function judge(
     Object.entries(evidence).map(([part, value]) => [part, shortened(value, JUDGED_CHARS)]),
   );
   const asked = { name: given.name, agent, input: { criterion: given.expect?.judge, run } };
-  const { result, error } = (await runTrial(contender, asked, derivedId(runId, 'judge'), hooks)).ending;
-  const { passed = false, reason = `It gave no verdict: ${error?.message}` } = Judgement.safeParse(result).data ?? {};
-  return { name: `model judge (${models[model]?.model})`, passed, detail: reason };
+  for (let tries = 0; ; tries++) {
+    const id = derivedId(runId, tries === 0 ? 'judge' : `judge ${tries}`);
+    // A judge that failed before the evaluation was resumed is asked anew.
+    const isNew = (await readFamily(contender.engine.db, id)).length === 0;
+    const { result, error } = (await runTrial(contender, asked, id, hooks)).ending;
+    const { data } = Judgement.safeParse(result);
+    const name = `model judge (${models[model]?.model})`;
+    if (data) return { name, passed: data.passed, detail: data.reason };
+    if (isNew) throw new Error(`The ${name} gave no verdict on the case "${given.name}": ${error?.message}`);
+  }
 }

@@ -134,7 +134,7 @@ export async function deliverMessage(
   db: Database,
   caller: Caller,
   missionId: string,
-  { reply, ...message }: MessageText & Played & { reply?: string },
+  { reply, ...message }: MessageText & Played & { reply?: string; sentAt?: string },
 ): Promise<number | undefined> {
   const deliver = (id: string, shown?: string) =>
     runCommand(db, id, async (tx) => {

@@ -46,7 +46,7 @@ const everything = (version: string, amount: number) =>
       const surveyed = await ctx.invokeAsync(survey, { url });
       await ctx.commit('told', amount, { deliverTo: other });
       const paid = await ctx.spawn('clerk', { goal: `${url} pay ${amount}` });
-      return { text, ordered, answer, said: said?.text, event, surveyed, paid };
+      return { text, ordered, answer, said: said?.text, saidAt: said?.at, event, surveyed, paid };
     },
   });
 

@@ -236,6 +236,7 @@ test('an exported mission with every kind of step gives its result again, with n
   expect(candidate.shown.ending.result).toMatchObject({
     answer: '[redacted]',
     said: 'Leave it at the door.',
+    saidAt: result.saidAt,
     ordered: { amount: 45 },
   });
   expect(baseline.shown).toMatchObject({
@@ -249,20 +250,31 @@ test('by hand: a read runs live on request, and neither ctx.fetch nor an endless
   write('hand.jsonl', [
     { name: 'read', agent: 'clerk', input: { goal }, steps: [], expect: { contains: ['"amount":1'] } },
     { name: 'fetch', agent: 'sneak', input: world.url, steps: [] },
+    { name: 'judged', agent: 'clerk', input: { goal: `${world.url} say 1` }, expect: { judge: 'It is 1.' } },
     { name: 'sleep', agent: 'poller' },
     { name: 'input', agent: 'clerk', input: { aim: goal } },
   ]);
   const calls = world.calls.length;
-  const { report, stderr } = await evaluate(['hand.jsonl', '--live-reads', '--no-store']);
+  intercept = ({ instructions }) => (instructions?.includes('criterion') ? 'Junk.' : undefined);
+  const unjudged = await evaluate(['hand.jsonl', '--live-reads', '--no-store']);
+  intercept = () => {};
+  expect([unjudged.code, unjudged.stderr]).toEqual([
+    2,
+    expect.stringContaining('gave no verdict on the case "judged"'),
+  ]);
+  const { report, stderr } = await evaluate(['resume']);
+  await expect(stack.client.evaluations.get(report.id), 'it keeps --no-store').rejects.toMatchObject({ status: 404 });
   expect(
     byName(report, ({ candidate }) => candidate.checks.find(({ detail }) => detail)?.detail),
     stderr,
   ).toEqual({
     read: undefined,
+    judged: undefined,
     fetch: expect.stringContaining('Not in the record: call fetch'),
     sleep: expect.stringContaining('It is blocked: The agent waited 200 times'),
     input: expect.stringContaining('input.goal'),
   });
+  expect(report.checks.find(({ name }) => name === 'model judge (old)').candidate.passed).toBe(1);
   expect(world.calls.slice(calls).map(({ name }) => name)).toEqual(['lookup']);
 });
 
@@ -276,7 +288,7 @@ test('a limit, a refused key and a kill each stop it, and it goes on without pay
   write('many.jsonl', [11, 12, 13].map(paying));
   const [before, calls] = [model.requests.length, world.calls.length];
   const asked = () => model.requests.length - before;
-  const limited = await evaluate(['many.jsonl', '--repeat', '2', '--max-calls', '5']);
+  const limited = await evaluate(['many.jsonl', '--repeat', '2', '--max-calls', '5', '--out', 'many.json']);
   expect([limited.code, asked()]).toEqual([2, 5]);
   expect(limited.stderr).toMatch(/at most \$5 and 5 model calls[\s\S]*could pass the limit[\s\S]*godwit eval resume/);
 
@@ -303,4 +315,5 @@ test('a limit, a refused key and a kill each stop it, and it goes on without pay
   // The sixth reply may not have been recorded before the kill.
   expect(asked() - lost() - refused).toBeOneOf([12, 13]);
   expect(report.candidate.usage.modelCalls).toBe(2);
+  expect(JSON.parse(readFileSync(join(stack.folder, 'many.json'), 'utf8')).id).toBe(report.id);
 });

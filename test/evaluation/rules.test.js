@@ -4,12 +4,16 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { DomUtils, parseDocument } from 'htmlparser2';
 import { afterAll, describe, expect, test } from 'vitest';
+import { writable } from '../../cli/evaluation/destination.ts';
 import { toJunit } from '../../cli/evaluation/junit.ts';
 import { Case } from '../../domain/evaluation/case.ts';
 import { redacted } from '../../domain/evaluation/content.ts';
 import { departureOf } from '../../domain/evaluation/departure.ts';
-import { Playback } from '../../domain/evaluation/playback.ts';
+import { Observer } from '../../domain/evaluation/observer.ts';
+import { Playback, settlement } from '../../domain/evaluation/playback.ts';
 import { pairedChange, passRate } from '../../domain/evaluation/statistics.ts';
+import { foldWait } from '../../domain/waits/fold.ts';
+import { outcomeOf } from '../../domain/waits/outcome.ts';
 import { sideBySide } from '../../portal/rules/evaluation.ts';
 import { readCaseFile } from '../../runtime/evaluation/case-file.ts';
 import { call, check, conductOf, ENDING, reportOf } from './support.js';
@@ -56,6 +60,53 @@ describe('playback', () => {
     const playback = new Playback(steps, []);
     expect([playback.answerTo(root, wait(500)), playback.answerTo(root, wait(50)).played]).toEqual([undefined, 3]);
   });
+
+  const at = '2026-01-02T03:04:05.000Z';
+  const recordOf = (entries) => {
+    const observer = new Observer();
+    for (const entry of [{ kind: 'started', version: '1' }, ...entries]) observer.add('m-1', { at, ...entry });
+    return Case.parse({ name: 'a', agent: 'a', steps: observer.conduct.taken.map(({ step }) => step) }).steps;
+  };
+
+  test.for([
+    ['rejected', [{ decision: 'reject', by: 'bo', onBehalfOf: 'cy' }], 'Bo Example for Cy Example rejected pay.'],
+    ['expired', [], 'pay got no approval from Cy Example by 2026-01-02 03:04 UTC.'],
+  ])(
+    'a wait that was %s gives the agent the same words, with no directory or deadline',
+    ([status, decided, message]) => {
+      const opened = (terms) => ({
+        kind: 'wait.opened',
+        waitId: 'w',
+        terms: { kind: 'approval', label: 'pay', ...terms },
+      });
+      const [step] = recordOf([
+        opened({ owners: ['user:cy'], deadline: at, names: { bo: 'Bo Example', cy: 'Cy Example' } }),
+        ...decided.map((decision) => ({ kind: 'wait.decided', waitId: 'w', revision: 1, ...decision })),
+        { kind: 'wait.settled', waitId: 'w', status },
+      ]);
+      const play = (recorded) => {
+        const waits = new Map();
+        const wait = foldWait(waits, 'm-2', opened({ owners: ['manager'], deadline: null }));
+        for (const entry of settlement(wait, { ...recorded, played: 0 })) foldWait(waits, 'm-2', entry);
+        return outcomeOf(waits.get('w'));
+      };
+      expect(play(step)).toEqual({ error: { code: status, message } });
+      expect(play({ ...step, decision: 'approve' }).error, 'once its decision is edited').toBeUndefined();
+    },
+  );
+
+  test('a message keeps the time at which it was first sent', () => {
+    const sentAt = '2025-01-01T00:00:00.000Z';
+    const messages = [{}, { sentAt }].map((more) => ({ kind: 'message', text: 'Hi.', ...more }));
+    expect(recordOf(messages).map((step) => step.at)).toEqual([at, sentAt]);
+  });
+});
+
+test('a report is not written over an input, to a folder or under a file', () => {
+  expect(() => writable('./cases.jsonl', '--out', ['cases.jsonl'])).toThrow('names it for something else');
+  expect(() => writable(tmpdir(), '--out')).toThrow('it is a folder');
+  expect(() => writable(join(process.execPath, 'a', 'b.json'), '--out')).toThrow('is not a folder');
+  expect(writable(join(tmpdir(), 'new', 'b.json'), '--out')).toBe(join(tmpdir(), 'new', 'b.json'));
 });
 
 test.for([
