@@ -19,7 +19,9 @@ import { isOutage } from '../services/store/db/errors.ts';
 import type { DatabaseHealth } from '../services/store/db/health.ts';
 import type { AbortWatcher } from '../services/store/ledger/abort-watcher.ts';
 import { type EntryFilter, readEntries } from '../services/store/ledger/read.ts';
+import type { TextWriter } from '../services/store/ledger/text-writer.ts';
 import type { Counters } from '../services/telemetry/counters.ts';
+import type { Pulse } from '../services/temporal/pulse.ts';
 import type { Evaluation } from './evaluation/evaluation.ts';
 import type { Slots } from './temporal/tenant-slots.ts';
 
@@ -57,6 +59,9 @@ export interface Engine {
   abortWatcher: AbortWatcher;
   health?: DatabaseHealth;
   counters?: Counters;
+  pulse?: Pulse;
+  /** Without it, text is not stored while it streams. */
+  texts?: TextWriter;
   slots?: Slots;
   /** Without it, as in `godwit/testing`, no call waits for a limit. */
   callQueues?: CallQueues;

@@ -14,6 +14,7 @@ import type { Log } from '../services/log.ts';
 import type { Database } from '../services/store/db/database.ts';
 import type { DatabaseHealth } from '../services/store/db/health.ts';
 import type { HeadWatcher } from '../services/store/ledger/head-watcher.ts';
+import type { TextFeed } from '../services/store/ledger/text-feed.ts';
 import type { TemporalSettings } from '../services/temporal/settings.ts';
 import type { Workflows } from '../services/temporal/workflows.ts';
 import type { PublicKey } from '../services/tools/signing.ts';
@@ -27,6 +28,7 @@ export interface Services {
   health: DatabaseHealth;
   log: Log;
   heads: HeadWatcher;
+  texts: TextFeed;
   documents: Documents;
   directory: Directory;
   caps: CapSettings[];

@@ -8,6 +8,18 @@ export const MISSION_FAILED = 'The mission failed. Its ledger has the cause.';
 /** The longest backoff between two attempts of an activity. */
 export const LONGEST_RETRY_MS = 5000;
 
+/** An activity that makes calls times out after this many heartbeat timeouts. Workers' pulses find a dead one after one. */
+export const BACKSTOP_TIMEOUTS = 10;
+
+/** What a heartbeat passes on. */
+export interface HeartbeatDetails {
+  /** The highest head seen, and when a worker last worked on the mission: for the next attempt. */
+  head: number;
+  at: number;
+  /** When it was sent, by PostgreSQL's clock. */
+  heardAt?: number;
+}
+
 export interface WorkflowSettings {
   heartbeatTimeoutMs: number;
   /** The number of history events at which a run continues as new. */

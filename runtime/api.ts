@@ -12,6 +12,7 @@ import { Directory } from '../services/intsvc/index.ts';
 import { Loop } from '../services/loop.ts';
 import { hasKeys } from '../services/store/auth/keys.ts';
 import { HeadWatcher } from '../services/store/ledger/head-watcher.ts';
+import { TextFeed } from '../services/store/ledger/text-feed.ts';
 import { indexMissions } from '../services/store/queries/mission-terms.ts';
 import { startTriggers } from '../services/triggers/index.ts';
 import { adminKey, drainMs, type Environment, listenAddress, logFrom, publicUrl } from './config/environment.ts';
@@ -42,6 +43,7 @@ export async function startApi(
     throw new Error('GODWIT_ADMIN_KEY is not set. With no other key and no auth.oidc, nobody could use the API.');
   }
   const heads = new HeadWatcher(db, log);
+  const texts = new TextFeed(db, log);
   const documents = new Documents(db, config.documents, meaning.embedder && { embedder: meaning.embedder, log });
   const triggers = startTriggers(config.triggers, { db, log, events: config.events, limits: config.limits });
   const committed = () => {
@@ -55,7 +57,7 @@ export async function startApi(
   setMaxListeners(0, closing.signal);
   let url = '';
   const app = await createApp({
-    ...{ db, health, log, temporal, workflows, heads },
+    ...{ db, health, log, temporal, workflows, heads, texts },
     publicUrl: () => givenUrl ?? url,
     documents,
     directory: new Directory(db),
@@ -95,6 +97,7 @@ export async function startApi(
     await restemming.stop();
     await indexing.stop();
     await heads.stop();
+    await texts.stop();
     await stores.stop();
   }
 

@@ -12,10 +12,13 @@ import { startNotifications } from '../services/notifications/index.ts';
 import { startRetention } from '../services/retention/worker.ts';
 import { foreseenFailure } from '../services/schedules/tick.ts';
 import { startSchedules } from '../services/schedules/worker.ts';
+import { TextWriter } from '../services/store/ledger/text-writer.ts';
 import { Counters } from '../services/telemetry/counters.ts';
 import { startTracing } from '../services/telemetry/index.ts';
 import { isTransportError, openPoller } from '../services/temporal/poller.ts';
+import { Pulse } from '../services/temporal/pulse.ts';
 import { startSweep } from '../services/temporal/sweep.ts';
+import { startTakeover } from '../services/temporal/takeover.ts';
 import { TIMED_OUT, withTimeout } from '../services/timeout.ts';
 import { startAbsence } from '../services/waits/departures.ts';
 import { watchAttributes } from './attributes.ts';
@@ -89,9 +92,13 @@ export function startWorker(
     const chats = await openChannels(config.channels, log);
     const redeploy = redeployer(engine, presence, { registry, sources }, register);
     if (hosts) teardown.add(hosts.supervise(engine, redeploy));
+    const { heartbeatTimeout } = config.engine;
+    const pulse = teardown.add(new Pulse(db, log, heartbeatTimeout));
+    engine.pulse = pulse;
+    engine.texts = teardown.add(new TextWriter(db, log));
     const activities = createActivities(engine);
     const { poller, disconnect } = await waitFor(POLLING, { env, log }, () =>
-      openPoller(temporal, activities, limits, log),
+      openPoller(temporal, activities, { ...limits, identity: pulse.id }, log),
     );
     teardown.add({ stop: disconnect });
     const remotes = await watchRemotes(config, env, engine);
@@ -100,6 +107,7 @@ export function startWorker(
       presence,
       ...remotes,
       startSweep(db, workflows, log, config.engine.sweepInterval, () => engine.deployment.limits),
+      startTakeover(db, workflows, log, heartbeatTimeout),
       startSchedules(db, workflows.schedules, log, schedules.length > 0),
       startRetention(db, workflows, log),
       startAbsence(db, log, providedRoles(config.auth.oidc)),

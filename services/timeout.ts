@@ -7,12 +7,14 @@ export function withTimeout<Result>(
   signal?: AbortSignal,
 ): Promise<Result | typeof TIMED_OUT> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => settle(resolve, TIMED_OUT), signal?.aborted ? 0 : ms);
+    const giveUp = () => settle(resolve, TIMED_OUT);
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
     function settle<Value>(how: (value: Value) => void, value: NoInfer<Value>) {
       clearTimeout(timer);
+      signal?.removeEventListener('abort', giveUp);
       how(value);
     }
-    signal?.addEventListener('abort', () => settle(resolve, TIMED_OUT));
+    signal?.addEventListener('abort', giveUp);
     work.then(
       (result) => settle(resolve, result),
       (error) => settle(reject, error),

@@ -11,6 +11,7 @@ import {
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 import {
+  BACKSTOP_TIMEOUTS,
   LONGEST_RETRY_MS,
   MISSION_FAILED,
   type NewChild,
@@ -98,13 +99,16 @@ export async function mission(input: WorkflowInput): Promise<void> {
       const [activity, what] = ADVANCE[execution];
       launch(
         ADVANCING,
-        activities(input, presenter.summary(what))[activity]({ ...known, alone: alone && steps.length === 0 }),
+        activities(input, activity, presenter.summary(what))[activity]({
+          ...known,
+          alone: alone && steps.length === 0,
+        }),
         known.shown,
       );
     }
     for (const { id, activity, spanId } of full ? [] : steps) {
       if (!inFlight.has(id))
-        launch(id, activities(input, presenter.summary(id, spanId))[activity](known, id), known.shown);
+        launch(id, activities(input, activity, presenter.summary(id, spanId))[activity](known, id), known.shown);
     }
 
     if (wakeAt === undefined || inFlight.has(ADVANCING)) await condition(() => changed);
@@ -137,12 +141,15 @@ async function startMission(parent: WorkflowInput, { missionId, execution, agent
   });
 }
 
-/** Temporal retries without limit: the ledger counts attempts, and heartbeats rather than timeouts find a dead worker. */
-function activities({ heartbeatTimeoutMs }: WorkflowInput, summary: string) {
+/**
+ * Temporal retries without limit, since the ledger counts attempts. `advance` ends before it needs a heartbeat, so it keeps
+ * the short timeout. A replay does not compare timeouts, so they need no patch.
+ */
+function activities({ heartbeatTimeoutMs }: WorkflowInput, name: keyof Activities, summary: string) {
   return proxyActivities<Activities>({
     summary,
     startToCloseTimeout: '30 days',
-    heartbeatTimeout: heartbeatTimeoutMs,
+    heartbeatTimeout: heartbeatTimeoutMs * (name === 'advance' ? 1 : BACKSTOP_TIMEOUTS),
     retry: { initialInterval: '100 ms', backoffCoefficient: 2, maximumInterval: LONGEST_RETRY_MS },
   });
 }

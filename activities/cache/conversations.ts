@@ -1,7 +1,7 @@
 import { inPieces, PAGE_BYTES } from '../../domain/base/page.ts';
 import { footprint } from '../../domain/base/size.ts';
 import { branchView, TRUNK } from '../../domain/ledger/branch.ts';
-import type { EntryOf } from '../../domain/ledger/entry.ts';
+import type { Entry, EntryOf } from '../../domain/ledger/entry.ts';
 import { isOutcome } from '../../domain/ledger/kinds.ts';
 import { Conversation, type ToolEntries } from '../../domain/models/conversation.ts';
 import type { TurnInput } from '../../domain/models/turn.ts';
@@ -10,14 +10,20 @@ import { bytesOf, loadRows, type SizedRow } from '../../services/store/ledger/bo
 import { findByKey, findRows } from '../../services/store/ledger/read.ts';
 import { withDbRetry } from '../engine.ts';
 import type { LiveMission } from './live-mission.ts';
+import type { Held } from './recent.ts';
 
 /** The conversations of one branch. */
 interface Loaded {
   upTo: number;
   changes: EntryOf<'view'>[];
   conversations: Map<string, Conversation>;
+  /** The heap that each takes, and their sum. */
+  sizes: Map<string, number>;
   bytes: number;
 }
+
+/** One search gives either kind, never both. */
+type Found = SizedRow | Held;
 
 /** By branch. It lives as long as the cached mission, so each turn reads only the new entries. */
 const loaded = new WeakMap<LiveMission, Map<string, Loaded>>();
@@ -38,15 +44,18 @@ export async function withConversation<Result>(
   branches.delete(branch);
 
   const read = <Result>(query: (db: Database) => Promise<Result>) => withDbRetry(engine, query);
-  const readViews = (rows: SizedRow[]) =>
-    read((db) =>
-      loadRows(
-        db,
-        rows.filter(({ kind }) => kind === 'view'),
-        (entry) => entry as EntryOf<'view'>,
-      ),
+  const load = async <Kept>(found: Found[], keep: (entry: Entry) => Kept | undefined): Promise<Kept[]> =>
+    found.every((each) => 'entry' in each)
+      ? found.flatMap(({ entry }) => [keep(entry)].filter((kept) => kept !== undefined))
+      : read((db) => loadRows(db, found as SizedRow[], keep));
+  const readViews = (rows: Found[]) =>
+    load(
+      rows.filter(({ kind }) => kind === 'view'),
+      (entry) => entry as EntryOf<'view'>,
     );
-  const find = (after = 0) => read((db) => findRows(db, id, { kind: ['turn', 'view'], after, upTo: askedAt }, null));
+  const find = async (after = 0): Promise<Found[]> =>
+    mission.recent?.between(after, askedAt) ??
+    read((db) => findRows(db, id, { kind: ['turn', 'view'], after, upTo: askedAt }, null));
   let rows = await find(kept?.upTo);
   let views = await readViews(rows);
   if (kept && (kept.upTo > askedAt || views.some(({ result }) => result.branch === branch))) {
@@ -64,25 +73,22 @@ export async function withConversation<Result>(
   }
   /** The sizes of the tool results that these turns cite. */
   async function findResults(inputs: TurnInput[]) {
-    const found = await read((db) => findByKey(db, id, inputs.flatMap(stepsCited)));
+    const steps = inputs.flatMap(stepsCited);
+    const found: Found[] = mission.recent?.outcomesOf(steps) ?? (await read((db) => findByKey(db, id, steps)));
     return found.filter(({ seq }) => seq <= askedAt);
   }
-  async function loadResults(found: SizedRow[]): Promise<ToolEntries> {
-    return new Map(
-      await read((db) =>
-        loadRows(db, found, (entry) => (isOutcome(entry) ? ([entry.step, entry] as const) : undefined)),
-      ),
-    );
+  async function loadResults(found: Found[]): Promise<ToolEntries> {
+    return new Map(await load(found, (entry) => (isOutcome(entry) ? ([entry.step, entry] as const) : undefined)));
   }
 
+  const sizes = kept?.sizes ?? new Map<string, number>();
+  let bytes = kept?.bytes ?? 0;
   // A conversation keeps only the start of each result, and nothing from before a compaction. So read it in pieces.
   for (const piece of inPieces(
     rows.filter(({ kind }) => kind === 'turn'),
     bytesOf,
   )) {
-    const turns = await read((db) =>
-      loadRows(db, piece, (entry) => (includes(entry) ? (entry as EntryOf<'turn'>) : undefined)),
-    );
+    const turns = await load(piece, (entry) => (includes(entry) ? (entry as EntryOf<'turn'>) : undefined));
     const found = await findResults(turns.map((turn) => turn.input));
     const all = found.reduce((sum, { bytes }) => sum + bytes, 0) <= PAGE_BYTES ? await loadResults(found) : undefined;
     for (const turn of turns) {
@@ -90,10 +96,14 @@ export async function withConversation<Result>(
       const usable = turn.seq < cutAt ? { ...turn, native: undefined, size: undefined } : turn;
       named(turn.input.conversation).apply(usable, all ?? (await loadResults(await findResults([turn.input]))));
     }
+    for (const name of new Set(turns.map((turn) => turn.input.conversation))) {
+      const size = footprint(named(name));
+      bytes += size - (sizes.get(name) ?? 0);
+      sizes.set(name, size);
+    }
   }
   const tools = await loadResults(await findResults([input]));
-  const bytes = footprint([...conversations.values()]);
-  branches.set(branch, { upTo: askedAt, changes, conversations, bytes });
+  branches.set(branch, { upTo: askedAt, changes, conversations, sizes, bytes });
   mission.conversationBytes = [...branches.values()].reduce((sum, each) => sum + each.bytes, 0);
   return look(named(input.conversation), tools);
 }

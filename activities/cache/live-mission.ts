@@ -18,6 +18,7 @@ import { type Engine, entriesOf, withDbRetry } from '../engine.ts';
 import { enrichEntries } from './enrich-entries.ts';
 import { logEntries } from './log-entries.ts';
 import { type Pins, pin } from './pins.ts';
+import { Recent } from './recent.ts';
 import { Undelivered } from './undelivered.ts';
 
 /** A mission at one position of its ledger. Valid only until the function that was given it returns. */
@@ -49,7 +50,7 @@ export class LiveMission {
   longest = 0;
   /** The heap that its models' conversations take. */
   conversationBytes = 0;
-  /** The tool calls that this worker is making. Heartbeats carry them, since most have no entry until they end. */
+  /** The tool calls that this worker is making. Its pulse carries them, since most have no entry until they end. */
   readonly calling = new Set<CallInFlight>();
   /** Its agent has a `concurrency`, and the last `advance` found no seat for it. */
   unseated = false;
@@ -71,7 +72,12 @@ export class LiveMission {
 
   /** An estimate of the heap that it takes. */
   get bytes(): number {
-    return this.#startedBytes + this.conversationBytes + (this.#replica?.undelivered.bytes ?? 0);
+    const { undelivered, recent } = this.#replica ?? {};
+    return this.#startedBytes + this.conversationBytes + Math.max(undelivered?.bytes ?? 0, recent?.bytes ?? 0);
+  }
+
+  get recent(): Recent | undefined {
+    return this.#replica?.recent;
   }
 
   /** Reads what others have appended. No agent code runs, and the snapshot has no `run`. */
@@ -80,6 +86,13 @@ export class LiveMission {
       this.longest = Math.max(this.longest, seenElsewhere);
       return this.#snapshot(await this.#catchUp());
     });
+  }
+
+  /** Like `catchUp`, but with no read if this replica was at that very head within `freshMs`. */
+  reach(head: number, freshMs: number): Promise<Snapshot> {
+    const replica = this.#replica;
+    const isThere = replica?.missionRow.head === head && head >= this.longest && Date.now() - replica.readAt < freshMs;
+    return isThere ? this.peek((snapshot) => snapshot) : this.catchUp(head);
   }
 
   /** Looks at the mission as it was last read. No agent code runs. */
@@ -190,6 +203,7 @@ export class LiveMission {
       readAt,
       state: new MissionState(id),
       undelivered: new Undelivered(),
+      recent: new Recent(),
     };
     if (slice.more) {
       const missionRow = { ...slice.missionRow, head: slice.entries.at(-1)?.seq ?? head };
@@ -215,7 +229,9 @@ export class LiveMission {
   #absorb(replica: Replica, { entries, missionRow }: Slice, readAt: number): Replica {
     for (const entry of entries) {
       replica.state.apply(entry);
-      replica.undelivered.add(entry);
+      const bytes = footprint(entry);
+      replica.undelivered.add(entry, bytes);
+      replica.recent.add(entry, bytes);
     }
     replica.missionRow = missionRow;
     replica.readAt = readAt;
@@ -280,6 +296,7 @@ interface Replica {
   readAt: number;
   state: MissionState;
   undelivered: Undelivered;
+  recent: Recent;
   runner?: Runner;
   /** The snapshot with every entry delivered to the agent. The next entry clears it. */
   replayed?: Snapshot;

@@ -1,4 +1,3 @@
-import { footprint } from '../../domain/base/size.ts';
 import type { Entry } from '../../domain/ledger/entry.ts';
 import { playsRole } from '../../domain/ledger/kinds.ts';
 
@@ -12,7 +11,7 @@ export class Undelivered {
   #keptBytes = 0;
   #droppedAfter: number | undefined;
 
-  add(entry: Entry): void {
+  add(entry: Entry, footprint: number): void {
     // The agent reads these from the database, when it asks for them.
     if (entry.kind === 'event' || entry.kind === 'message') return;
     if (playsRole(entry, 'checkpoint')) {
@@ -20,7 +19,7 @@ export class Undelivered {
       this.bytes = 0;
     }
     // The mission's pins hold this one in any case.
-    const bytes = entry.kind === 'started' ? 0 : footprint(entry);
+    const bytes = entry.kind === 'started' ? 0 : footprint;
     this.bytes += bytes;
     if (this.#droppedAfter !== undefined) return;
     this.#kept.push(entry);

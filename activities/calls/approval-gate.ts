@@ -73,7 +73,8 @@ export async function checkApproval(mission: LiveMission, attempt: Attempt<'tool
   }
   if (!rule || (approved && fingerprint(rule.from) === fingerprint(askedOf))) {
     const { approvedBy, approvedInput } = (approved && given) || {};
-    const consent = { approvedBy, approvedInput: isSame(approvedInput, input) ? undefined : approvedInput, ...edited };
+    const differs = approvedInput !== undefined && !isSame(approvedInput, input);
+    const consent = { approvedBy, approvedInput: differs ? approvedInput : undefined, ...edited };
     // A stale call is refused, unless an earlier attempt may have had its effect: then it must be completed.
     if (clock.now() <= validUntil || claim || uncertainAttempt) return { consent, ...(approved ?? authorized) };
     return void (await mission.record({ ...refusal(STALE), ...consent, approvedInput }));

@@ -8,7 +8,6 @@ import { OUT_OF_TIME, timeLeftMs } from '../../domain/mission/constraints.ts';
 import { ModelError, type ModelErrorKind, type ModelReply } from '../../domain/models/model.ts';
 import type { ModelSpec } from '../../domain/models/turn.ts';
 import type { BlockCause } from '../../domain/waits/block.ts';
-import { TextStream } from '../../services/store/ledger/text-chunks.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
 import type { LiveMission } from '../cache/live-mission.ts';
 import { type Admission, PARKED, whenAdmitted } from '../limits/admission.ts';
@@ -89,38 +88,39 @@ async function callAdmitted<Reply extends Priced>(
   const { reserved } = offer;
 
   const number = attempt.history.attempt + 1;
-  const stream = new TextStream(mission.engine.db, mission.pins.id, attempt.call.ref.step, number);
-  const expired = expiry(timeLeftMs(started), toMs(spec.timeout));
-  const cutOff = AbortSignal.any([aborted, expired]);
-  const sending = send(call, reserved, cutOff, (text) => stream.write(text));
-  admission.place?.holdDuring(sending);
-  const { response, firstTextAt } = await keeping(mission, sending);
-  const settled = { startedAt, queued: (capped ?? admission).queued, ...settlement(response, reserved, spec) };
-  const accounts = capped && (await capped.settle(settled.usage ? (settled.usage.costUsd ?? 0) : reserved.costUsd));
+  const stream = mission.engine.texts?.open(mission.pins.id, attempt.call.ref.step, number);
+  try {
+    const sending = send(call, reserved, { aborted, leftMs: timeLeftMs(started) }, (text) => stream?.write(text));
+    admission.place?.holdDuring(sending);
+    const { response, firstTextAt, expired } = await keeping(mission, sending);
+    const settled = { startedAt, queued: (capped ?? admission).queued, ...settlement(response, reserved, spec) };
+    const accounts = capped && (await capped.settle(settled.usage ? (settled.usage.costUsd ?? 0) : reserved.costUsd));
 
-  if (response instanceof ModelError && expired.aborted) {
-    await record({ error: OUT_OF_TIME }, { ...settled, model: spec.model });
-  } else if (reserved.outputTokens < need.maxOutputTokens && ranOutOfOutput(response)) {
-    const tooFew = `left ${reserved.outputTokens} output tokens, which was too few for the reply.`;
-    const failure: AttemptFailure =
-      accounts && reserved.outputTokens === capped.need.maxOutputTokens
-        ? await capped.blockOf(accounts, `It ${tooFew}`)
-        : { error: { code: 'budget_spent', message: `The budget ${tooFew}` }, blocks: 'budget_spent' };
-    await fail({ ...settled, ...failure });
-  } else if (response instanceof ModelError) {
-    const { kind, retryAfterMs } = response;
-    const message = [response.message, call.advice?.(kind)].filter(Boolean).join('\n');
-    const error = { code: AGENT_ERRORS[kind] ?? BLOCKS[kind] ?? RETRIED[kind] ?? 'model_failed', message };
-    await (AGENT_ERRORS[kind]
-      ? record({ error }, { ...settled, model: spec.model })
-      : fail({ ...settled, error, blocks: BLOCKS[kind], retryAfterMs }));
-  } else {
-    const unusable = call.unusable?.(response);
-    await (unusable
-      ? fail({ ...settled, ...unusable })
-      : record({ reply: response }, { ...settled, firstTextAt, attempt: number }));
+    if (response instanceof ModelError && expired) {
+      await record({ error: OUT_OF_TIME }, { ...settled, model: spec.model });
+    } else if (reserved.outputTokens < need.maxOutputTokens && ranOutOfOutput(response)) {
+      const tooFew = `left ${reserved.outputTokens} output tokens, which was too few for the reply.`;
+      const failure: AttemptFailure =
+        accounts && reserved.outputTokens === capped.need.maxOutputTokens
+          ? await capped.blockOf(accounts, `It ${tooFew}`)
+          : { error: { code: 'budget_spent', message: `The budget ${tooFew}` }, blocks: 'budget_spent' };
+      await fail({ ...settled, ...failure });
+    } else if (response instanceof ModelError) {
+      const { kind, retryAfterMs } = response;
+      const message = [response.message, call.advice?.(kind)].filter(Boolean).join('\n');
+      const error = { code: AGENT_ERRORS[kind] ?? BLOCKS[kind] ?? RETRIED[kind] ?? 'model_failed', message };
+      await (AGENT_ERRORS[kind]
+        ? record({ error }, { ...settled, model: spec.model })
+        : fail({ ...settled, error, blocks: BLOCKS[kind], retryAfterMs }));
+    } else {
+      const unusable = call.unusable?.(response);
+      await (unusable
+        ? fail({ ...settled, ...unusable })
+        : record({ reply: response }, { ...settled, firstTextAt, attempt: number }));
+    }
+  } finally {
+    stream?.close();
   }
-  return stream.close();
 }
 
 /** After a model's last attempt, or an error that blocks, its fallback is tried. A spent budget or cap has no fallback. */
@@ -129,37 +129,39 @@ export function failAttempt(mission: LiveMission, attempt: Attempt, spec: CallSp
   return recordFailure(mission, attempt, spec.retry, { model: spec.model, ...failure, fallback });
 }
 
-/** Fires at the time limit, if that comes before the call's own timeout. */
-function expiry(leftMs: number, timeoutMs: number): AbortSignal {
-  return leftMs < timeoutMs ? AbortSignal.timeout(leftMs) : new AbortController().signal;
-}
-
+/** The call is cut off by an abort, by its own timeout, or at the mission's time limit, when it has `expired`. */
 async function send<Reply extends Priced>(
   call: MeteredCall<Reply>,
   reserved: Reserved,
-  aborted: AbortSignal,
+  { aborted, leftMs }: { aborted: AbortSignal; leftMs: number },
   write: (text: string) => void,
-): Promise<{ response: Reply | ModelError; firstTextAt?: string }> {
+): Promise<{ response: Reply | ModelError; firstTextAt?: string; expired?: boolean }> {
   const { timeout } = call.spec;
-  const late = new AbortController();
-  const timer = setTimeout(
-    () => late.abort(new Error(`No whole reply came within ${timeout}, its timeout.`)),
-    toMs(timeout),
-  );
+  const cutOff = new AbortController();
+  const onAbort = () => cutOff.abort(aborted.reason);
+  let expired = false;
+  function onTimeout() {
+    expired = leftMs < toMs(timeout);
+    cutOff.abort(new Error(expired ? OUT_OF_TIME.message : `No whole reply came within ${timeout}, its timeout.`));
+  }
   let firstTextAt: string | undefined;
   function onText(text: string) {
     firstTextAt ??= clock.iso();
     write(text);
   }
+
+  const timer = setTimeout(onTimeout, Math.min(leftMs, toMs(timeout)));
+  if (aborted.aborted) onAbort();
+  aborted.addEventListener('abort', onAbort);
   try {
-    const signal = AbortSignal.any([late.signal, aborted]);
-    const response = await call.send(reserved.outputTokens, { signal, onText });
+    const response = await call.send(reserved.outputTokens, { signal: cutOff.signal, onText });
     return { response, firstTextAt };
   } catch (error) {
-    if (error instanceof ModelError) return { response: error };
+    if (error instanceof ModelError) return { response: error, expired };
     throw error;
   } finally {
     clearTimeout(timer);
+    aborted.removeEventListener('abort', onAbort);
   }
 }
 

@@ -12,6 +12,9 @@ export const MAX_RESTARTS = 10;
 /** A worker that is lost while it loads this much was probably killed by it, so fewer are risked. */
 const LARGE = { bytes: 4_000_000, restarts: 3 };
 
+/** A step that begins this soon after this worker's last append starts from that, as the next step of a blackbox does. */
+const HANDOVER_MS = 500;
+
 interface Loaded {
   mission: LiveMission;
   snapshot: Snapshot;
@@ -28,9 +31,11 @@ export async function loadMission(
   activity: string,
   seenHead: number,
 ): Promise<Loaded | Reply | undefined> {
+  const { attempt, activityType } = Context.current().info;
+  const followsStep = attempt === 1 && (activityType === 'invoke' || activityType === 'turn');
   const load = async (opening?: Opening) => {
     const mission = await cache.get(id, opening);
-    const snapshot = await mission.catchUp(seenHead).catch((error) => {
+    const snapshot = await mission.reach(seenHead, followsStep ? HANDOVER_MS : 0).catch((error) => {
       // So that the retry starts from nothing, and is counted.
       cache.drop(id);
       throw error;
@@ -47,7 +52,7 @@ export async function loadMission(
 
   const bytes = opening.bytes + opening.tailBytes;
   return cache.withRoom(id, bytes, async () => {
-    if (Context.current().info.attempt === 1) return load(opening);
+    if (attempt === 1) return load(opening);
     const counter = `loading for ${activity}`;
     const restarts = await withDbRetry(engine, (db) => countRestart(db, id, counter, 0));
     const cause = `Workers were lost, or broke down, ${restarts} times in a row while they loaded this mission.`;

@@ -17,8 +17,8 @@ import { unknownKind, unreachable } from '../recovery/replay-check.ts';
 import { withChildren } from '../steps/spawn.ts';
 import { displayOf } from './display.ts';
 import { isInGrace } from './grace.ts';
+import { Heartbeats } from './heartbeats.ts';
 import { blockForOutage, isOutageOver } from './host-outage.ts';
-import { mustLetGo } from './let-go.ts';
 import { loadMission, MAX_RESTARTS, rest } from './load-mission.ts';
 import type { Slot } from './tenant-slots.ts';
 
@@ -30,15 +30,6 @@ export interface ActivityRun {
   shouldStop(): boolean;
   slot?: Slot;
 }
-
-/** What a heartbeat passes to the next attempt: the highest head seen, and when a worker last worked on the mission. */
-interface HeartbeatDetails {
-  head: number;
-  at: number;
-}
-
-const HEARTBEATS_PER_TIMEOUT = 5;
-const MAX_CALLS_SHOWN = 10;
 
 /** What every activity does around its work: heartbeat, catch up, check that it is safe to go on, and hide errors. */
 export async function runActivity(
@@ -52,18 +43,10 @@ export async function runActivity(
   const activity = Context.current();
   const temporalAheadMs = temporalLead(activity.info.currentAttemptScheduledTimestampMs);
   const { missionId } = input;
-  const { heartbeatDetails, heartbeatTimeoutMs = 0, scheduledTimestampMs } = activity.info;
-  const earlier: HeartbeatDetails = heartbeatDetails ?? { head: 0, at: scheduledTimestampMs };
   let activityRun: ActivityRun | undefined;
   let slot: Slot | undefined;
-  let letGo = false;
-  function beat() {
-    letGo ||= mustLetGo(engine, activityRun?.mission);
-    const { mission } = activityRun ?? {};
-    const calls = [...(mission?.calling ?? [])].slice(0, MAX_CALLS_SHOWN);
-    if (!letGo) activity.heartbeat(mission ? { head: mission.longest, at: clock.now(), calls } : earlier);
-  }
-  const heartbeats = setInterval(beat, heartbeatTimeoutMs / HEARTBEATS_PER_TIMEOUT);
+  const heartbeats = new Heartbeats(engine, activity, input, () => activityRun?.mission);
+  const { earlier } = heartbeats;
   const leave = cache.use(missionId);
   try {
     const loaded = await loadMission(engine, cache, missionId, name, Math.max(input.head, earlier.head));
@@ -82,7 +65,7 @@ export async function runActivity(
       mission,
       slot,
       launched: input.launched,
-      shouldStop: () => letGo || engine.draining.aborted || activity.cancellationSignal.aborted,
+      shouldStop: () => heartbeats.letGo || engine.draining.aborted || activity.cancellationSignal.aborted,
     };
     const reply = await withChildren(engine, mission.pins, input.launched, await workOrBlock(activityRun, name, work));
     const [display, status] = await activityRun.mission.peek(
@@ -111,7 +94,7 @@ export async function runActivity(
     engine.log.error({ err: error, missionId }, 'an activity failed, and will be retried');
     throw tryAgain('internal_error');
   } finally {
-    clearInterval(heartbeats);
+    heartbeats.stop();
     slot?.release();
     leave();
   }

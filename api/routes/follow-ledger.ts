@@ -1,13 +1,10 @@
 import { hasEnded, type MissionRow } from '../../domain/mission/mission.ts';
 import type { TextEvent } from '../../domain/models/turn.ts';
-import { readChunks } from '../../services/store/ledger/text-chunks.ts';
 import { isErased } from '../../services/store/queries/tombstones.ts';
 import { KEEP_ALIVE_MS } from '../http/event-stream.ts';
 import type { Services } from '../services.ts';
 import type { EventPages, Paged } from './event-pages.ts';
 import { TextEvents } from './text-events.ts';
-
-const TEXT_POLL_MS = 50;
 
 export interface Following<Shaped extends Pick<Paged, 'mark'>, Sent> {
   pages: EventPages<Shaped>;
@@ -26,22 +23,37 @@ export interface Following<Shaped extends Pick<Paged, 'mark'>, Sent> {
 
 /** A mission's entries and model text in order, until it ends or is erased, or the reader hangs up. */
 export async function* followLedger<Shaped extends Pick<Paged, 'mark'>, Sent>(
-  { db, heads }: Services,
+  { db, heads, texts }: Services,
   { pages, id, row, after, hungUp, render, caughtUp, pauseMs = () => KEEP_ALIVE_MS }: Following<Shaped, Sent>,
 ): AsyncGenerator<Sent> {
   const callsInFlight = row.status === 'running' && row.estimated.modelCalls > 0;
   const text = new TextEvents({ resumed: after > 0, callsInFlight });
   let cursor = after;
-  while (!hungUp.aborted) {
-    const before = cursor;
-    const { more, ended } = yield* nextPage();
-    if (ended) return;
-    if (more) continue;
-    const chunks = text.expectsText ? await readChunks(db, id, text.cursors) : [];
-    for (const event of text.from(chunks)) yield* render(event);
-    if (cursor === before && chunks.length === 0 && (await isErased(db, id))) return;
-    yield* caughtUp(cursor);
-    await heads.until(id, ({ head }) => head !== cursor, text.expectsText ? TEXT_POLL_MS : pauseMs(), hungUp);
+  const unwatch = hasEnded(row.status) ? undefined : texts.watch(id);
+  try {
+    while (!hungUp.aborted) {
+      const before = cursor;
+      const { more, ended } = yield* nextPage();
+      if (ended) return;
+      if (more) continue;
+      if (cursor === before && (await isErased(db, id))) return;
+      yield* caughtUp(cursor);
+      const due = heads.until(id, ({ head }) => head !== cursor, pauseMs(), hungUp);
+      if (text.expectsText) yield* textUntil(due);
+      await due;
+    }
+  } finally {
+    unwatch?.();
+  }
+
+  async function* textUntil(due: Promise<void>) {
+    for (;;) {
+      const chunks = await texts.next({ missionId: id, ...text.wanted }, due);
+      if (!chunks) return;
+      // The turn's entry follows its last chunk.
+      heads.pollSoon();
+      for (const event of text.from(chunks)) yield* render(event);
+    }
   }
 
   /** A function of its own, so that an idle stream holds no page. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { PageQuery, pageOf } from '../../domain/base/page.ts';
-import { Problem } from '../../domain/base/problem.ts';
 import { ListedFact } from '../../domain/mission/fact.ts';
 import { CallInFlight, hasEnded } from '../../domain/mission/mission.ts';
 import { listFacts } from '../../services/missions/facts.ts';
+import { callsInFlight } from '../../services/store/deployment/pulses.ts';
 import { type EntryFilter, readPage } from '../../services/store/ledger/read.ts';
 import { getMissionRow } from '../../services/store/queries/missions.ts';
 import { operationsUnder } from '../openapi.ts';
@@ -13,7 +13,7 @@ import { type Api, IdParams, Seq } from '../types.ts';
 const operation = operationsUnder('Missions');
 const Entry = z.looseObject({ seq: z.number(), kind: z.string(), at: z.string() }).meta({ id: 'Entry' });
 
-export function ledgerRoutes(app: Api, { db, workflows }: Services): void {
+export function ledgerRoutes(app: Api, { db }: Services): void {
   function list(path: string, operationId: string, summary: string, filter: EntryFilter = {}) {
     const querystring = PageQuery.extend({ cursor: Seq.optional() });
     app.get(
@@ -43,14 +43,13 @@ export function ledgerRoutes(app: Api, { db, workflows }: Services): void {
   app.get(
     '/missions/:id/calls',
     operation('listCalls', "List a mission's tool calls in flight", {
-      description: 'From the heartbeats in Temporal, so a call appears after a few seconds.',
+      description: 'Workers report them each second, so a quick call never appears.',
       params: IdParams,
       response: { 200: pageOf(CallInFlight) },
     }),
     async ({ caller, params: { id } }) => {
       const { status } = await getMissionRow(db, caller, id);
-      const unreachable = () => Promise.reject(new Problem('unavailable', 'Temporal is out of reach.'));
-      return { items: hasEnded(status) ? [] : await workflows.callsInFlight(id).catch(unreachable), nextCursor: null };
+      return { items: hasEnded(status) ? [] : await callsInFlight(db, id), nextCursor: null };
     },
   );
   list('ledger', 'listEntries', "List a mission's entries, oldest first");

@@ -1,6 +1,6 @@
 import type { Entry } from '../../domain/ledger/entry.ts';
 import type { TextEvent } from '../../domain/models/turn.ts';
-import type { Chunk, StreamCursor } from '../../services/store/ledger/text-chunks.ts';
+import type { Chunk, StreamCursor, Wanted } from '../../services/store/ledger/text-chunks.ts';
 
 interface Stream extends StreamCursor {
   sent: string;
@@ -40,8 +40,9 @@ export class TextEvents {
     return this.#midTurn || this.#streams.size > 0;
   }
 
-  get cursors(): StreamCursor[] {
-    return Array.from(this.#streams.values(), ({ step, attempt, place }) => ({ step, attempt, place }));
+  get wanted(): Omit<Wanted, 'missionId'> {
+    const cursors = Array.from(this.#streams.values(), ({ step, attempt, place }) => ({ step, attempt, place }));
+    return { cursors, beginnings: this.#midTurn };
   }
 
   /** What to send ahead of an entry. */

@@ -3,9 +3,9 @@ import { DBOS } from '@dbos-inc/dbos-sdk';
 import { serveRounds, work } from '../speed/contender.js';
 
 const mission = DBOS.registerWorkflow(
-  async ({ kind, steps }) => {
+  async ({ steps, ...each }) => {
     let chars = 0;
-    for (let step = 0; step < steps; step++) chars += (await DBOS.runStep(() => work(kind), { name: 'work' })).length;
+    for (let step = 0; step < steps; step++) chars += (await DBOS.runStep(() => work(each), { name: 'work' })).length;
     return chars;
   },
   { name: 'mission' },

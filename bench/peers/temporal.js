@@ -11,8 +11,8 @@ const taskQueue = 'bare';
 const pool = new pg.Pool({ connectionString: DATABASE_URL });
 await pool.query('create table steps (mission text, place integer, result text, primary key (mission, place))');
 
-async function step(mission, place, kind) {
-  const result = await work(kind);
+async function step(mission, place, each) {
+  const result = await work(each);
   await pool.query('insert into steps values ($1, $2, $3) on conflict do nothing', [mission, place, result]);
   return result.length;
 }
@@ -22,6 +22,7 @@ const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue,
   activities: { step },
+  maxConcurrentActivityTaskExecutions: 1000,
   workflowsPath: fileURLToPath(new URL('./temporal-workflow.js', import.meta.url)),
 });
 worker.run();

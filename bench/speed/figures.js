@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 
 export const EXECUTIONS = ['stepwise', 'blackbox'];
@@ -29,4 +30,13 @@ export function keepBusy(atOnce, more, work) {
 export function megabytes(pid, field) {
   const [, kib] = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
   return Math.round((kib * 1024) / 1e6);
+}
+
+/** Of a process and its children, living or ended. Linux counts hundredths of a second. */
+export function processorSeconds(pid) {
+  const children = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' }).stdout.match(/\d+/g) ?? [];
+  const ticks = [pid, ...children].flatMap((each) =>
+    readFileSync(`/proc/${each}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 15),
+  );
+  return ticks.reduce((sum, each) => sum + Number(each), 0) / 100;
 }

@@ -8,12 +8,14 @@ import { agents } from './agents.js';
 import { serveRounds } from './contender.js';
 
 const env = { ...process.env, PORT: '0', GODWIT_ADMIN_KEY: crypto.randomUUID(), GODWIT_LOG_LEVEL: 'warn' };
-const config = parseConfig({ models: { default: { api: 'openai', model: 'scripted', baseUrl: env.MODEL_URL } } }, env);
+const models = { default: { api: 'openai', model: 'scripted', baseUrl: env.MODEL_URL } };
+const config = parseConfig({ models }, env);
 await migrateDatabase(env);
 await startWorker(env, config, agents);
-const { missions } = createClient({ url: (await startApi(env, config)).url, key: env.GODWIT_ADMIN_KEY });
+const api = { url: (await startApi(env, config)).url, key: env.GODWIT_ADMIN_KEY };
+const { missions } = createClient(api);
 
 serveRounds(async ({ execution, ...input }) => {
   const { id } = await missions.submit({ agent: execution, input });
   return (await missions.get(id, { wait: 3600 })).result;
-});
+}, api);

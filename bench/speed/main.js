@@ -9,9 +9,11 @@ import { hosts } from './hosts.js';
 import { latency } from './latency.js';
 import { limits } from './limits.js';
 import { memory } from './memory.js';
+import { streaming } from './streaming.js';
 import { throughput } from './throughput.js';
 
 const MEASURES = Object.entries({
+  ...streaming,
   ...throughput,
   ...growth,
   ...latency,

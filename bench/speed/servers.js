@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createClient } from 'godwit/client';
 import { startModelServer } from 'godwit/testing';
+import { withPorts } from '../../dist/runtime/local/ports.js';
 import { startPostgres } from '../../dist/runtime/local/postgres.js';
+import { recordedProcess } from '../../dist/runtime/local/process-identity.js';
 import { startTemporal } from '../../dist/runtime/local/temporal.js';
 import { migrateDatabase } from '../../dist/runtime/stores.js';
 import { spawnServer } from '../../test/support/process.js';
@@ -16,25 +18,38 @@ export async function makeFolder(teardown) {
   return folder;
 }
 
-/** A new PostgreSQL, Temporal and model. Returns what makes an environment with a database of its own on them. */
-export async function startServers(teardown) {
+/** A new PostgreSQL, Temporal and model. By default the model streams 2 KB at once. */
+export async function startServers(teardown, script = () => 'word '.repeat(410).slice(0, 2048)) {
   const local = { dataDir: await makeFolder(teardown), port: 0, say() {} };
   const postgres = teardown.add(await startPostgres({ ...local, engine: 'postgres' }));
-  const temporal = teardown.add(await startTemporal(local));
-  const model = await startModelServer(() => 'word '.repeat(410).slice(0, 2048));
+  const metricsPort = await withPorts((pick) => pick(0));
+  const temporal = teardown.add(await startTemporal({ ...local, args: [`--metrics-port=${metricsPort}`] }));
+  const model = await startModelServer(script);
   teardown.add({ stop: model.close });
+  const pidOf = (name) => recordedProcess(join(local.dataDir, `${name}.pid`));
 
-  return async (name) => {
-    await query(postgres.url, `create database "${name}"`);
-    const DATABASE_URL = Object.assign(new URL(postgres.url), { pathname: name }).href;
-    return { DATABASE_URL, TEMPORAL_ADDRESS: temporal.address, MODEL_URL: model.settings().baseUrl };
+  return {
+    pids: { postgres: pidOf('postgres'), temporal: pidOf('temporal') },
+    /** With a database of its own. */
+    async environmentFor(name) {
+      await query(postgres.url, `create database "${name}"`);
+      const DATABASE_URL = Object.assign(new URL(postgres.url), { pathname: name }).href;
+      return { DATABASE_URL, TEMPORAL_ADDRESS: temporal.address, MODEL_URL: model.settings().baseUrl };
+    },
+    /** The server's own count of what Temporal Cloud bills. */
+    async actions() {
+      const metrics = await (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
+      const lines = metrics.match(/^action\{.*namespace="default".*/gm) ?? [];
+      return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+    },
   };
 }
 
 /** Godwit as it is deployed: the API and each worker in a process of its own, with the default settings. */
-export async function deploy(teardown, config = {}) {
+export async function deploy(teardown, config = {}, script = undefined) {
   const key = crypto.randomUUID();
-  const env = { ...(await (await startServers(teardown))('godwit')), PORT: '0', GODWIT_ADMIN_KEY: key };
+  const { environmentFor, actions } = await startServers(teardown, script);
+  const env = { ...(await environmentFor('godwit')), PORT: '0', GODWIT_ADMIN_KEY: key };
   const folder = await makeFolder(teardown);
   const modules = [fileURLToPath(new URL('./agents.js', import.meta.url))];
   const models = { default: { api: 'openai', model: 'scripted', baseUrl: env.MODEL_URL } };
@@ -62,6 +77,8 @@ export async function deploy(teardown, config = {}) {
     url,
     api,
     worker,
+    actions,
+    missions,
     approver,
     keyFor,
     clientFor,

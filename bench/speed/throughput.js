@@ -1,23 +1,11 @@
 // Steps a second, beside bare Temporal, DBOS and LangGraph.
-import { execFileSync, fork } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { startContender } from './contenders.js';
 import { median } from './figures.js';
 import { startServers } from './servers.js';
 
 const ROUNDS = 5;
 /** A round keeps this many missions going for this long, and is timed until the last has ended. */
 const LOAD = { atOnce: 20, seconds: 5 };
-const PEERS = fileURLToPath(new URL('../peers', import.meta.url));
-
-const PROGRAMS = {
-  Godwit: fileURLToPath(new URL('./godwit.js', import.meta.url)),
-  Temporal: join(PEERS, 'temporal.js'),
-  DBOS: join(PEERS, 'dbos.js'),
-  LangGraph: join(PEERS, 'langgraph.js'),
-};
 
 const RIVALS = { stepwise: ['Temporal'], blackbox: ['DBOS', 'LangGraph'] };
 
@@ -38,13 +26,10 @@ export const throughput = Object.fromEntries(
 
 /** They take turns, so that whatever else the machine does falls on all alike. The first round only warms them up. */
 async function compare(teardown, shape) {
-  if (!existsSync(join(PEERS, 'node_modules/.package-lock.json'))) {
-    execFileSync('npm', ['ci', '--no-audit', '--no-fund'], { cwd: PEERS, stdio: ['ignore', 2, 2] });
-  }
-  const environmentFor = await startServers(teardown);
+  const { environmentFor } = await startServers(teardown);
   const contenders = [];
   for (const name of ['Godwit', ...RIVALS[shape.execution]]) {
-    contenders.push({ name, rates: [], play: await startContender(teardown, name, await environmentFor(name)) });
+    contenders.push({ name, rates: [], ...(await startContender(teardown, name, await environmentFor(name))) });
   }
   for (let round = 0; round <= ROUNDS; round++) {
     for (const { rates, play } of contenders) rates.push(await play({ ...shape, ...LOAD }));
@@ -57,14 +42,4 @@ async function compare(teardown, shape) {
 function summarize(name, rates) {
   const [rate, least, most] = [median(rates), Math.min(...rates), Math.max(...rates)];
   return { name, rate, text: `${rate.toFixed(0)} (${least.toFixed(0)} to ${most.toFixed(0)})` };
-}
-
-async function startContender(teardown, name, env) {
-  const child = fork(PROGRAMS[name], { env });
-  const exited = once(child, 'exit');
-  teardown.add({ stop: async () => child.kill('SIGKILL') && exited });
-  const lost = () => Promise.reject(new Error(`${name} ended before its round did.`));
-  const reply = async () => (await Promise.race([once(child, 'message'), exited.then(lost)]))[0];
-  await reply();
-  return async (round) => child.send(round) && (await reply()).stepsPerSecond;
 }

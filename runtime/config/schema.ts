@@ -23,10 +23,10 @@ import { HttpTools, McpServers, OpenApis, RemoteAgents } from './tools.ts';
 
 const Engine = z.strictObject({
   /** Concurrent activities per worker. More uses more memory; fewer lets slow tools delay quick ones. */
-  concurrency: z.number().int().min(1).default(200),
+  concurrency: z.number().int().min(1).default(1000),
   /** Missions that one worker keeps in memory. With 0, every step replays its mission, which exposes divergence. */
   cachedRuns: z.number().int().min(0).default(500),
-  /** How long a step's heartbeat may be missing. Shorter repeats steps after a stall; longer slows recovery. */
+  /** How long a worker may be silent before its steps move to others. Shorter repeats steps after a stall; longer slows recovery. */
   heartbeatTimeout: durationMs('5s', '1s'),
   /** History events after which a workflow continues as new. */
   historyLimit: z.number().int().min(30).default(2000),

@@ -19,6 +19,14 @@ export class StreamedBody {
     this.#open = open;
   }
 
+  get length(): number {
+    return this.#parts.reduce((sum, part) => sum + lengthOf(part), 0);
+  }
+
+  open(): Readable {
+    return Readable.from(this.#chunks(), { objectMode: false });
+  }
+
   /**
    * Like `fetch`, following no redirect. `fetch` itself keeps a copy of all that it has sent, in case of a redirect,
    * and cannot return a 401 to a streamed request.
@@ -26,9 +34,8 @@ export class StreamedBody {
   async send(url: string | URL, { method = 'POST', headers: given, signal }: RequestInit): Promise<Response> {
     const { request } = await import('undici');
     const headers = new Headers(given);
-    headers.set('content-length', String(this.#parts.reduce((sum, part) => sum + lengthOf(part), 0)));
-    const body = Readable.from(this.#chunks(), { objectMode: false });
-    const reply = await request(url, { method, headers: Object.fromEntries(headers), body, signal });
+    headers.set('content-length', String(this.length));
+    const reply = await request(url, { method, headers: Object.fromEntries(headers), body: this.open(), signal });
     const { statusCode: status } = reply;
     const pairs = Object.entries(reply.headers).map(([name, value]): [string, string] => [name, String(value)]);
     if (NO_BODY.includes(status)) await reply.body.dump();

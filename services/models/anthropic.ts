@@ -9,13 +9,12 @@ import { optionalFields, type ProviderCall } from './provider.ts';
 type Block = Anthropic.ContentBlockParam;
 type Part = Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
 
+const PATH = '/v1/messages';
+const VERSION = { 'anthropic-version': '2023-06-01' };
+
 /** Calls the Messages API. */
 export async function callAnthropic(call: ProviderCall): Promise<ModelReply> {
   const { settings, exchange } = call;
-  // Imported lazily, since the SDKs add noticeably to a worker's start-up time.
-  const { default: Sdk } = await import('@anthropic-ai/sdk');
-  const client = new Sdk({ ...exchange.clientOptions, openTelemetry: false, streamIdleTimeout: null });
-  const options = { signal: exchange.signal };
   const { messages, prefix } = toMessages(call);
   const tools = call.tools.map(({ name, description, input }) => ({
     name,
@@ -34,11 +33,8 @@ export async function callAnthropic(call: ProviderCall): Promise<ModelReply> {
   };
 
   const reply = new AnthropicReply(settings.model, call.onText);
-  if (settings.stream) {
-    for await (const event of await client.messages.create({ ...body, stream: true }, options)) reply.add(event);
-  } else {
-    reply.begin(await client.messages.create(body, options));
-  }
+  if (settings.stream) await exchange.post(PATH, { ...body, stream: true }, reply.add.bind(reply), VERSION);
+  else await exchange.post(PATH, body, reply.begin.bind(reply), VERSION);
   return reply.finish(prefix);
 }
 

@@ -1,6 +1,10 @@
+import { StringDecoder } from 'node:string_decoder';
+import { createParser } from 'eventsource-parser';
+import { type Dispatcher, request } from 'undici';
+import { quoteLongIntegers } from '../../domain/base/digits.ts';
 import { toMs } from '../../domain/base/duration.ts';
 import { messageOf } from '../../domain/base/failure.ts';
-import { isRecord } from '../../domain/base/json.ts';
+import { isRecord, parseJson } from '../../domain/base/json.ts';
 import { clip } from '../../domain/base/text.ts';
 import {
   type CallOptions,
@@ -9,14 +13,22 @@ import {
   type ModelErrorKind,
   type ModelSettings,
 } from '../../domain/models/model.ts';
-import { Base64Slots, type OpenFile, StreamedBody } from '../files/streamed-body.ts';
+import { Base64Slots, StreamedBody } from '../files/streamed-body.ts';
 import { neverConnected, retryAfterMs, rootCause } from '../http.ts';
+import { PACKAGE } from '../package.ts';
 import { classify, errorMessageOf, hintFor } from './errors.ts';
-import { ExactLines, wellFormedJson } from './json-text.ts';
+import { wellFormedJson } from './json-text.ts';
+import { serverError } from './provider.ts';
 import { withoutSecrets } from './secrets.ts';
 
 const OPENAI = 'https://api.openai.com/v1';
 const DEFAULT_ADDRESS = { openai: OPENAI, 'openai-responses': OPENAI, anthropic: 'https://api.anthropic.com' };
+const OWN_HEADERS = {
+  accept: 'application/json',
+  'accept-encoding': 'identity',
+  'content-type': 'application/json',
+  'user-agent': `godwit/${PACKAGE.version}`,
+};
 /** The SDKs add headers from environment variables that may be meant for another server. Only these pass. */
 const SDK_HEADERS = ['accept', 'content-type', 'user-agent', 'anthropic-version'];
 const MAX_ERROR_TEXT = 2000;
@@ -24,49 +36,32 @@ const MAX_ERROR_BODY = 200_000;
 /** A stream spends about 300 bytes on each token. */
 const MAX_REPLY_BYTES = 64_000_000;
 
-/** One HTTP request to a model server. It wraps the SDK's `fetch`, so it knows how far a failed request got. */
+/**
+ * One HTTP request to a model server, which knows how far it got if it fails. It uses undici and not the providers' SDKs,
+ * whose `fetch` and web streams cost several times the processor time for each chunk.
+ */
 export class Exchange {
-  readonly signal: AbortSignal;
   readonly #settings: ModelSettings;
   readonly #address: URL;
-  readonly #callerSignal: AbortSignal;
+  readonly #options: CallOptions;
   readonly #ending = new AbortController();
   readonly #end = () => this.#ending.abort();
-  readonly #slots = new Base64Slots();
-  readonly #openFile: OpenFile | undefined;
+  #slots: Base64Slots | undefined;
   #stallTimer: NodeJS.Timeout | undefined;
   #stalled = false;
   #sent = false;
-  #networkError: unknown;
-  #response: Response | undefined;
+  #response: Dispatcher.ResponseData | undefined;
   #errorBody = '';
 
-  constructor(settings: ModelSettings, { signal, openFile }: CallOptions) {
+  constructor(settings: ModelSettings, options: CallOptions) {
     this.#settings = settings;
-    this.#openFile = openFile;
+    this.#options = options;
     this.#address = addressOf(settings);
-    this.#callerSignal = signal;
-    this.signal = this.#ending.signal;
-    if (signal.aborted) this.#end();
-    signal.addEventListener('abort', this.#end);
-  }
-
-  /** Options for both SDKs. They read any option that is left out from the environment. */
-  get clientOptions() {
-    return {
-      baseURL: this.#address.origin + this.#address.pathname,
-      defaultQuery: Object.fromEntries(this.#address.searchParams),
-      // Never sent. With no key, one SDK refuses to start and the other searches the machine for one.
-      apiKey: 'unused',
-      maxRetries: 0,
-      timeout: toMs(this.#settings.timeout),
-      logLevel: 'off' as const,
-      fetch: (url: string | URL | Request, init?: RequestInit) => this.#fetch(url, init),
-    };
   }
 
   /** Stands for a file's base64 in the body. The bytes are read only as the request is sent. */
   base64Of({ file }: Media): string {
+    this.#slots ??= new Base64Slots();
     return this.#slots.slotFor(file);
   }
 
@@ -74,18 +69,39 @@ export class Exchange {
     return `data:${media.type};base64,${this.base64Of(media)}`;
   }
 
-  /** Closes the connection, unless its reply was read to the end. */
-  close(): void {
-    clearTimeout(this.#stallTimer);
-    this.#callerSignal.removeEventListener('abort', this.#end);
-    this.#end();
+  /** Calls `take` with each event of a streamed reply, or else once with the whole reply. */
+  async post<Piece>(path: string, body: object, take: (piece: Piece) => void, more: Record<string, string> = {}) {
+    const { signal } = this.#options;
+    const { stream, stallTimeout } = this.#settings;
+    const json = wellFormedJson(JSON.stringify(body));
+    signal.throwIfAborted();
+    signal.addEventListener('abort', this.#end);
+    if (stream) this.#stallTimer = setTimeout(() => this.#stall(), toMs(stallTimeout));
+    try {
+      this.#response = await this.#send(path, json, more);
+      if (this.#response.statusCode >= 300) {
+        await this.#read((text) => (this.#errorBody = (this.#errorBody + text).slice(0, MAX_ERROR_BODY))).catch(
+          () => {},
+        );
+        throw new Error(`HTTP ${this.#response.statusCode}`);
+      }
+      await (stream ? this.#readEvents(take) : this.#readWhole(take));
+    } finally {
+      clearTimeout(this.#stallTimer);
+      signal.removeEventListener('abort', this.#end);
+    }
   }
 
-  /** Converts whatever an SDK or a decoder threw into a `ModelError`. */
+  /** Converts whatever the request or a decoder threw into a `ModelError`. */
   explain(thrown: unknown): ModelError {
     const response = this.#response;
-    if (response && !response.ok) {
-      const { status, headers } = response;
+    const headers = new Headers(
+      Object.entries(response?.headers ?? {}).flatMap(([name, value]): [string, string][] =>
+        /^(content-type|retry-after)/.test(name) ? [[name, String(value)]] : [],
+      ),
+    );
+    if (response && response.statusCode >= 300) {
+      const { statusCode: status } = response;
       const words = status < 400 ? 'redirects are not followed; correct baseUrl' : errorMessageOf(this.#errorBody);
       const details = { maybeBilled: false, status, retryAfterMs: retryAfterMs(headers) };
       return this.#error(
@@ -94,21 +110,16 @@ export class Exchange {
         details,
       );
     }
-    const billing = { maybeBilled: this.#sent && !neverConnected(this.#networkError) };
+    const billing = { maybeBilled: this.#sent && !neverConnected(thrown) };
     const { stream, stallTimeout } = this.#settings;
+    const { signal } = this.#options;
     if (this.#stalled) return this.#error('transient', `sent nothing for ${stallTimeout}, its stallTimeout`, billing);
-    if (this.#callerSignal.aborted) {
-      return this.#error('transient', `was cut off: ${messageOf(this.#callerSignal.reason)}`, billing);
-    }
+    if (signal.aborted) return this.#error('transient', `was cut off: ${messageOf(signal.reason)}`, billing);
     if (!this.#sent) return this.#error('rejected', `was not called: ${messageOf(thrown)}`, billing);
-    if (!response) {
-      return this.#error('transient', `gave no answer: ${messageOf(rootCause(this.#networkError))}`, billing);
-    }
-    const type = response.headers.get('content-type') ?? '';
-    if (type.startsWith('text/html')) {
+    if (!response) return this.#error('transient', `gave no answer: ${messageOf(rootCause(thrown))}`, billing);
+    const type = headers.get('content-type') ?? '';
+    if (type.startsWith('text/html'))
       return this.#error('rejected', 'answered with a web page; correct baseUrl', billing);
-    }
-    // Both SDKs put an error that arrives inside a stream in `error`.
     if (isRecord(thrown) && thrown.error) {
       const body = JSON.stringify(thrown.error);
       return this.#error(classify(undefined, body), `failed while answering: ${errorMessageOf(body)}`, billing);
@@ -126,53 +137,65 @@ export class Exchange {
     return new ModelError(kind, `${this.#settings.model} at ${this.#address.host} ${words}`, details);
   }
 
-  async #fetch(url: string | URL | Request, init: RequestInit = {}): Promise<Response> {
-    const headers = headersFor(this.#settings, new Headers(init.headers));
-    const body = wellFormedJson(String(init.body));
-    this.signal.throwIfAborted();
-    if (this.#settings.stream) this.#watchForStall();
+  #send(path: string, json: string, more: Record<string, string>): Promise<Dispatcher.ResponseData> {
+    const { origin, pathname, search } = this.#address;
+    const headers = Object.fromEntries(withOwnHeaders(this.#settings, new Headers({ ...OWN_HEADERS, ...more })));
+    const { openFile } = this.#options;
+    const parts = this.#slots?.fill(json) ?? [];
+    const streamed = parts.length > 1 && openFile ? new StreamedBody(parts, openFile) : undefined;
+    if (streamed) {
+      streamed.onProgress = () => this.#stallTimer?.refresh();
+      headers['content-length'] = String(streamed.length);
+    }
     this.#sent = true;
-    const response = await this.#send(url, { ...init, headers }, body).catch((error) => {
-      this.#networkError = error;
-      throw error;
+    return request(origin + pathname.replace(/\/+$/, '') + path + search, {
+      ...{ method: 'POST', headers, body: streamed?.open() ?? json, signal: this.#ending.signal },
+      // The call has timeouts of its own.
+      ...{ headersTimeout: 0, bodyTimeout: 0 },
     });
-    this.#response = response;
-    this.#stallTimer?.refresh();
-    const watched = new Response(response.body?.pipeThrough(this.#watcher(), { signal: this.signal }), response);
-    if (response.ok) return watched;
-    // Read here, as an SDK drops an error body that is not in its own provider's shape.
-    this.#errorBody = (await watched.text().catch(() => '')).slice(0, MAX_ERROR_BODY);
-    throw new Error(`HTTP ${response.status}`);
   }
 
-  #send(url: string | URL | Request, init: RequestInit, json: string): Promise<Response> {
-    const parts = this.#slots.fill(json);
-    if (parts.length === 1 || !this.#openFile) return fetch(url, { ...init, body: json, redirect: 'manual' });
-    const body = new StreamedBody(parts, this.#openFile);
-    body.onProgress = () => this.#stallTimer?.refresh();
-    return body.send(String(url), init);
+  async #readWhole<Piece>(take: (piece: Piece) => void): Promise<void> {
+    let whole = '';
+    await this.#read((text) => (whole += text));
+    take(JSON.parse(quoteLongIntegers(whole)));
   }
 
-  /** Any bytes reset the stall timer, not only events: the SDKs hide the pings that servers send during thinking. */
-  #watcher() {
-    let size = 0;
-    const lines = new ExactLines();
-    return new TransformStream<Uint8Array, Uint8Array>({
-      transform: (bytes, stream) => {
-        size += bytes.length;
-        if (size > MAX_REPLY_BYTES) throw new Error(`it is over ${MAX_REPLY_BYTES / 1e6} MB`);
-        this.#stallTimer?.refresh();
-        stream.enqueue(lines.add(bytes));
+  /** Long integers are quoted, since some servers send a call's arguments as an object. */
+  async #readEvents<Piece>(take: (piece: Piece) => void): Promise<void> {
+    let done = false;
+    const parser = createParser({
+      onEvent({ event, data }) {
+        done ||= data.startsWith('[DONE]');
+        if (done || !data || event === 'ping') return;
+        if (event === 'error') throw serverError(parseJson(data) ?? data);
+        const piece = JSON.parse(quoteLongIntegers(data));
+        if (piece?.error) throw serverError(piece.error);
+        take(piece);
       },
-      flush: (stream) => stream.enqueue(lines.rest()),
     });
+    await this.#read((text) => parser.feed(text));
+    // Some servers end their last event without a blank line.
+    parser.feed('\n\n');
   }
 
-  #watchForStall() {
-    this.#stallTimer = setTimeout(() => {
-      this.#stalled = true;
-      this.#end();
-    }, toMs(this.#settings.stallTimeout));
+  /** Any bytes reset the stall timer, not only events: servers send pings and comments during thinking. */
+  async #read(onText: (text: string) => unknown): Promise<void> {
+    const { body } = this.#response as Dispatcher.ResponseData;
+    const decoder = new StringDecoder();
+    let size = 0;
+    this.#stallTimer?.refresh();
+    for await (const bytes of body) {
+      size += bytes.length;
+      if (size > MAX_REPLY_BYTES) throw new Error(`it is over ${MAX_REPLY_BYTES / 1e6} MB`);
+      this.#stallTimer?.refresh();
+      onText(decoder.write(bytes));
+    }
+  }
+
+  #stall(): void {
+    this.#stalled = true;
+    this.#end();
   }
 }
 
@@ -181,12 +204,14 @@ export function addressOf({ baseUrl, api }: ModelSettings): URL {
 }
 
 /** The model's key and configured headers, over those of an SDK's that may pass. `more` names others that may. */
-export function headersFor(
-  { apiKey, headers: configured = {} }: ModelSettings,
-  fromSdk: Headers,
-  more: string[] = [],
-): Headers {
-  const headers = new Headers([...fromSdk].filter(([name]) => SDK_HEADERS.includes(name) || more.includes(name)));
+export function headersFor(settings: ModelSettings, fromSdk: Headers, more: string[] = []): Headers {
+  return withOwnHeaders(
+    settings,
+    new Headers([...fromSdk].filter(([name]) => SDK_HEADERS.includes(name) || more.includes(name))),
+  );
+}
+
+function withOwnHeaders({ apiKey, headers: configured = {} }: ModelSettings, headers: Headers): Headers {
   if (apiKey) headers.set('authorization', `Bearer ${apiKey}`);
   for (const [name, value] of Object.entries(configured)) headers.set(name, value);
   return headers;

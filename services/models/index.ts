@@ -35,8 +35,6 @@ export function createModel(settings: ModelSettings): Model {
         };
       } catch (error) {
         throw exchange.explain(error);
-      } finally {
-        exchange.close();
       }
     },
   };

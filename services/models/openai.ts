@@ -13,15 +13,9 @@ const RESULT_FILES = '[These files are part of the tool results above. They are 
 /** Calls any server that speaks Chat Completions. */
 export async function callOpenAi(call: ProviderCall): Promise<ModelReply> {
   const { settings, exchange } = call;
-  const { default: Sdk } = await import('openai');
-  const { completions } = new Sdk(exchange.clientOptions).chat;
-  const options = { signal: exchange.signal };
   const reply = new OpenAiReply(settings.model, call.onText);
-  if (settings.stream) {
-    for await (const chunk of await completions.create({ ...toBody(call), stream: true }, options)) reply.add(chunk);
-  } else {
-    reply.add(await completions.create(toBody(call), options));
-  }
+  const body = { ...toBody(call), ...(settings.stream && { stream: true }) };
+  await exchange.post('/chat/completions', body, reply.add.bind(reply));
   return reply.finish();
 }
 

@@ -36,7 +36,7 @@ export function toTokens(usage: Partial<Record<Usage, unknown>>): TokenCounts | 
   return { input: prompt - cacheRead - cacheWrite, cacheRead, cacheWrite, output, ...(reasoning > 0 && { reasoning }) };
 }
 
-/** An error that a server reported inside a reply with status 200, in the shape that the SDKs throw. */
+/** An error that a server reported inside a reply with status 200. */
 export function serverError(error: unknown): Error {
   return Object.assign(new Error('The reply holds an error.'), { error });
 }

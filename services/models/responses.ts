@@ -14,17 +14,8 @@ type Part = OpenAI.Responses.ResponseInputContent;
 /** Calls the Responses API statelessly: each request carries the whole conversation, with its encrypted reasoning. */
 export async function callResponses(call: ProviderCall): Promise<ModelReply> {
   const { settings, exchange } = call;
-  const { default: Sdk } = await import('openai');
-  const client = new Sdk(exchange.clientOptions);
-  const body = { ...toBody(call), stream: settings.stream };
   const reply = new ResponsesReply(settings.model, call.onText);
-  // Not `responses.create`, which throws a TypeError for a reply that has no `output`, and so hides its error.
-  const answer = await client.post('/responses', { body, stream: settings.stream, signal: exchange.signal });
-  if (settings.stream) {
-    for await (const event of answer as AsyncIterable<OpenAI.Responses.ResponseStreamEvent>) reply.add(event);
-  } else {
-    reply.add(answer as OpenAI.Responses.Response);
-  }
+  await exchange.post('/responses', { ...toBody(call), stream: settings.stream }, reply.add.bind(reply));
   const whole = reply.finish();
   // llama.cpp calls a reply complete even if the limit cut it off.
   const atLimit = whole.finish === 'stop' && whole.tokens?.output === call.maxOutputTokens;

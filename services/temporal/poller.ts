@@ -16,6 +16,7 @@ let installed = false;
 interface Limits {
   concurrency: number;
   drainMs: number;
+  identity?: string;
 }
 
 /**
@@ -52,16 +53,18 @@ export function createPoller(
   connection: NativeConnection,
   { namespace, taskQueue, workflow }: TemporalSettings,
   activities: object,
-  { concurrency, drainMs }: Limits,
+  { concurrency, drainMs, identity }: Limits,
 ): Promise<Worker> {
   return Worker.create({
     connection,
     namespace,
     taskQueue,
+    ...(identity && { identity }),
     activities,
     workflowBundle: { codePath: BUNDLE },
     maxConcurrentActivityTaskExecutions: concurrency,
-    maxCachedWorkflows: 500,
+    // A workflow that is evicted while its call is in flight must be replayed when the call ends.
+    maxCachedWorkflows: Math.max(500, concurrency),
     // Each open poll of a frozen worker holds one task until that times out, so activities get few. They mostly arrive
     // eagerly, with no poll. A workflow task that finds no poll costs the server more, so those get ten.
     maxConcurrentActivityTaskPolls: 2,

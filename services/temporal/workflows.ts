@@ -1,4 +1,6 @@
 import {
+  ActivityNotFoundError,
+  ApplicationFailure,
   type Client,
   defaultPayloadConverter,
   isGrpcServiceError,
@@ -10,8 +12,8 @@ import {
 import pLimit from 'p-limit';
 import { clock } from '../../domain/base/clock.ts';
 import { fingerprint } from '../../domain/base/json.ts';
-import type { CallInFlight } from '../../domain/mission/mission.ts';
 import {
+  type HeartbeatDetails,
   MISSION_FAILED,
   traceDetails,
   WAKE_SIGNAL,
@@ -34,6 +36,16 @@ const WORKFLOW_TASKS = 1;
 const ACTIVITY_STARTED = 2;
 /** An idle worker renews its poll once a minute, and Temporal goes on listing a dead one for five. */
 const POLL_GAP_MS = 75_000;
+
+const WORKER_LOST = 'worker_lost';
+
+interface StartedActivity {
+  runId: string;
+  activityId: string;
+  /** Its identity. */
+  worker: string;
+  heardAt: number | undefined;
+}
 
 /** The missions' workflows. It connects on first use, so missions are accepted while Temporal is down. */
 export class Workflows {
@@ -84,14 +96,25 @@ export class Workflows {
     return run && { status: run.status.name, idle: !run.raw.pendingActivities?.length && !run.raw.pendingWorkflowTask };
   }
 
-  /** The tool calls that the heartbeats of a mission's activities last reported. */
-  async callsInFlight(missionId: string): Promise<CallInFlight[]> {
+  /** The activities that workers are running for a mission, as far as Temporal knows. */
+  async startedActivities(missionId: string): Promise<StartedActivity[]> {
     const run = await this.#call(WorkflowNotFoundError, () => this.#client.workflow.getHandle(missionId).describe());
-    const calls = (run?.raw.pendingActivities ?? []).flatMap(({ state, heartbeatDetails }) => {
-      const payload = state === ACTIVITY_STARTED && heartbeatDetails?.payloads?.[0];
-      return (payload && defaultPayloadConverter.fromPayload<{ calls?: CallInFlight[] }>(payload).calls) || [];
+    return (run?.raw.pendingActivities ?? []).flatMap(({ state, activityId, lastWorkerIdentity, heartbeatDetails }) => {
+      if (!run || state !== ACTIVITY_STARTED) return [];
+      const [payload] = heartbeatDetails?.payloads ?? [];
+      const heardAt = payload && defaultPayloadConverter.fromPayload<HeartbeatDetails>(payload).heardAt;
+      return { runId: run.runId, activityId: activityId ?? '', worker: lastWorkerIdentity ?? '', heardAt };
     });
-    return [...new Map(calls.map((call) => [call.step, call])).values()];
+  }
+
+  /** Fails the activity's attempt, which Temporal then retries as after a timeout. Does nothing if it has ended. */
+  async giveUpOn(missionId: string, { runId, activityId }: StartedActivity): Promise<void> {
+    const failure = Object.assign(ApplicationFailure.create({ type: WORKER_LOST, message: WORKER_LOST }), {
+      stack: '',
+    });
+    await this.#call(ActivityNotFoundError, () =>
+      this.#client.activity.fail({ workflowId: missionId, runId, activityId }, failure),
+    );
   }
 
   /** Whether the latest run, which has closed, failed because it saw its mission fail. */

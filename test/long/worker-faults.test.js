@@ -39,6 +39,27 @@ describe.concurrent('under both executions', () => {
     }
   });
 
+  test("a killed worker's calls are taken over by another, and not left to Temporal's timeout", async (context) => {
+    // With this, Temporal's own timeout is 100 s. The stalls of a busy machine must not pass for the kill.
+    const stack = await stackFor(context, {
+      config: { ...config, engine: { heartbeatTimeout: '10s' } },
+      agents: sequence,
+      worker: false,
+    });
+    const doomed = await stack.spawn('worker');
+    const held = gate();
+    const cases = await start(context, stack, { answer: (_, count) => (count === 1 ? never : held.opened) });
+    await doomed.kill();
+    await stack.startWorker();
+    for (const { world, mission } of cases) {
+      await world.called(2);
+      const { pendingActivities } = (await stack.temporal.workflow.getHandle(mission.id).describe()).raw;
+      expect(pendingActivities).toMatchObject([{ lastFailure: { message: 'worker_lost' } }]);
+    }
+    held.open('again');
+    for (const { mission } of cases) expect((await stack.ended(mission)).result).toEqual(['again']);
+  });
+
   test('a healthy tool that takes three heartbeat timeouts is called once', async (context) => {
     const stack = await setUp(context);
     await Promise.all([stack.startWorker(), stack.startWorker()]);

@@ -49,7 +49,8 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
     expect(await readers).toMatchObject([{ reason: erased }, { reason: erased }]);
     await expect(missions.submit(submission, { idempotencyKey: execution })).rejects.toMatchObject(erased);
     expect(await tablesWith(stack, text)).toEqual([]);
-    expect(await tablesWith(stack, mission.id)).toEqual(['requests', 'tombstones']);
+    // The worker's pulse names the mission until its next beat.
+    await expect.poll(() => tablesWith(stack, mission.id), { timeout: 30_000 }).toEqual(['requests', 'tombstones']);
   });
 });
 
@@ -124,7 +125,7 @@ describe.concurrent('erasure', () => {
     await missions.erase(first.missionId, { copies: true });
     await expect(send()).rejects.toMatchObject(erased);
     expect([await tablesWith(stack, text), await tablesWith(stack, threadId)]).toEqual([[], []]);
-    expect(await tablesWith(stack, second.missionId)).toEqual(['tombstones']);
+    await expect.poll(() => tablesWith(stack, second.missionId), { timeout: 30_000 }).toEqual(['tombstones']);
   });
 });
 

@@ -49,10 +49,12 @@ async function* pieces(...parts) {
   }
 }
 
+const chunksOf = ({ id }) => stack.sql('select * from chunks where mission_id = $1', [id]);
+
 describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
   const submit = (replies) => stack.submit(`talker-${execution}`, { goal: model.script(replies).goal });
 
-  test('text arrives while it is produced, and costs neither ledger rows nor history', async () => {
+  test('text arrives while it is produced, and costs neither ledger rows nor history', async ({ expect }) => {
     const shown = gate();
     const words = Array.from({ length: 300 }, (_, n) => `SPOKEN${n}\0🦤 `);
     const mission = await submit([{ text: pieces(...words.slice(0, 150), shown, ...words.slice(150)) }]);
@@ -67,8 +69,26 @@ describe.concurrent.each(EXECUTIONS)('%s', (execution) => {
       'ended',
     ]);
     expect(historyText(await stack.histories(mission))).not.toContain('SPOKEN');
-    expect(await stack.sql('select * from chunks where mission_id = $1', [mission.id])).toEqual([]);
+    await expect.poll(() => chunksOf(mission), { timeout: 60_000 }).toEqual([]);
     expect(await reader(mission.id).follow()).toBe(text);
+  });
+
+  test('text that nobody reads is not stored, until a reader comes and gets all of it', async () => {
+    const [sent, end] = [gate(), gate()];
+    async function* text() {
+      yield 'So far. ';
+      sent.open();
+      await end.opened;
+    }
+    const unread = await submit([{ text: text() }]);
+    await sent.opened;
+    // Another mission's text comes later, and through the same worker and the same loop.
+    const other = await submit([{ text: pieces('Read.', end) }]);
+    await reader(other.id).follow((sofar) => sofar === 'Read.');
+    expect([await chunksOf(unread), (await chunksOf(other)).length]).toEqual([[], 1]);
+    expect(await reader(unread.id).follow(Boolean)).toBe('So far. ');
+    end.open();
+    await Promise.all([unread, other].map(stack.ended));
   });
 
   test('a stream that breaks half-way is reset, and the text ends up as the stored answer', async () => {

@@ -24,6 +24,7 @@ import { audit } from '../migrations/022-audit.ts';
 import { chat } from '../migrations/023-chat.ts';
 import { protocols } from '../migrations/024-protocols.ts';
 import { evaluations } from '../migrations/025-evaluations.ts';
+import { pulses } from '../migrations/026-pulses.ts';
 import { type Database, transaction } from './database.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
@@ -53,6 +54,7 @@ export const MIGRATIONS: Record<string, string[]> = {
   '023-chat': chat,
   '024-protocols': protocols,
   '025-evaluations': evaluations,
+  '026-pulses': pulses,
 };
 
 /** The advisory lock's id. Arbitrary, but every release must use the same. */

@@ -94,7 +94,6 @@ export interface Tables {
     attempts: Generated<number>;
     due_at: Generated<Date>;
   };
-  chunks: { mission_id: string; step: string; attempt: number; place: number; text: string };
   restarts: { mission_id: string; activity: string; head: number; count: number };
   requests: { tenant: string; subject: string; key: string; fingerprint: string; reply: string | null };
   tombstones: {

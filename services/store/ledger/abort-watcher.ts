@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { sql } from 'kysely';
 import { ABORT_KEY } from '../../../domain/ledger/kinds.ts';
 import type { Log } from '../../log.ts';
@@ -8,28 +9,35 @@ const POLL_MS = 150;
 
 /** Watches the missions that a worker has calls in flight for, with one query for all of them. */
 export class AbortWatcher {
-  readonly #calls = new Map<AbortController, string>();
+  /** A signal is slow to create, so a mission keeps its own from one call to the next. */
+  readonly #missions = new Map<string, { controller: AbortController; calls: number }>();
   readonly #loop: Loop;
   #heads = new Map<string, number | null>();
 
   constructor(db: Database, log: Log) {
     this.#loop = new Loop('watching the missions in a call', POLL_MS, log, async () => {
-      const ids = [...new Set(this.#calls.values())];
+      for (const [id, { calls }] of this.#missions) if (calls === 0) this.#missions.delete(id);
+      const ids = [...this.#missions.keys()];
       const seen = ids.length > 0 ? await look(db, ids) : [];
       this.#heads = new Map(seen.map(({ id, head }) => [id, head]));
-      const aborted = new Set(seen.filter((mission) => mission.aborted).map(({ id }) => id));
-      for (const [call, id] of this.#calls) if (aborted.has(id)) call.abort(new Error('The mission was aborted.'));
+      for (const { id, aborted } of seen)
+        if (aborted) this.#missions.get(id)?.controller.abort(new Error('The mission was aborted.'));
     });
   }
 
   /** The signal fires if the mission is aborted or erased. */
   async during<Result>(missionId: string, call: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
-    const controller = new AbortController();
-    this.#calls.set(controller, missionId);
+    let mission = this.#missions.get(missionId);
+    if (!mission) {
+      mission = { controller: new AbortController(), calls: 0 };
+      setMaxListeners(0, mission.controller.signal);
+      this.#missions.set(missionId, mission);
+    }
+    mission.calls++;
     try {
-      return await call(controller.signal);
+      return await call(mission.controller.signal);
     } finally {
-      this.#calls.delete(controller);
+      mission.calls--;
     }
   }
 
