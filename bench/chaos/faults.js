@@ -1,4 +1,5 @@
 // Each fault lies in wait for a moment of real work, so that none is dealt to an idle system.
+import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TOOLS } from './plans.js';
 import { randomFrom } from './random.js';
@@ -22,10 +23,12 @@ const onTurn = ['turn', () => true];
 /** Of a mission that will go on, and so has to deal with what follows. */
 const onCall = (effect) => [
   'call',
-  ({ tool, id }, { planOf }) => TOOLS[tool].effect === effect && !TOOLS[tool].undoes && !planOf(id).cancel,
+  ({ tool, id }, { planOf }) => TOOLS[tool].effect === effect && !TOOLS[tool].undoes && !planOf(id)?.cancel,
 ];
 
 const onFragileCall = ['call', ({ tool }) => TOOLS[tool].fragile];
+
+const inHostedCall = ['call', (call, scene) => scene.planOf(call.id)?.feature === 'host' && inCall[1](call, scene)];
 
 const end =
   (signal) =>
@@ -57,6 +60,8 @@ const failOver = ({ target, scene }) =>
   target.failOver((port) => {
     for (const { line } of everyone(target, scene)) line.moveTo(port);
   });
+/** The worker starts it again. */
+const killHost = ({ target }) => spawnSync('pkill', ['-KILL', '-P', String(target.pid)]);
 const skew = ({ target, random }) => Object.assign(target, { skewMs: random.pick([-SKEW_MS, SKEW_MS]) }).redeploy();
 
 export const FAULTS = {
@@ -64,6 +69,7 @@ export const FAULTS = {
   'worker killed after a commit': [atCommit, dropAndKill],
   'worker frozen in a call': [inCall, freeze],
   'worker frozen after a commit': [atCommit, freeze],
+  'host killed in a call': [inHostedCall, killHost],
   'API killed after a commit': [atApiCommit, dropAndKill],
   'PostgreSQL stopped': [underCall('postgres'), end('SIGINT')],
   // Its immediate shutdown: every process quits with no checkpoint, and the next start recovers from the log.
@@ -84,12 +90,17 @@ export const FAULTS = {
   "reply dropped: the API's commit": [atApiCommit, drop],
   'reply dropped: a submission': [onAccepted('/missions'), drop],
   'reply dropped: a decision': [onAccepted('/decision'), drop],
+  'reply dropped: a trigger': [onAccepted('/triggers/plans'), drop],
+  'reply dropped: a press in Slack': [onAccepted('/channels/slack'), drop],
   'reply dropped: an idempotent call': [onCall('idempotent'), drop],
   'reply dropped: an unsafe call': [onCall('unsafe'), drop],
   'model answers 429': [onTurn, spoil({ status: 429, headers: { 'retry-after': '1' } })],
   'model answers 500': [onTurn, spoil({ status: 500 })],
   'model stream breaks': [onTurn, spoil({ cut: true })],
 };
+
+/** The last release makes no promise about an outage, and has no hosts, triggers or chat. */
+export const suitsRelease = (kind) => !/^outage|host|trigger|Slack/.test(kind);
 
 /** Every kind comes once before any comes again. */
 export function scheduleFaults(seed, count, kinds) {
@@ -106,7 +117,7 @@ export function arm(kind, { moments, scene, random }) {
       const target = aim(event, scene);
       if (!target) return;
       moments.off(name, spring);
-      const fault = { kind, at: Date.now() };
+      const fault = { kind, at: Date.now(), pid: target.pid };
       const healed = Promise.resolve(strike({ event, target, scene, random })).then(() => (fault.until = Date.now()));
       resolve({ fault, healed });
     });

@@ -1,14 +1,15 @@
 // Reads PostgreSQL directly, so that neither a fault on a line nor the API has a say in what is seen.
 import { query } from '../../test/support/query.js';
 
-/** How many entries there are in all, and the ids of the missions that have ended. */
+/** The ids of the missions that have ended, and how many `ticking` ones are open. `entries` leaves those out, since they never stop coming. */
 export async function readProgress(url) {
   const [progress] = await query(
     url,
-    `select coalesce(sum(head), 0)::int as entries,
+    `select coalesce(sum(head) filter (where agent <> 'ticker'), 0)::int as entries,
+      count(*) filter (where agent = 'ticker' and ended_at is null)::int as ticking,
       coalesce(array_agg(id) filter (where ended_at is not null and parent_id is null), '{}') as ended from missions`,
   );
-  return { entries: progress.entries, ended: new Set(progress.ended) };
+  return { ...progress, ended: new Set(progress.ended) };
 }
 
 /** Every mission's entries, by its id. Times are in milliseconds, like those of the other logs. */

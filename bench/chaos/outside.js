@@ -1,6 +1,7 @@
-// The outside system and the model. They run in this process, which no fault touches, and log whatever reaches them.
+// The outside system, the model and Slack. They run in this process, which no fault touches, and log whatever reaches them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startModelServer } from 'godwit/testing';
+import { startSlack } from '../../test/chat/slack.js';
 import { HANG_UP, startWorld } from '../../test/support/world.js';
 import { REPLY_TOKENS } from './plans.js';
 import { randomFrom } from './random.js';
@@ -14,11 +15,13 @@ export async function startOutside(seed, moments) {
 
   const world = await startWorld(async ({ name: tool, key, body }, receipt) => {
     if (Date.now() < downUntil[tool]) return { status: 503, refusal: ++log.refusals };
-    log.calls.push({ tool, key, receipt, at: Date.now(), ...body });
+    const call = { tool, key, receipt, at: Date.now(), ...body };
+    log.calls.push(call);
     let reply = { receipt };
     const takeDown = (forMs) => (downUntil[tool] = Date.now() + forMs);
     moments.emit('call', { tool, id: body.input.id, pid: body.worker, takeDown, drop: () => (reply = HANG_UP) });
     await work(body.input.id);
+    call.until = Date.now();
     return reply;
   });
 
@@ -32,11 +35,14 @@ export async function startOutside(seed, moments) {
     return reply;
   });
 
+  const slack = await startSlack();
+
   async function stop() {
+    slack.close();
     world.close();
     await model.close();
   }
-  return { log, worldUrl: world.url, model: model.settings(), stop };
+  return { log, worldUrl: world.url, model: model.settings(), slack, stop };
 }
 
 /** The first message is a lone turn's id, or a loop's plan, whose next round the model is to ask for. */

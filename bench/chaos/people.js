@@ -1,13 +1,14 @@
 // The requester, the approver and the operator. They use only the API, and keep a note of what it told them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConnectionError, createClient } from 'godwit/client';
+import { hireForAdditions } from './added-people.js';
 import { familyOf, RATIONS, rootOf, startOf } from './plans.js';
 
 const RETRY_MS = 300;
 const INBOX_MS = 300;
 
 /** `fail` hears of an error in what they do in the background. They leave when `signal` fires. */
-export async function hirePeople({ url, env }, log, { signal, fail }) {
+export async function hirePeople({ url, env }, { log, slack }, { signal, fail }) {
   const admin = createClient({ url, key: env.GODWIT_ADMIN_KEY });
   const hire = async (subject, role) =>
     createClient({ url, key: (await admin.keys.create({ subject, roles: [role] })).key });
@@ -34,11 +35,16 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
     }
   }
 
+  const added = hireForAdditions({ url, slack, admin, requester, insist, told, signal });
+
   async function submit(plan) {
     plans.set(plan.id, plan);
     const submission = { plan };
     told.submissions.push(submission);
-    const { id } = await insist((once) => requester.missions.submit(startOf(plan), once));
+    await added.attachFiles(plan);
+    const { id } = await (plan.feature === 'trigger'
+      ? added.trigger(plan)
+      : insist((once) => requester.missions.submit(startOf(plan), once)));
     submission.missionId = id;
     if (!plan.cancel) return;
     await sleep(plan.cancel.afterMs, undefined, { signal });
@@ -52,15 +58,19 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
     return decision.accepted;
   }
 
+  function verdictOn({ call: { input } }) {
+    const steps = familyOf(planOf(input.id)).flatMap(({ rounds }) => rounds.flat());
+    return steps.find((step) => step.input?.id === input.id).verdict;
+  }
+
   function approve(wait) {
     const { input } = wait.call;
-    const steps = familyOf(planOf(input.id)).flatMap(({ rounds }) => rounds.flat());
     const requests = {
       approve: { decision: 'approve' },
       edit: { decision: 'approve', input: { ...input, amount: input.amount - 50 } },
       reject: { decision: 'reject' },
     };
-    return decide(approver, wait, requests[steps.find((step) => step.input?.id === input.id).verdict]);
+    return decide(approver, wait, requests[verdictOn(wait)]);
   }
 
   /** Never `retry`: a frozen worker's request may yet arrive, and a second call would then be the operator's doing. */
@@ -85,7 +95,14 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
   }
 
   /** Any other block is left open, and so counts as a stuck mission. */
-  const duties = { refund: approve, wire: approve, outcome_unknown: stateOutcome, budget_spent: raiseBudget };
+  const duties = {
+    refund: approve,
+    wire: approve,
+    grant: (wait) => added.press(wait, verdictOn(wait)),
+    outcome_unknown: stateOutcome,
+    budget_spent: raiseBudget,
+    cap_spent: added.raiseCap,
+  };
 
   async function watchInbox() {
     for (const seen = new Set(); ; await sleep(INBOX_MS, undefined, { signal })) {
@@ -100,6 +117,7 @@ export async function hirePeople({ url, env }, log, { signal, fail }) {
   watchInbox().catch(fail);
   return {
     told,
+    added,
     planOf,
     submit: (plan) => errands.push(submit(plan).catch(fail)),
     answered: () => Promise.all(errands),

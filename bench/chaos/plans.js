@@ -13,6 +13,11 @@ export const TOOLS = {
   wire: { effect: 'unsafe', gated: true },
   release: { effect: 'idempotent', undoes: true },
   repay: { effect: 'unsafe', undoes: true },
+  // Not under the last release. They have a limit, an approval in chat, a file, and a host.
+  sync: { effect: 'idempotent', added: true },
+  grant: { effect: 'idempotent', gated: true, added: true },
+  scan: { effect: 'idempotent', added: true },
+  book: { effect: 'idempotent', added: true },
 };
 
 /** Of tools and the model: patient enough that no spell of errors spends it. */
@@ -43,7 +48,7 @@ export function planMission(seed, number) {
 }
 
 /** The steps of a round run at once. A `loop` is led through its rounds by the model. */
-function planFor(random, id, kind) {
+export function planFor(random, id, kind) {
   let steps = 0;
   const nextId = () => `${id}.${++steps}`;
   const some = (least, most, make) => Array.from({ length: random.between(least, most) }, make);
@@ -64,7 +69,7 @@ function planFor(random, id, kind) {
 
 /** What its agent is started with. The label is how the checker finds the mission's ledger. */
 export function startOf(plan) {
-  const { id, agent, kind, rounds, ends, budget } = plan;
+  const { id, agent, kind, rounds, ends, budget, labels } = plan;
   const input = kind === 'loop' ? { goal: JSON.stringify({ id, rounds }) } : { rounds, ends };
-  return { agent, input, budget, labels: { plan: id } };
+  return { agent, input, budget, labels: { ...labels, plan: id } };
 }

@@ -1,7 +1,8 @@
 // What a run dealt, what that did, and the verdict.
 import { FAULTS } from './faults.js';
+import { groupBy } from './groups.js';
 import { TOOLS } from './plans.js';
-import { byEffect, groupBy } from './rules.js';
+import { byEffect } from './rules.js';
 
 const MAX_SHOWN = 5;
 
@@ -29,22 +30,35 @@ function verdict([rule, found]) {
   return [` BROKEN  ${rule}`, ...[...found.slice(0, MAX_SHOWN), ...more].map((line) => `           ${line}`)];
 }
 
-function workIn({ ledgers, calls, turns, decisions }) {
+function workIn({ ledgers, calls, turns, decisions, raises, copies, upgrade }) {
   const entries = Object.values(ledgers).flat();
   const ended = (status) => count(entries, (entry) => entry.kind === 'ended' && entry.status === status);
+  const started = (fits) => count(Object.values(ledgers), ([first]) => fits(first));
   const accepted = decisions.filter((decision) => decision.accepted).map(({ request }) => request);
   return {
-    children: count(entries, ({ kind, parent }) => kind === 'started' && parent),
+    children: started(({ parent }) => parent),
+    'missions started by a schedule': started(({ labels }) => labels.tick),
+    'missions started by a trigger, under a key': started(({ key }) => key),
+    'missions of a hosted agent': started(({ agent }) => agent.startsWith('hosted')),
+    'missions submitted to the last release': started(({ parent, at }) => !parent && at < upgrade?.until),
+    'missions that ran during the upgrade': count(
+      Object.values(ledgers),
+      (each) => each[0].at < upgrade?.until && each.at(-1).at > upgrade.at,
+    ),
     'missions and children completed': ended('completed'),
     failed: ended('failed'),
     cancelled: ended('cancelled'),
     'tool calls': calls.length,
     'of them unsafe': count(calls, ({ tool }) => TOOLS[tool].effect === 'unsafe'),
     'of them compensations': count(calls, ({ tool }) => TOOLS[tool].undoes),
+    'of them queued by a limit': count(entries, ({ kind, queued }) => kind === 'tool' && queued),
     'model calls': turns.length,
+    'files uploaded, copied and downloaded': copies.length,
     approvals: count(accepted, ({ decision, input }) => decision === 'approve' && !input),
     edits: count(accepted, ({ input }) => input),
     rejections: count(accepted, ({ decision }) => decision === 'reject'),
+    'of these decisions, in Slack': count(decisions, ({ inChat }) => inChat),
+    'raises of the cap': raises.length,
     'spent budgets raised': count(accepted, ({ value }) => value?.budget),
   };
 }

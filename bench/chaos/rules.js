@@ -1,5 +1,7 @@
 // The checker: pure functions of the outside world's log, what the clients were told, and the ledgers.
 import { isDeepStrictEqual } from 'node:util';
+import { ADDED_RULES } from './added-rules.js';
+import { groupBy } from './groups.js';
 import { familyOf, rootOf, TOOLS } from './plans.js';
 
 /**
@@ -21,6 +23,7 @@ export const RULES = {
   'no budget overrun': budgetsHold,
   'no compensation forgotten': effectsAreUndone,
   'no operator needed for an outage': outagesHeal,
+  ...ADDED_RULES,
   'no crash or internal error': nothingBreaks,
 };
 
@@ -35,15 +38,6 @@ const ofKind = (entries, kind) => entries.filter((entry) => entry.kind === kind)
 const endOf = (ledger) => ledger.find(({ kind }) => kind === 'ended');
 
 export const byEffect = (calls) => groupBy(calls, effectOf);
-
-export function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
-    groups.get(keyOf(item)).push(item);
-  }
-  return groups;
-}
 
 function* missionsEnd({ submissions, ledgers, calls }) {
   const byPlan = groupBy(Object.values(ledgers), ([started]) => started.labels.plan);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { contentOf, digestOf } from '../../bench/chaos/added-plans.js';
 import { FAULTS, scheduleFaults } from '../../bench/chaos/faults.js';
 import { planMission } from '../../bench/chaos/plans.js';
 import { check, RULES } from '../../bench/chaos/rules.js';
@@ -31,6 +32,10 @@ function soundRun() {
     faults: [],
     crashes: [],
     errors: [],
+    raises: [],
+    copies: [],
+    scheduledAt: 0,
+    pausedAt: 0,
   };
 }
 
@@ -53,6 +58,36 @@ function lostClaim(...faults) {
     const block = { seq: 10, kind: 'wait.opened', at: 300, step: 'pay', terms: { label: 'outcome_unknown' } };
     run.ledgers.A.push({ seq: 9, kind: 'claim', at: 200, step: 'pay' }, block);
     run.faults = faults.map(([kind, at]) => ({ kind, at, until: at + 10 }));
+  };
+}
+
+/** Each is the time that a mission was due, and the status that it ended with. */
+function ticked(...ticks) {
+  return (run) => {
+    for (const [index, [at, status = 'completed']] of ticks.entries())
+      run.ledgers[`T${index}`] = [{ labels: { tick: new Date(at).toISOString() } }, { status }];
+  };
+}
+
+/** Calls of a tool, each from one time to another, and for the mission `key`. */
+function called(tool, spans, faults = []) {
+  return (run) => {
+    for (const [index, [at, until, key = 'S']] of spans.entries()) {
+      run.calls.push({ tool, input: { id: `m2.${index}` }, key: `${key}:${index}`, worker: 2, beganAt: at, at, until });
+      run.ledgers[key] = [{ agent: tool === 'sync' ? 'added' : 'serial', labels: {} }];
+    }
+    run.faults = faults;
+  };
+}
+const threeAtOnce = [0, 10, 20].map((at) => [at, 100]);
+const fiveUntil = (last) => [0, 10, 20, 30, last].map((at) => [at, at + 1]);
+
+/** Four turns come to $0.256, under a cap of $0.20 that is raised at that time. The last is at 93. */
+function cappedUntil(sentAt) {
+  return (run) => {
+    Object.assign(planOf(run), { labels: { capped: 'yes' }, budget: {} });
+    for (const n of [1, 2, 3]) run.turns.push({ id: `m1.9${n}`, at: 90 + n, outputTokens: 64 });
+    run.raises.push({ costUsd: 0.4, sentAt });
   };
 }
 
@@ -105,6 +140,31 @@ const BREACHES = {
     'asked an operator about pay': lostClaim(['outage: PostgreSQL silent', 250]),
     'though no worker was lost': lostClaim(['worker killed in a call', 100]),
   },
+  'one mission a tick': {
+    '00:00:05.000Z has 2 missions': ticked([0], [5000], [5000]),
+    '00:00:05.000Z has 0 missions': ticked([0], [10_000]),
+    '00:01:30.000Z has 0 missions': set((run) => run, { pausedAt: 180_000 }),
+    'did not complete': ticked([0, 'failed']),
+  },
+  'one mission a key': {
+    'm1 has 0 missions': set(planOf, { feature: 'trigger' }),
+    'm1 has 2 missions'(run) {
+      [planOf(run).feature, run.ledgers.A[0].key, run.ledgers.B] = ['trigger', 'm1', run.ledgers.A];
+    },
+  },
+  'no limit exceeded': {
+    'm2.2 was one of 3 calls at once': called('sync', threeAtOnce),
+    'm2.4 began over 4 a second': called('sync', fiveUntil(999)),
+    'moved beside S': called(
+      'note',
+      [...'STS'].map((key, at) => [at, at, key]),
+    ),
+  },
+  'no cap exceeded': { 'm1.93 took spending over the cap of $0.2': cappedUntil(94) },
+  'no file damaged': {
+    'scan m2.0 read other bytes': called('scan', [[0, 1]]),
+    'the copy of m1.1 came back': (run) => run.copies.push({ id: 'm1.1', digest: digestOf(contentOf('m1.2')) }),
+  },
   'no crash or internal error': {
     'godwit worker ended by itself': (run) => run.crashes.push({ command: 'worker', code: 1 }),
     'answered 500': (run) => run.errors.push('Something went wrong.'),
@@ -123,6 +183,11 @@ test.for([
   ['a call that began in time, and arrived after a thaw', again(0, { beganAt: 5, at: 9000, worker: 2 })],
   ["a call that raced with another worker's commit", again(0, { beganAt: 25, worker: 2 })],
   ['spending after a raise', raisedAt(79)],
+  ['spending after a raise of the cap', cappedUntil(93)],
+  ['ticks with one mission each', ticked([0], [5000])],
+  ['calls at their rate', called('sync', fiveUntil(1000))],
+  ["a frozen worker's calls", called('sync', threeAtOnce, [{ kind: 'worker frozen', pid: 2, at: 0, until: 5 }])],
+  ['a whole copy', (run) => run.copies.push({ id: 'm1.1', digest: digestOf(contentOf('m1.1')) })],
   ['an unknown outcome after a kill', lostClaim(['worker killed in a call', 250])],
 ])('the checker allows %s', ([, change]) => {
   expect(Object.values(checkAfter(change)).flat()).toEqual([]);

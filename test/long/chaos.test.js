@@ -6,8 +6,11 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { FAULTS } from '../../bench/chaos/faults.js';
 import { inPackage } from '../../services/package.ts';
+import { lacksPython } from '../hosts/support.js';
 import { hasPostgres, tempFolder } from '../local/stack.js';
 import { cleanEnv } from '../support/process.js';
+
+const cannotRun = !hasPostgres || lacksPython();
 
 /** Each breaks one promise: a file of the build, some text in it, and what takes its place. */
 const SABOTAGE = [
@@ -57,18 +60,25 @@ async function chaos(flags) {
   return { code, report, said, kept: kept.map((name) => join(TMPDIR, name)) };
 }
 
-test.skipIf(!hasPostgres)('every promise holds under one fault of each kind', async () => {
+test.skipIf(cannotRun)('every promise holds under one fault of each kind', async () => {
   const kinds = Object.keys(FAULTS);
-  const { code, report, said, kept } = await chaos({ missions: 30, faults: kinds.length, workers: 2, outage: 17 });
+  const { code, report, said, kept } = await chaos({
+    missions: 30,
+    faults: kinds.length,
+    workers: 2,
+    outage: 17,
+    upgrade: 0,
+  });
   expect({ code, kept }, report + said).toEqual({ code: 0, kept: [] });
   for (const kind of kinds) expect(report).toContain(` 1  ${kind}\n`);
-  for (const harm of ['tool calls repeated', 'model calls repeated', 'API requests repeated', 'unknown outcomes']) {
-    expect(report).toMatch(new RegExp(`[1-9]\\d*  ${harm}`));
-  }
+  const harm = ['tool calls repeated', 'model calls repeated', 'API requests repeated', 'unknown outcomes'];
+  const started = ['started by a schedule', 'started by a trigger', 'of a hosted'].map((how) => `missions ${how}`);
+  const work = ['of them queued', 'files uploaded', 'of these decisions, in Slack', 'raises of the cap'];
+  for (const row of [...harm, ...started, ...work]) expect(report).toMatch(new RegExp(`[1-9]\\d*  ${row}`));
 });
 
-test.skipIf(!hasPostgres)('a broken build fails, with each broken promise named and the evidence kept', async () => {
-  const flags = { build: brokenBuild(), missions: 12, faults: 6, only: 'reply dropped', workers: 1 };
+test.skipIf(cannotRun)('a broken build fails, with each broken promise named and the evidence kept', async () => {
+  const flags = { build: brokenBuild(), missions: 12, faults: 8, only: 'reply dropped', workers: 1, upgrade: 0 };
   const { code, report, said, kept } = await chaos(flags);
   expect(code, report + said).toBe(1);
   expect(said).toContain(`kept in ${kept[0]}`);
