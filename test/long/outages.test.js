@@ -9,8 +9,13 @@ import { EXECUTIONS, stackFor, underBoth } from '../support/stack.js';
 import { gate, worldFor } from '../support/world.js';
 
 /** An API and a worker that reach one of their stores through a line that the test can cut. */
-async function behindProxy(context, store) {
-  const stack = await stackFor(context, { agents: sequence, worker: false, env: { GODWIT_LOG_LEVEL: 'silent' } });
+async function behindProxy(context, store, config) {
+  const stack = await stackFor(context, {
+    agents: sequence,
+    config,
+    worker: false,
+    env: { GODWIT_LOG_LEVEL: 'silent' },
+  });
   const url = new URL(store === 'database' ? stack.env.DATABASE_URL : `grpc://${stack.env.TEMPORAL_ADDRESS}`);
   await stack.api.stop();
   const line = await startProxy(url.hostname, Number(url.port));
@@ -26,8 +31,9 @@ async function behindProxy(context, store) {
 }
 
 describe.concurrent('under both executions', () => {
-  test('Temporal out of reach for 10 s during an unsafe call: one call, and no operator', async (context) => {
-    const { stack, line } = await behindProxy(context, 'temporal');
+  test('Temporal out of reach until it gives up on an unsafe call: one call, and no operator', async (context) => {
+    // Temporal's own timeout is then 10 s.
+    const { stack, line } = await behindProxy(context, 'temporal', { engine: { heartbeatTimeout: '1s' } });
     const held = gate();
     const cases = await underBoth(async (execution) => {
       const world = await worldFor(context, (call, count) => (count === 1 ? held.opened : call.body));
@@ -36,7 +42,7 @@ describe.concurrent('under both executions', () => {
       return { world, mission };
     });
     await line.cut();
-    await sleep(10_000);
+    await sleep(15_000);
     await line.restore();
     const retried = async () => (await stack.sql('select count from restarts')).length;
     await context.expect.poll(retried, { timeout: 60_000 }).toBe(cases.length);

@@ -12,7 +12,7 @@ const agents = [...sequence, ...bothWays({ name: 'asker', run: (ctx) => ctx.turn
 const [CLAIM, ROLES] = ['"kind":"claim"', 'directory_handles'];
 
 /**
- * Gives a mission to a worker that stalls once it has sent a statement with this text: the database's reply is held
+ * Gives a mission to a worker that stalls once it has sent a statement with this text: the database's replies are held
  * back, and Temporal hears no more of it. Another takes over. `wake` lets the first go on, and waits until it is done.
  */
 async function stallAfter(context, text, [agent, input], models = {}) {
@@ -20,28 +20,37 @@ async function stallAfter(context, text, [agent, input], models = {}) {
   const stack = await stackFor(context, { agents, config, worker: false, env: { GODWIT_LOG_LEVEL: 'silent' } });
   const database = new URL(stack.env.DATABASE_URL);
   const heard = new EventEmitter();
-  let held;
+  const clients = [];
+  let state = 'before';
 
   const toTemporal = await startProxy(...stack.env.TEMPORAL_ADDRESS.split(':'));
-  const toDatabase = await startProxy(database.hostname, database.port, (client) =>
+  const toDatabase = await startProxy(database.hostname, database.port, (client) => {
+    clients.push(client);
+    if (state === 'stalled') client.cork();
     client.on('data', (data) => {
       if (/append_entries|read_tail/.test(data)) heard.emit('ledger');
-      if (held || !data.includes(text)) return;
-      held = client;
-      held.cork();
+      if (state !== 'before' || !data.includes(text)) return;
+      state = 'stalled';
+      for (const each of clients) each.cork();
       toTemporal.cut();
       heard.emit('stalled');
-    }),
-  );
+    });
+  });
   context.onTestFinished(() => Promise.all([toTemporal.close(), toDatabase.close()]));
   database.port = toDatabase.port;
-  const env = { DATABASE_URL: database.href, TEMPORAL_ADDRESS: `127.0.0.1:${toTemporal.port}` };
+  // With the default timeout it might give up on the held statement before it is woken.
+  const env = {
+    DATABASE_URL: database.href,
+    TEMPORAL_ADDRESS: `127.0.0.1:${toTemporal.port}`,
+    GODWIT_DATABASE_TIMEOUT: '2m',
+  };
   const stalled = await stack.startWorker({ env });
   const [mission] = await Promise.all([stack.submit(agent, input), once(heard, 'stalled')]);
   await stack.startWorker();
 
   async function wake() {
-    held.uncork();
+    state = 'woken';
+    for (const client of clients) client.uncork();
     await once(heard, 'ledger');
     toTemporal.restore();
     await stalled.stop();
