@@ -96,7 +96,12 @@ export async function findProject(settings: LangfuseSettings): Promise<{ id: str
   return project;
 }
 
-export function clientFor({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettings) {
+interface Client {
+  api: LangfuseClient['api'];
+  noRetry: { maxRetries: number; timeoutInSeconds: number };
+}
+
+export function clientFor({ baseUrl, publicKey, secretKey, timeoutMs }: LangfuseSettings): Client {
   const { api } = new LangfuseClient({ baseUrl, publicKey, secretKey });
   return { api, noRetry: { maxRetries: 0, timeoutInSeconds: timeoutMs / 1000 } };
 }

@@ -88,7 +88,11 @@ export function missionTests(company) {
 
     await press(page, 'Actions');
     const refused = await page.getByRole('menuitem', { disabled: true }).allTextContents();
-    expect(refused).toEqual(['Resume…It is not paused.', 'Migrate…Its agent is a script. Fork it instead.']);
+    expect(refused).toEqual([
+      'Resume…It is not paused.',
+      'Migrate…Its agent is a script. Fork it instead.',
+      'Save as a case…It has not ended.',
+    ]);
     await page.keyboard.press('Escape');
     for (const [name, outcome] of [
       ['Pause', 'Paused: nothing new starts'],
