@@ -4,8 +4,6 @@ import { useUploads } from '../files/uploads.ts';
 import { fileOf } from '../rules/draft.ts';
 import { useSessionText, useSessionValue } from '../shell/session.ts';
 
-export type MessageDraft = ReturnType<typeof useMessageDraft>;
-
 const toItem = (file: FileRef) => JSON.stringify(file);
 
 /** The message being written. Its text, and the files that have finished uploading, survive a reload. */
