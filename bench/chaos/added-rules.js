@@ -3,7 +3,7 @@ import { CAP, contentOf, digestOf, SYNC_LIMIT, TICK_MS } from './added-plans.js'
 import { groupBy } from './groups.js';
 import { rootOf } from './plans.js';
 
-/** Before the schedule is paused, a tick may be this late and not yet have its mission. */
+/** How late a fault may make a tick. One that is still on its way when the schedule is paused starts nothing. */
 const TICK_LAG_MS = 90_000;
 /** For this long after it thaws or reconnects, a worker may make a call whose place it has lost. */
 const STALE_MS = 2000;
@@ -23,6 +23,7 @@ function* ticksStartOnce({ ledgers, scheduledAt, pausedAt }) {
   const first = Math.min(...ticks, Math.ceil((scheduledAt + TICK_LAG_MS) / TICK_MS) * TICK_MS);
   for (let at = first; at <= Math.max(...ticks, pausedAt - TICK_LAG_MS); at += TICK_MS) {
     const [missions, tick] = [byTick.get(at) ?? [], `the tick of ${new Date(at).toISOString()}`];
+    if (missions.length === 0 && at > pausedAt - TICK_LAG_MS) continue;
     if (missions.length !== 1) yield `${tick} has ${missions.length} missions`;
     else if (missions[0].at(-1).status !== 'completed') yield `the mission of ${tick} did not complete`;
   }

@@ -142,7 +142,7 @@ const BREACHES = {
   },
   'one mission a tick': {
     '00:00:05.000Z has 2 missions': ticked([0], [5000], [5000]),
-    '00:00:05.000Z has 0 missions': ticked([0], [10_000]),
+    '00:00:05.000Z has 0 missions': (run) => ticked([0], [10_000])(Object.assign(run, { pausedAt: 95_000 })),
     '00:01:30.000Z has 0 missions': set((run) => run, { pausedAt: 180_000 }),
     'did not complete': ticked([0, 'failed']),
   },
@@ -185,6 +185,7 @@ test.for([
   ['spending after a raise', raisedAt(79)],
   ['spending after a raise of the cap', cappedUntil(93)],
   ['ticks with one mission each', ticked([0], [5000])],
+  ['a late tick that the pause overtook', ticked([0], [10_000])],
   ['calls at their rate', called('sync', fiveUntil(1000))],
   ["a frozen worker's calls", called('sync', threeAtOnce, [{ kind: 'worker frozen', pid: 2, at: 0, until: 5 }])],
   ['a whole copy', (run) => run.copies.push({ id: 'm1.1', digest: digestOf(contentOf('m1.1')) })],
