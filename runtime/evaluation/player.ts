@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { advance } from '../../activities/advance/advance.ts';
 import { openBlock } from '../../activities/advance/open-wait.ts';
-import { attempts } from '../../activities/advance/pending-calls.ts';
+import { attempts, pendingCalls } from '../../activities/advance/pending-calls.ts';
 import type { LiveMission } from '../../activities/cache/live-mission.ts';
 import { MissionCache } from '../../activities/cache/mission-cache.ts';
 import { execute } from '../../activities/calls/execute.ts';
@@ -72,6 +72,8 @@ export class Player {
     const mission = await new MissionCache(this.#engine).get(id);
     this.#missions.set(id, mission);
     await link(this.#engine.db, id, this.#files);
+    // That try may have stopped between a call's failure and its block.
+    if ((await mission.replayAndRead(pendingCalls)).some(({ next }) => next === 'block')) await advance(mission, true);
     const { blocks } = (await mission.catchUp()).state;
     const retry = { wait: '', decision: 'answer', answer: { action: 'retry' }, played: -1 } as const;
     for (const block of blocks.filter(isOutage)) await this.#append(id, settlement(block, retry));

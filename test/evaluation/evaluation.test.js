@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { startModelServer } from 'godwit/testing';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
@@ -305,7 +306,8 @@ test('a limit, a refused key and a kill each stop it, and it goes on without pay
   const lost = () => waiting.size;
 
   let refused = 0;
-  intercept = () => ++refused && { status: 401 };
+  // The later refusals come once the first has stopped the evaluation, so their missions have not yet blocked.
+  intercept = () => sleep(refused++ === 0 ? 0 : 1000, { status: 401 });
   const locked = await evaluate(['resume']);
   expect([locked.code, locked.report]).toEqual([2, undefined]);
 
