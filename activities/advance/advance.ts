@@ -4,7 +4,8 @@ import { isOutcome, type KindOf, playsRole } from '../../domain/ledger/kinds.ts'
 import type { MissionState } from '../../domain/ledger/mission-state.ts';
 import { statusAtRest, statusOnStart } from '../../domain/ledger/status.ts';
 import { withdrawal } from '../../domain/waits/wait.ts';
-import type { Decision, LiveMission, Snapshot } from '../cache/live-mission.ts';
+import type { Decision, LiveMission } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import type { Engine } from '../engine.ts';
 import { Seat } from '../limits/seat.ts';
 import { conclude } from '../recovery/compensation.ts';

@@ -5,7 +5,8 @@ import { toShown } from '../../domain/waits/approved-input.ts';
 import type { Verdict } from '../../domain/waits/edit.ts';
 import { recordVerdict } from '../../services/missions/decisions.ts';
 import { TIMED_OUT, withTimeout } from '../../services/timeout.ts';
-import type { Decision, Snapshot } from '../cache/live-mission.ts';
+import type { Decision } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { parseInput } from '../calls/authorize-tool.ts';
 import type { Engine } from '../engine.ts';
 

@@ -2,7 +2,8 @@ import { checkpointOf } from '../../domain/ledger/entry.ts';
 import type { OpenChild } from '../../domain/mission/child.ts';
 import { cancelFamily } from '../../services/missions/controls.ts';
 import { cancelVoided, readFacts } from '../../services/missions/corrections.ts';
-import type { Decision, Snapshot } from '../cache/live-mission.ts';
+import type { Decision } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
 /**

@@ -2,7 +2,7 @@ import { nameOf } from '../../domain/identity/identity.ts';
 import type { Draft } from '../../domain/ledger/entry.ts';
 import { needsReview } from '../../domain/tools/policy.ts';
 import { outcomeOf } from '../../domain/waits/outcome.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { wrongFiles } from '../calls/mission-files.ts';
 import { type Engine, entriesOf } from '../engine.ts';
 import { afterUndoing, conclude } from '../recovery/compensation.ts';

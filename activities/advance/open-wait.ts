@@ -11,7 +11,7 @@ import { isPastDeadline, type Need, type Wait, type WaitTerms } from '../../doma
 import { resolveOwners } from '../../services/identity/identify.ts';
 import type { Database } from '../../services/store/db/database.ts';
 import { readBars } from '../../services/waits/bars.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
 /** A review has a step's id, but is no step that the agent asked for. */

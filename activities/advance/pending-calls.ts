@@ -5,7 +5,7 @@ import { type KindOf, playsRole } from '../../domain/ledger/kinds.ts';
 import type { StepHistory } from '../../domain/ledger/step.ts';
 import type { Block, BlockCause } from '../../domain/waits/block.ts';
 import { outcomeOf, WITHDRAWN } from '../../domain/waits/outcome.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 
 type CallKind = KindOf<'call'>;
 export type Call<Kind extends CallKind = CallKind> = RequestOf<Kind>;

@@ -1,35 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent } from '../../agents/agent.ts';
-import type { Run } from '../../agents/runner/run.ts';
-import { Runner } from '../../agents/runner/runner.ts';
 import { footprint } from '../../domain/base/size.ts';
 import type { Draft, DraftOf } from '../../domain/ledger/entry.ts';
 import type { OutcomeKind } from '../../domain/ledger/kinds.ts';
-import { MissionState } from '../../domain/ledger/mission-state.ts';
-import type { CallInFlight, MissionRow } from '../../domain/mission/mission.ts';
-import type { Block } from '../../domain/waits/block.ts';
+import type { CallInFlight } from '../../domain/mission/mission.ts';
 import { appendRaise } from '../../services/missions/raise-budget.ts';
 import type { Database } from '../../services/store/db/database.ts';
 import { append, type NewMission } from '../../services/store/ledger/append.ts';
 import type { ExpectedHead } from '../../services/store/ledger/insert.ts';
-import { readPage, readTail, type Slice } from '../../services/store/ledger/read.ts';
+import { readTail, type Slice } from '../../services/store/ledger/read.ts';
 import { openBlock } from '../advance/open-wait.ts';
-import { type Engine, entriesOf, withDbRetry } from '../engine.ts';
+import { type Engine, withDbRetry } from '../engine.ts';
 import { enrichEntries } from './enrich-entries.ts';
 import { logEntries } from './log-entries.ts';
 import { type Pins, pin } from './pins.ts';
-import { Recent } from './recent.ts';
-import { Undelivered } from './undelivered.ts';
-
-/** A mission at one position of its ledger. Valid only until the function that was given it returns. */
-export interface Snapshot extends Pins, MissionRow {
-  state: MissionState;
-  /** Absent unless `state.mayRun`, and when the agent's code has a `fault`. */
-  run: Run | undefined;
-  fault: Block | undefined;
-  /** When the read began. The snapshot includes everything committed before that. */
-  readAt: number;
-}
+import type { Recent } from './recent.ts';
+import { Replica, type Snapshot } from './replica.ts';
 
 /** An entry to append, and for a spawn the child that begins in the same commit. */
 export type DraftWithChild = Draft & { starts?: NewMission };
@@ -41,7 +27,7 @@ export type Decision = DraftWithChild[] | FamilyWrite;
 /** `update` pauses between tries after the tenth, and fails the activity after the hundredth. */
 const TRIES = { atOnce: 10, most: 100, pauseMs: 40 };
 
-/** A worker's cached replica of one mission. It holds only committed entries, so it can be dropped at any time. */
+/** A worker's access to one mission's ledger. Its replica holds only committed entries, so it can be dropped at any time. */
 export class LiveMission {
   /** `pins` and `agent` change only when the mission is migrated. */
   pins: Pins;
@@ -72,8 +58,7 @@ export class LiveMission {
 
   /** An estimate of the heap that it takes. */
   get bytes(): number {
-    const { undelivered, recent } = this.#replica ?? {};
-    return this.#startedBytes + this.conversationBytes + Math.max(undelivered?.bytes ?? 0, recent?.bytes ?? 0);
+    return this.#startedBytes + this.conversationBytes + (this.#replica?.bytes ?? 0);
   }
 
   get recent(): Recent | undefined {
@@ -84,7 +69,7 @@ export class LiveMission {
   catchUp(seenElsewhere = 0): Promise<Snapshot> {
     return this.#serialized(async () => {
       this.longest = Math.max(this.longest, seenElsewhere);
-      return this.#snapshot(await this.#catchUp());
+      return (await this.#catchUp()).snapshot();
     });
   }
 
@@ -97,12 +82,12 @@ export class LiveMission {
 
   /** Looks at the mission as it was last read. No agent code runs. */
   peek<Result>(look: (snapshot: Snapshot) => Result): Promise<Result> {
-    return this.#serialized(async () => look(this.#snapshot(await this.#current())));
+    return this.#serialized(async () => look((await this.#current()).snapshot()));
   }
 
   /** Runs the agent's code up to the last entry read, and then calls `look`. */
   replayAndRead<Result>(look: (snapshot: Snapshot) => Result): Promise<Result> {
-    return this.#serialized(async () => look(this.#replica?.replayed ?? (await this.#replay())));
+    return this.#serialized(async () => look(await this.#replay()));
   }
 
   /**
@@ -112,7 +97,7 @@ export class LiveMission {
   update(decide: (snapshot: Snapshot) => Decision | Promise<Decision>, { replay = true } = {}): Promise<boolean> {
     return this.#serialized(async () => {
       for (let tries = 1; tries <= TRIES.most; tries++) {
-        const snapshot = replay ? await this.#replay() : this.#snapshot(await this.#current());
+        const snapshot = replay ? await this.#replay() : (await this.#current()).snapshot();
         const decision = await decide(snapshot);
         if (typeof decision === 'function') {
           await withDbRetry(this.engine, decision);
@@ -139,12 +124,12 @@ export class LiveMission {
   /** Cancels its run in a host, if it has one. A later use replays it from the start. */
   release(): Promise<void> {
     return this.#serialized(async () => {
-      if (this.#replica?.runner?.run?.remote) this.#discard();
+      if (this.#replica?.runsInHost) this.#discard();
     });
   }
 
   #discard(): void {
-    this.#replica?.runner?.close();
+    this.#replica?.close();
     this.#replica = undefined;
   }
 
@@ -198,13 +183,7 @@ export class LiveMission {
       this.#discard();
       return undefined;
     }
-    this.#replica ??= {
-      missionRow: slice.missionRow,
-      readAt,
-      state: new MissionState(id),
-      undelivered: new Undelivered(),
-      recent: new Recent(),
-    };
+    this.#replica ??= new Replica(this.pins, slice.missionRow, readAt);
     if (slice.more) {
       const missionRow = { ...slice.missionRow, head: slice.entries.at(-1)?.seq ?? head };
       this.#absorb(this.#replica, { entries: slice.entries, missionRow }, readAt);
@@ -226,53 +205,14 @@ export class LiveMission {
     return undefined;
   }
 
-  #absorb(replica: Replica, { entries, missionRow }: Slice, readAt: number): Replica {
-    for (const entry of entries) {
-      replica.state.apply(entry);
-      const bytes = footprint(entry);
-      replica.undelivered.add(entry, bytes);
-      replica.recent.add(entry, bytes);
-    }
-    replica.missionRow = missionRow;
-    replica.readAt = readAt;
-    replica.replayed = undefined;
-    this.longest = Math.max(this.longest, missionRow.head);
+  #absorb(replica: Replica, slice: Slice, readAt: number): Replica {
+    replica.absorb(slice, readAt);
+    this.longest = Math.max(this.longest, slice.missionRow.head);
     return replica;
   }
 
   async #replay(): Promise<Snapshot> {
-    const replica = await this.#current();
-    if (replica.replayed) return replica.replayed;
-    if (!replica.state.mayRun || !(this.agent || replica.state.undoing)) return this.#snapshot(replica);
-    const { id, started, manifest } = this.pins;
-    replica.runner ??= new Runner({
-      agent: this.agent,
-      manifest,
-      missionId: id,
-      started,
-      read: (filter) => entriesOf(this.engine, id, filter),
-      stallTimeoutMs: this.engine.settings.stallTimeoutMs,
-    });
-    const due = replica.undelivered.take();
-    if (typeof due === 'number') await this.#deliverFrom(due, replica.missionRow.head, replica.runner);
-    else await replica.runner.deliver(due);
-    if (replica.runner.run?.remote && onlyWaits(replica.runner.run, replica.state)) await replica.runner.rest();
-    const { run, fault } = replica.runner;
-    replica.replayed = this.#snapshot(replica, fault ? undefined : run, fault);
-    return replica.replayed;
-  }
-
-  async #deliverFrom(position: number, upTo: number, runner: Runner): Promise<void> {
-    for (let after = position; after < upTo; ) {
-      const { entries } = await withDbRetry(this.engine, (db) => readPage(db, this.pins.id, { after, upTo }));
-      await runner.deliver(entries);
-      after = runner.fault ? upTo : (entries.at(-1)?.seq ?? upTo);
-    }
-  }
-
-  #snapshot({ missionRow, state, readAt }: Replica, run?: Run, fault?: Block): Snapshot {
-    // Several times faster than spreading both.
-    return Object.assign({ state, run, fault, readAt }, this.pins, missionRow);
+    return (await this.#current()).replay(this.engine, this.agent);
   }
 
   /** One at a time, since the agent must see entries in order. An error discards the replica. */
@@ -283,21 +223,5 @@ export class LiveMission {
   }
 }
 
-/** Whether each pending step waits for a person, a time or a child, so that the mission is about to suspend. */
-function onlyWaits({ pending }: Run, { held }: MissionState): boolean {
-  return pending.every(({ kind, ref }) => kind === 'joined' || held.has(ref.step));
-}
-
 /** The database has no such mission: it was erased, or an older backup was restored. */
 export class MissionGone extends Error {}
-
-interface Replica {
-  missionRow: MissionRow;
-  readAt: number;
-  state: MissionState;
-  undelivered: Undelivered;
-  recent: Recent;
-  runner?: Runner;
-  /** The snapshot with every entry delivered to the agent. The next entry clears it. */
-  replayed?: Snapshot;
-}

@@ -9,7 +9,8 @@ import { timeLeftMs } from '../../domain/mission/constraints.ts';
 import { pauseAfter, type Retry } from '../../domain/tools/retry.ts';
 import type { BlockCause } from '../../domain/waits/block.ts';
 import { type Attempt, attemptAt } from '../advance/pending-calls.ts';
-import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
+import type { LiveMission } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 
 type Terms = Metered & { exclusiveMs?: number; granted?: true };
 

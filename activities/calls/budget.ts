@@ -3,7 +3,8 @@ import { type Account, METER_NAMES, remaining, tightest } from '../../domain/bud
 import { type Need, type Reserved, reserve } from '../../domain/budget/reservation.ts';
 import { hasCallsInFlight, readLineage } from '../../services/store/ledger/shared-budget.ts';
 import { type Attempt, attempts } from '../advance/pending-calls.ts';
-import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
+import type { LiveMission } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 import { claim } from './attempt.ts';
 import type { Authorized } from './authorize-tool.ts';

@@ -1,6 +1,7 @@
 /** Fencing: a worker that was frozen or cut off may wake up about to make a call that others have made or given up. */
 import { type Attempt, attemptAt } from '../advance/pending-calls.ts';
-import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
+import type { LiveMission } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 
 /** Re-read the ledger before a call if the snapshot is over 1 s old. Failover takes longer than that. */
 const FRESH_MS = 1000;

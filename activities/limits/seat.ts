@@ -4,7 +4,8 @@ import { hasEnded, isMoving } from '../../domain/mission/mission.ts';
 import { fillSeats, keepSeat, leaveSeat } from '../../services/store/admission/seats.ts';
 import { awaitedChildren } from '../advance/children.ts';
 import { attempts } from '../advance/pending-calls.ts';
-import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
+import type { LiveMission } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { withDbRetry } from '../engine.ts';
 import { descendantsOf } from '../steps/spawn.ts';
 

@@ -10,9 +10,9 @@ import type { ToolSpec } from '../../domain/tools/tool.ts';
 import { asApproved, CHANGED } from '../../domain/waits/approved-input.ts';
 import { readFacts } from '../../services/missions/corrections.ts';
 import { readEndings } from '../../services/store/ledger/family.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
 import { outlinesOf } from '../cache/outlines.ts';
 import { pin } from '../cache/pins.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { toolsOf } from '../calls/authorize-tool.ts';
 import { type Engine, entriesOf, withDbRetry } from '../engine.ts';
 

@@ -2,8 +2,8 @@ import type { Draft, EntryOf } from '../../domain/ledger/entry.ts';
 import { isFinal } from '../../domain/ledger/phase.ts';
 import { type CompensationReport, type Restart, type Stop, tasksDone } from '../../domain/mission/compensation.ts';
 import { openBlock } from '../advance/open-wait.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
 import { outlinesOf } from '../cache/outlines.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import type { Engine } from '../engine.ts';
 import { planUndoing } from './compensation-plan.ts';
 

@@ -6,8 +6,8 @@ import { modelFrame, turnFrame } from '../../domain/models/prompt.ts';
 import { hashOf } from '../../services/store/deployment/manifests.ts';
 import { readFamily } from '../../services/store/ledger/family.ts';
 import { collectEntries } from '../../services/store/ledger/read.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
 import { manifestOf } from '../cache/pins.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 import { descendantsOf } from '../steps/spawn.ts';
 

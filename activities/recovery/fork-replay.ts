@@ -10,8 +10,9 @@ import { readCallsMade, readOriginal } from '../../services/missions/fork.ts';
 import { readPage } from '../../services/store/ledger/read.ts';
 import { isErased } from '../../services/store/queries/tombstones.ts';
 import type { Attempt } from '../advance/pending-calls.ts';
-import type { LiveMission, Snapshot } from '../cache/live-mission.ts';
+import type { LiveMission } from '../cache/live-mission.ts';
 import { outlinesOf } from '../cache/outlines.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, entriesOf, withDbRetry } from '../engine.ts';
 import { wouldDiffer } from './fork-pins.ts';
 

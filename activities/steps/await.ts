@@ -8,7 +8,7 @@ import type { Wait } from '../../domain/waits/wait.ts';
 import { resolveOwners } from '../../services/identity/identify.ts';
 import { collectEntries, type EntryFilter } from '../../services/store/ledger/read.ts';
 import { openWait } from '../advance/open-wait.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { wrongFiles } from '../calls/mission-files.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 

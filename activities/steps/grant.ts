@@ -7,7 +7,7 @@ import { outcomeOf, WITHDRAWN } from '../../domain/waits/outcome.ts';
 import type { WaitAsk } from '../../domain/waits/rule.ts';
 import { approvers } from '../../domain/waits/wait.ts';
 import { openWait } from '../advance/open-wait.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { currentRequester } from '../cache/requester.ts';
 import type { Engine } from '../engine.ts';
 

@@ -6,7 +6,7 @@ import { outcomeOf, WITHDRAWN } from '../../domain/waits/outcome.ts';
 import { readEndings } from '../../services/store/ledger/family.ts';
 import { readByKey } from '../../services/store/ledger/read.ts';
 import { openWait } from '../advance/open-wait.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
 type Join = RequestOf<'joined'>;

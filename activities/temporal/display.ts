@@ -2,7 +2,7 @@ import { fingerprint } from '../../domain/base/json.ts';
 import { clip, storable } from '../../domain/base/text.ts';
 import type { Wait } from '../../domain/waits/wait.ts';
 import type { Display } from '../../domain/workflow.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 
 const MAX_WAITS = 10;
 /** Temporal refuses an attribute over 2 KB, and its SQL stores refuse a keyword over 255 characters. */

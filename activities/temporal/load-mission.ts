@@ -4,8 +4,9 @@ import type { Reply } from '../../domain/workflow.ts';
 import { findHalt, halt } from '../../services/missions/halt.ts';
 import { countRestart, forgetRestarts } from '../../services/store/deployment/liveness.ts';
 import { type Opening, readOpening } from '../../services/store/ledger/read.ts';
-import { type LiveMission, MissionGone, type Snapshot } from '../cache/live-mission.ts';
+import { type LiveMission, MissionGone } from '../cache/live-mission.ts';
 import type { MissionCache } from '../cache/mission-cache.ts';
+import type { Snapshot } from '../cache/replica.ts';
 import { type Engine, withDbRetry } from '../engine.ts';
 
 export const MAX_RESTARTS = 10;

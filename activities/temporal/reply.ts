@@ -4,7 +4,7 @@ import { nextDue, type Wait } from '../../domain/waits/wait.ts';
 import type { Reply } from '../../domain/workflow.ts';
 import { isReadyToStop } from '../advance/children.ts';
 import { type Attempt, attempts } from '../advance/pending-calls.ts';
-import type { Snapshot } from '../cache/live-mission.ts';
+import type { Snapshot } from '../cache/replica.ts';
 
 /** How many calls of one mission run at once. It also bounds the size of a reply. */
 const MAX_PARALLEL_CALLS = 32;

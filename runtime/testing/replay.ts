@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { LiveMission, type Snapshot } from '../../activities/cache/live-mission.ts';
+import { LiveMission } from '../../activities/cache/live-mission.ts';
 import type { Pins } from '../../activities/cache/pins.ts';
+import type { Snapshot } from '../../activities/cache/replica.ts';
 import type { Engine } from '../../activities/engine.ts';
 import type { Ending, Run } from '../../agents/runner/run.ts';
 import { contrast } from '../../domain/base/contrast.ts';
