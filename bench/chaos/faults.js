@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TOOLS } from './plans.js';
 import { randomFrom } from './random.js';
 
-/** Past the heartbeat timeout of 5 s, and long enough for another worker to have gone on without it. */
+/** Past the 5 s after which a silent worker counts as dead, and long enough for another worker to have gone on without it. */
 const FROZEN_MS = [9000, 14_000];
 const DOWN_MS = [0, 3000];
 const SPOILED_MS = [500, 2000];

@@ -1,8 +1,9 @@
 // The requester, the approver and the operator. They use only the API, and keep a note of what it told them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConnectionError, createClient } from 'godwit/client';
-import { hireForAdditions } from './added-people.js';
+import { hireForFeatures } from './features/people.js';
 import { familyOf, RATIONS, rootOf, startOf } from './plans.js';
+import { raisesFrom } from './raises.js';
 
 const RETRY_MS = 300;
 const INBOX_MS = 300;
@@ -35,15 +36,15 @@ export async function hirePeople({ url, env }, { log, slack }, { signal, fail })
     }
   }
 
-  const added = hireForAdditions({ url, slack, admin, requester, insist, told, signal });
+  const features = hireForFeatures({ url, slack, admin, requester, insist, told, signal });
 
   async function submit(plan) {
     plans.set(plan.id, plan);
     const submission = { plan };
     told.submissions.push(submission);
-    await added.attachFiles(plan);
+    await features.attachFiles(plan);
     const { id } = await (plan.feature === 'trigger'
-      ? added.trigger(plan)
+      ? features.trigger(plan)
       : insist((once) => requester.missions.submit(startOf(plan), once)));
     submission.missionId = id;
     if (!plan.cancel) return;
@@ -80,7 +81,6 @@ export async function hirePeople({ url, env }, { log, slack }, { signal, fail })
     return decide(admin, wait, { decision: 'answer', value: { action: 'outcome', ...outcome } });
   }
 
-  /** One raise at a time for a family, since each builds on the last. */
   async function raiseBudget(wait) {
     const { labels } = await insist(() => admin.missions.get(wait.missionId));
     const { id: root, budget: first } = planOf(labels.plan);
@@ -90,18 +90,18 @@ export async function hirePeople({ url, env }, { log, slack }, { signal, fail })
       const value = { action: 'raiseBudget', budget: { [meter]: limit + RATIONS[meter] } };
       return (await decide(admin, wait, { decision: 'answer', value }, { root })) ? value.budget : budget;
     }
-    budgets.set(root, Promise.resolve(budgets.get(root) ?? first).then(raise));
-    await budgets.get(root);
+    if (!budgets.has(root)) budgets.set(root, raisesFrom(first));
+    await budgets.get(root)(raise);
   }
 
   /** Any other block is left open, and so counts as a stuck mission. */
   const duties = {
     refund: approve,
     wire: approve,
-    grant: (wait) => added.press(wait, verdictOn(wait)),
+    grant: (wait) => features.press(wait, verdictOn(wait)),
     outcome_unknown: stateOutcome,
     budget_spent: raiseBudget,
-    cap_spent: added.raiseCap,
+    cap_spent: features.raiseCap,
   };
 
   async function watchInbox() {
@@ -117,7 +117,7 @@ export async function hirePeople({ url, env }, { log, slack }, { signal, fail })
   watchInbox().catch(fail);
   return {
     told,
-    added,
+    features,
     planOf,
     submit: (plan) => errands.push(submit(plan).catch(fail)),
     answered: () => Promise.all(errands),

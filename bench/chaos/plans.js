@@ -13,11 +13,11 @@ export const TOOLS = {
   wire: { effect: 'unsafe', gated: true },
   release: { effect: 'idempotent', undoes: true },
   repay: { effect: 'unsafe', undoes: true },
-  // Not under the last release. They have a limit, an approval in chat, a file, and a host.
-  sync: { effect: 'idempotent', added: true },
-  grant: { effect: 'idempotent', gated: true, added: true },
-  scan: { effect: 'idempotent', added: true },
-  book: { effect: 'idempotent', added: true },
+  // For features/, and so only after the upgrade. They have a limit, an approval in chat, a file, and a host.
+  sync: { effect: 'idempotent', featured: true },
+  grant: { effect: 'idempotent', gated: true, featured: true },
+  scan: { effect: 'idempotent', featured: true },
+  book: { effect: 'idempotent', featured: true },
 };
 
 /** Of tools and the model: patient enough that no spell of errors spends it. */

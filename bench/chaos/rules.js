@@ -1,6 +1,6 @@
 // The checker: pure functions of the outside world's log, what the clients were told, and the ledgers.
 import { isDeepStrictEqual } from 'node:util';
-import { ADDED_RULES } from './added-rules.js';
+import { FEATURE_RULES } from './features/rules.js';
 import { groupBy } from './groups.js';
 import { familyOf, rootOf, TOOLS } from './plans.js';
 
@@ -23,7 +23,7 @@ export const RULES = {
   'no budget overrun': budgetsHold,
   'no compensation forgotten': effectsAreUndone,
   'no operator needed for an outage': outagesHeal,
-  ...ADDED_RULES,
+  ...FEATURE_RULES,
   'no crash or internal error': nothingBreaks,
 };
 

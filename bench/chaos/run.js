@@ -1,9 +1,9 @@
 // One run: submits the missions in step with the faults, waits for them to end, and gathers the evidence.
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { planWithAdditions } from './added-plans.js';
 import { startCluster } from './cluster.js';
 import { arm, scheduleFaults, suitsRelease } from './faults.js';
+import { planWithFeatures } from './features/plans.js';
 import { readLedgers, readProgress } from './ledgers.js';
 import { startOutside } from './outside.js';
 import { hirePeople } from './people.js';
@@ -30,7 +30,7 @@ async function run(teardown, options, fail) {
   const moments = new EventEmitter();
   const outside = teardown.add(await startOutside(seed, moments));
   const cluster = await startCluster(teardown, { ...options, outside, moments });
-  const { told, added, submit, planOf, answered } = await hirePeople(cluster, outside, { signal, fail });
+  const { told, features, submit, planOf, answered } = await hirePeople(cluster, outside, { signal, fail });
   const { submissions } = told;
   const pause = (ms) => sleep(ms, undefined, { signal });
   const faults = [];
@@ -107,19 +107,19 @@ async function run(teardown, options, fail) {
   const startedAt = Date.now();
   const upgrade = options.upgrade ? await serveAndUpgrade() : undefined;
   const scheduledAt = Date.now();
-  await added.hireManager();
-  plan = planWithAdditions;
+  await features.hireManager();
+  plan = planWithFeatures;
   await dealAll(scheduleFaults(seed, count - faults.length, kinds));
   if (!isStuck) await submitUpTo(missions);
   await Promise.all(healing);
-  await added.stopSchedule();
+  await features.stopSchedule();
   await drainTo(0);
   await Promise.race([answered(), pause(PATIENCE_MS)]);
   // A worker that has just thawed may have something left to send.
   await pause(LOOK_MS);
 
   const ledgers = await readLedgers(cluster.postgres.url);
-  await added.downloadCopies(ledgers);
+  await features.downloadCopies(ledgers);
   const { crashes } = cluster;
   const times = { tookMs: Date.now() - startedAt, upgrade, scheduledAt };
   return structuredClone({ seed, ...times, faults, crashes, ...outside.log, ...told, ledgers });

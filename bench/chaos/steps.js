@@ -27,7 +27,7 @@ export function toolNamed(name, options) {
 }
 
 export const tools = Object.keys(TOOLS)
-  .filter((name) => !TOOLS[name].undoes && !TOOLS[name].added)
+  .filter((name) => !TOOLS[name].undoes && !TOOLS[name].featured)
   .map((name) => toolNamed(name));
 
 function take(ctx, { tool, input, turn, event, child }) {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { contentOf, digestOf } from '../../bench/chaos/added-plans.js';
 import { FAULTS, scheduleFaults } from '../../bench/chaos/faults.js';
+import { contentOf, digestOf } from '../../bench/chaos/features/plans.js';
 import { planMission } from '../../bench/chaos/plans.js';
 import { check, RULES } from '../../bench/chaos/rules.js';
 
@@ -74,7 +74,7 @@ function called(tool, spans, faults = []) {
   return (run) => {
     for (const [index, [at, until, key = 'S']] of spans.entries()) {
       run.calls.push({ tool, input: { id: `m2.${index}` }, key: `${key}:${index}`, worker: 2, beganAt: at, at, until });
-      run.ledgers[key] = [{ agent: tool === 'sync' ? 'added' : 'serial', labels: {} }];
+      run.ledgers[key] = [{ agent: tool === 'sync' ? 'featured' : 'serial', labels: {} }];
     }
     run.faults = faults;
   };

@@ -1,9 +1,9 @@
 // The module that workers load beside agents.js once they run today's code.
 import { defineAgent, file, z } from 'godwit';
-import { digestOf, SYNC_LIMIT } from './added-plans.js';
-import { bothWays, callWorld, Input, script, toolNamed, tools } from './steps.js';
+import { bothWays, callWorld, Input, script, toolNamed, tools } from '../steps.js';
+import { digestOf, SYNC_LIMIT } from './plans.js';
 
-const added = [
+const featured = [
   toolNamed('sync', { limit: { rate: `${SYNC_LIMIT.perSecond}/s`, concurrency: SYNC_LIMIT.atOnce } }),
   toolNamed('grant', { approval: { from: 'role:manager', deadline: '10m' } }),
   toolNamed('scan', {
@@ -26,7 +26,7 @@ const ticker = defineAgent({
 export const agents = [
   serial,
   ticker,
-  ...bothWays('added', { ...script, tools: [...tools, ...added], agents: [serial] }),
+  ...bothWays('featured', { ...script, tools: [...tools, ...featured], agents: [serial] }),
 ];
 
 // The hosted agents name them.

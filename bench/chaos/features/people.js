@@ -1,10 +1,11 @@
-// Whoever uses what the last release lacks: an uploader, a system that sends webhooks, a manager in Slack, and an admin.
+// Who uses the features: an uploader, a system that sends webhooks, a manager in Slack, and an admin who raises the cap.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConnectionError } from 'godwit/client';
-import { dmOf } from '../../test/chat/slack.js';
-import { CAP, contentOf, digestOf } from './added-plans.js';
-import { TRIGGER_TOKEN } from './config.js';
-import { startOf } from './plans.js';
+import { dmOf } from '../../../test/chat/slack.js';
+import { TRIGGER_TOKEN } from '../config.js';
+import { startOf } from '../plans.js';
+import { raisesFrom } from '../raises.js';
+import { CAP, contentOf, digestOf } from './plans.js';
 
 const MANAGER = 'U0MANAGER1';
 const LOOK_MS = 300;
@@ -19,9 +20,9 @@ async function answerTo(request) {
 }
 
 /** `told` gains the cap's `raises`, and the digests of the `copies` that tools made. */
-export function hireForAdditions({ url, slack, admin, requester, insist, told, signal }) {
+export function hireForFeatures({ url, slack, admin, requester, insist, told, signal }) {
   Object.assign(told, { raises: [], copies: [] });
-  let capUsd = Promise.resolve(CAP.rationUsd);
+  const capRaises = raisesFrom(CAP.rationUsd);
 
   function deliver(plan) {
     return insist(async ({ idempotencyKey }) => {
@@ -57,7 +58,7 @@ export function hireForAdditions({ url, slack, admin, requester, insist, told, s
       return mission;
     },
 
-    /** Slack acknowledges nothing but the receipt, so the press counts as accepted. */
+    /** Godwit's reply to a press says only that it was received. So each is noted as accepted, and must be in the ledger. */
     async press({ id: waitId, missionId, call }, verdict) {
       const find = () => slack.to(dmOf(MANAGER)).findLast(({ buttons }) => buttons[0]?.token.endsWith(waitId));
       while (!find()) await sleep(LOOK_MS, undefined, { signal });
@@ -68,16 +69,13 @@ export function hireForAdditions({ url, slack, admin, requester, insist, told, s
       decision.accepted = true;
     },
 
-    /** One raise at a time, since each builds on the last. */
-    async raiseCap() {
-      capUsd = capUsd.then(async (before) => {
+    raiseCap: () =>
+      capRaises(async (before) => {
         const costUsd = Number((before + CAP.rationUsd).toFixed(3));
         told.raises.push({ costUsd, sentAt: Date.now() });
         await insist((once) => admin.caps.raise(CAP.name, { costUsd }, once));
         return costUsd;
-      });
-      await capUsd;
-    },
+      }),
 
     async stopSchedule() {
       told.pausedAt = Date.now();

@@ -1,13 +1,13 @@
-// Missions that use what the last release lacks: limits, caps, files, chat, triggers, business keys and hosts.
+// Missions that use a feature beyond the engine's core: limits, caps, files, chat, triggers, business keys and hosts.
 import { createHash } from 'node:crypto';
-import { EXECUTIONS, planFor, planMission } from './plans.js';
-import { randomFrom } from './random.js';
+import { EXECUTIONS, planFor, planMission } from '../plans.js';
+import { randomFrom } from '../random.js';
 
 /** Of the tool `sync`. The agent `serial` moves one mission at a time. */
 export const SYNC_LIMIT = { perSecond: 4, atOnce: 2 };
 
 /** One cap covers all these missions. It begins at `rationUsd`, and the operator adds as much for each that it blocks. */
-export const CAP = { name: 'added', rationUsd: 0.2, usdPerOutputToken: 0.001 };
+export const CAP = { name: 'featured', rationUsd: 0.2, usdPerOutputToken: 0.001 };
 
 export const TICK_MS = 5000;
 
@@ -40,14 +40,14 @@ const FEATURES = {
 };
 
 /** As `planMission`, but every third mission uses one of those features. */
-export function planWithAdditions(seed, number) {
+export function planWithFeatures(seed, number) {
   if (number % 3 !== 0) return planMission(seed, number);
   const random = randomFrom(seed, 'added', number);
   const feature = Object.keys(FEATURES).at((number / 3 - 1) % Object.keys(FEATURES).length);
   const { id, rounds, ...script } = planFor(random, `m${number}`, 'script');
   return {
     ...script,
-    ...{ id, feature, agent: `${feature === 'host' ? 'hosted' : 'added'}-${random.pick(EXECUTIONS)}` },
+    ...{ id, feature, agent: `${feature === 'host' ? 'hosted' : 'featured'}-${random.pick(EXECUTIONS)}` },
     rounds: [...FEATURES[feature](id, random), ...rounds.slice(0, 2), [{ turn: `${id}.t` }]],
     labels: { capped: 'yes' },
   };

@@ -1,14 +1,15 @@
 // The checker's rules for schedules, business keys, limits, caps and files.
-import { CAP, contentOf, digestOf, SYNC_LIMIT, TICK_MS } from './added-plans.js';
-import { groupBy } from './groups.js';
-import { rootOf } from './plans.js';
 
-/** How late a fault may make a tick. One that is still on its way when the schedule is paused starts nothing. */
+import { groupBy } from '../groups.js';
+import { rootOf } from '../plans.js';
+import { CAP, contentOf, digestOf, SYNC_LIMIT, TICK_MS } from './plans.js';
+
+/** Faults may delay a tick this long. A pause drops the ticks that are still delayed, so the last ones may have no mission. */
 const TICK_LAG_MS = 90_000;
 /** For this long after it thaws or reconnects, a worker may make a call whose place it has lost. */
 const STALE_MS = 2000;
 
-export const ADDED_RULES = {
+export const FEATURE_RULES = {
   'one mission a tick': ticksStartOnce,
   'one mission a key': keysHaveOneMission,
   'no limit exceeded': limitsHold,
