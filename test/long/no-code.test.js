@@ -1,18 +1,19 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startModelServer } from 'godwit/testing';
 import { expect, test } from 'vitest';
+import { read } from '../docs/support.js';
 import { tempFolder } from '../local/stack.js';
 import { calling } from '../support/model.js';
 import { runCli, spawnServer } from '../support/process.js';
 import { worldFor } from '../support/world.js';
 
-test("the README's YAML, a model's name and a key are enough for an agent that refunds once approved", async (context) => {
+test("the manual's YAML, a model's name and a key are enough for an agent that refunds once approved", async (context) => {
   const payments = await worldFor(context);
   const model = await startModelServer([calling('refund', { order: 'A-1', amount: 40 }), 'Refunded 40.']);
   context.onTestFinished(model.close);
   const folder = tempFolder();
-  const [, yaml] = /```yaml\n(.*?)```/s.exec(readFileSync(new URL('../../README.md', import.meta.url), 'utf8'));
+  const [, yaml] = /```yaml\n(.*?)```/s.exec(read('docs/agents/turns.md'));
   writeFileSync(join(folder, 'godwit.yaml'), yaml.replace('https://payments.example', payments.url));
 
   const env = { GODWIT_MODEL: 'gpt-5.6-terra', OPENAI_API_KEY: 'test-key', OPENAI_BASE_URL: model.settings().baseUrl };
