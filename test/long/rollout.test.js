@@ -6,6 +6,7 @@ import { openDatabase } from '../../services/store/db/database.ts';
 import { isLockConflict } from '../../services/store/db/errors.ts';
 import { MIGRATIONS, migrate } from '../../services/store/db/migrate.ts';
 import { bothWays, worldTool } from '../fixtures/world-agents.ts';
+import { openTestDatabase } from '../support/database.js';
 import { calling, startSharedModel } from '../support/model.js';
 import { stackFor } from '../support/stack.js';
 import { takeTour, tourAgents } from '../support/tour.js';
@@ -48,6 +49,28 @@ test.concurrent('a migration gives way to a long reader, such as a backup, and h
   context.expect(isLockConflict(await refused)).toBe(true);
   await reader.query('commit');
   context.expect(await migrateFurther(stack, statements)).toEqual(['999-next']);
+});
+
+test.concurrent.for([
+  ['missions', 'waits'],
+  ['waits', 'missions'],
+])('a migration does not deadlock with a query that has %s, and then wants %s', async ([first, second], context) => {
+  context.skip(inject('databaseEngine') === 'pglite', 'PGlite has a single session');
+  const store = await openTestDatabase();
+  const reader = new pg.Client(store.url);
+  await reader.connect();
+  context.onTestFinished(() => reader.end().then(() => store.close()));
+  await reader.query(`begin; select from ${first}`);
+  const read = reader.query(`do $$ begin
+    while not exists (select from pg_locks where not granted and pg_backend_pid() = any(pg_blocking_pids(pid))) loop
+      perform pg_sleep(0.005);
+    end loop;
+    perform from ${second};
+  end $$; commit`);
+
+  const statements = [second, first].map((table) => `alter table ${table} add column later text`);
+  const [applied] = await Promise.all([migrate(store.db, { ...MIGRATIONS, '999-next': statements }), read]);
+  context.expect(applied).toEqual(['999-next']);
 });
 
 test.concurrent('the newest release that is running decides what can be started', async (context) => {

@@ -26,6 +26,7 @@ import { protocols } from '../migrations/024-protocols.ts';
 import { evaluations } from '../migrations/025-evaluations.ts';
 import { pulses } from '../migrations/026-pulses.ts';
 import { type Database, transaction } from './database.ts';
+import { lockTablesNamedIn } from './table-locks.ts';
 
 /** Each migration is a list of statements. Never edit a released one: add another. */
 export const MIGRATIONS: Record<string, string[]> = {
@@ -75,8 +76,10 @@ export function migrate(db: Database, migrations = MIGRATIONS): Promise<string[]
     );
     const applied = await listApplied(tx);
     const missing = Object.entries(migrations).filter(([name]) => !applied.includes(name));
-    // A statement that queues for a table's lock holds up all the traffic behind it.
-    await sql`set local lock_timeout = '3s'`.execute(tx);
+    await lockTablesNamedIn(
+      tx,
+      missing.flatMap(([, statements]) => statements),
+    );
     for (const [name, statements] of missing) {
       for (const statement of statements) await sql.raw(statement).execute(tx);
       await sql`insert into migrations (name) values (${name})`.execute(tx);
