@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ROOT, readJson } from '../../scripts/sources.js';
+import { linksIn, MANUAL, read } from '../docs/support.js';
 import { expectDevToWork, expectInitToWork, shellWith } from '../ship/installed.js';
 import { deployChart, deployCompose, rollOut } from '../ship/rollout.js';
 import { runCli } from '../support/process.js';
@@ -40,6 +41,15 @@ describe(`installed from npm pack, on ${imageNode.name},`, () => {
     const locked = readJson('package-lock.json').packages;
     const forDevelopment = Object.keys(devDependencies).filter((name) => locked[`node_modules/${name}`].dev);
     expect(forDevelopment.filter((name) => fs.existsSync(installed(name)))).toEqual([]);
+  });
+
+  test('it has every page and example that its manual links to', () => {
+    const targets = ['README.md', ...MANUAL].flatMap((page) =>
+      linksIn(read(page)).map(({ to }) => join(dirname(page), to.split('#')[0])),
+    );
+    const wanted = targets.filter((path) => /^examples\/|\.md$/.test(path) && fs.existsSync(join(ROOT, path)));
+    expect(wanted).toContain('examples/guide/agents.ts');
+    expect(wanted.filter((path) => !fs.existsSync(join(installed('godwit'), path)))).toEqual([]);
   });
 
   test('npx godwit dev runs a mission and serves the portal', () => expectDevToWork(shell, project));
