@@ -37,8 +37,10 @@ class _Engine:
         self.numbers = itertools.count(1)
         self.replacements: dict[int, Mapping[str, Callable[[Any], Any]]] = {}
         self._process = subprocess.Popen([_find_godwit(), "test-engine"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._loop = start_loop("channel")
         atexit.register(self._process.kill)
-        asyncio.run_coroutine_threadsafe(self._connect(), start_loop("channel")).result()
+        asyncio.run_coroutine_threadsafe(self._connect(), self._loop).result()
+        atexit.register(self._disconnect)
 
     async def _connect(self) -> None:
         gateway = Gateway()
@@ -47,6 +49,15 @@ class _Engine:
         connection = Connection(self._channel, gateway, start_loop("tools"))
         connection.methods["test.tool"] = lambda params: connection.job(params, self._replace)
         self._serving = asyncio.ensure_future(connection.serve())
+
+    def _disconnect(self) -> None:
+        """Ends the task while its loop still runs, or asyncio may report it as destroyed at exit."""
+
+        async def cancel() -> None:
+            self._serving.cancel()
+            await asyncio.wait([self._serving], timeout=1)
+
+        asyncio.run_coroutine_threadsafe(cancel(), self._loop).result()
 
     def _replace(self, params: Params) -> Any:
         return self.replacements[params["test"]][params["tool"]](params.get("input"))
