@@ -67,7 +67,7 @@ async function carryOut(env: Environment, plan: Plan, hooks: Hooks, teardown: Te
   say(`${counted(cases.length, 'case')}, ${counted(runs, 'run')}. ${statement} ${tools}`);
 
   const progress = async () =>
-    `${comparison.done.length} of ${runs} runs are done, with ${describeSpent(await spending.spent())}.`;
+    `${comparison.done.length} of ${runs} runs are done. Spent or reserved: ${describeSpent(await spending.spent())}.`;
   const ticker = setInterval(() => progress().then(say, () => {}), PROGRESS_EVERY_MS);
   const compared = await allOrThrow(cases.map((given) => comparison.compare(given, langfuse !== undefined)))
     .catch(async (error) => {
