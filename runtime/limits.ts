@@ -33,7 +33,7 @@ export async function startLimits(engine: Engine, config: Config, teardown: Tear
   await withDbRetry(engine, (db) => dropOtherTickets(db, [...calls.keys()]));
   await withDbRetry(engine, (db) => dropOtherSeats(db, [...missions.keys()]));
 
-  // Twice the time in which Temporal gives up on a silent worker, so that a stall does not free a running call's place.
+  // Twice the time after which a silent worker's steps move, so that a stall does not free a running call's place.
   const leaseMs = 2 * config.engine.heartbeatTimeout;
   const queues = () => engine.deployment.limits.calls;
   // The other half of a worker's slots is for calls that have no limit.
