@@ -164,11 +164,12 @@ function* effectsAreUndone({ calls, ledgers }) {
 /**
  * An unsafe call's claim may be given up on only if a worker was killed or frozen meanwhile, or if both stores were out
  * of reach, which looks the same. Any other block that an outage causes is never answered, and so leaves its mission stuck.
+ * The last release does not promise this, so the rule begins when the upgrade has ended.
  */
-function* outagesHeal({ ledgers, faults }) {
+function* outagesHeal({ ledgers, faults, upgrade }) {
   for (const [id, ledger] of Object.entries(ledgers)) {
     for (const { terms, step, at } of ofKind(ledger, 'wait.opened')) {
-      if (terms.label !== 'outcome_unknown' || terms.error) continue;
+      if (terms.label !== 'outcome_unknown' || terms.error || at < upgrade?.until) continue;
       const claim = ofKind(ledger, 'claim').findLast((each) => each.step === step && each.at <= at);
       const met = (kinds, afterMs) =>
         faults.some((fault) => kinds.test(fault.kind) && fault.at <= at && claim.at <= fault.until + afterMs);

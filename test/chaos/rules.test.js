@@ -139,6 +139,7 @@ const BREACHES = {
   'no operator needed for an outage': {
     'asked an operator about pay': lostClaim(['outage: PostgreSQL silent', 250]),
     'though no worker was lost': lostClaim(['worker killed in a call', 100]),
+    'A asked an operator': (run) => lostClaim()(Object.assign(run, { upgrade: { until: 300 } })),
   },
   'one mission a tick': {
     '00:00:05.000Z has 2 missions': ticked([0], [5000], [5000]),
@@ -189,6 +190,7 @@ test.for([
   ['calls at their rate', called('sync', fiveUntil(1000))],
   ["a frozen worker's calls", called('sync', threeAtOnce, [{ kind: 'worker frozen', pid: 2, at: 0, until: 5 }])],
   ['a whole copy', (run) => run.copies.push({ id: 'm1.1', digest: digestOf(contentOf('m1.1')) })],
+  ['an unknown outcome under the last release', (run) => lostClaim()(Object.assign(run, { upgrade: { until: 301 } }))],
   ['an unknown outcome after a kill', lostClaim(['worker killed in a call', 250])],
 ])('the checker allows %s', ([, change]) => {
   expect(Object.values(checkAfter(change)).flat()).toEqual([]);
