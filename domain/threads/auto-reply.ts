@@ -21,6 +21,7 @@ const QUOTE_LENGTH = 120;
 const REASON_LENGTH = 500;
 const ADDED = 'Your message has been added to it.';
 const UNCHANGED = 'That does not change what it waits for. To stop the request, cancel it in the portal.';
+const WAY_OUT = 'If it is a new request, send it again beginning with "New request:".';
 
 /** Describes a mission's status: who it waits for, why and until when. */
 export function describeStanding({ status, waits, ended }: MissionCandidate, audience: Audience): string {
@@ -47,6 +48,7 @@ export function replyToFollowUp(
   if (status === 'no' && !mission.ended) {
     const added = waits.length > 0 && !consent ? `${ADDED} ${UNCHANGED}` : ADDED;
     advice.push(delivered ? added : 'Your message was not passed on, as this is not your request.');
+    if (!consent && waits.some((wait) => wait.kind === 'answer' && adviseOn(wait, audience))) advice.push(WAY_OUT);
   }
   return [...heading(mission), describeStanding({ ...mission, waits }, audience), ...advice].join('\n');
 }

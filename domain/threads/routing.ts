@@ -124,13 +124,20 @@ function onlyEnquires(features: MessageFeatures, mission: MissionCandidate, onTh
   return features.status !== 'no' && !namesOther(features, mission) && others <= allowed;
 }
 
+function asksForOther(features: MessageFeatures, mission: MissionCandidate): boolean {
+  const amends = features.correction || features.refersBack || isAbout(features, mission);
+  return features.request && features.topic.length > 0 && !amends;
+}
+
 function namesOther(features: MessageFeatures, mission: MissionCandidate): boolean {
   return features.ids.length > 0 && sharingIds(features, [mission]).length === 0;
 }
 
+/** Whether a text that an open question has drawn to this mission could as well be a new request. */
 function isDoubtfulAnswer(text: string, features: MessageFeatures, mission: MissionCandidate, situation: Situation) {
   const answer = findAnswer(text, mission, situation);
-  if (!answer || !takesAnyText(answer.wait.schema)) return false;
+  if (!answer) return asksForOther(features, mission) && expectsAnswer(text, features, mission, situation);
+  if (!takesAnyText(answer.wait.schema)) return false;
   const parts = new Intl.Segmenter(undefined, { granularity: 'word' }).segment(
     ownWords(text, situation.sender.name).slice(0, 200),
   );

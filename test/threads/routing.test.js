@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { replyToFollowUp } from '../../domain/threads/auto-reply.ts';
 import { ownWords } from '../../domain/threads/own-words.ts';
 import { describeWanted, readAnswer } from '../../domain/threads/parse-answer.ts';
 import { findAnswer, readChoice, route } from '../../domain/threads/routing.ts';
@@ -149,6 +150,15 @@ describe('while an approval is open', () => {
 
 describe('questions and approvals', () => {
   const asking = (schema) => ({ ...laptop, waits: [wait('answer', 'Which size?', { schema })] });
+
+  test('a request that fits none of its choices is not taken as an answer in silence', () => {
+    const sized = asking({ enum: ['small', 'large'] });
+    expect(routed('I need to buy a monitor for 300', [sized])).toEqual(['laptop']);
+    expect(routed('Please make the laptop purple', [sized])).toBe('laptop');
+    // Nothing marks a bare command as a request, so the reply gives the way out.
+    const reply = (open) => replyToFollowUp('Book me a room', open, { sender, now }, true);
+    expect([sized, laptop].map((open) => reply(open).includes('"New request:"'))).toEqual([true, false]);
+  });
   const answered = (text, schema) => findAnswer(text, asking(schema), { sender, now })?.value;
 
   test('an answer goes to the mission that asked', () => {
