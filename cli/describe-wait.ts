@@ -1,4 +1,5 @@
 import type { Wait } from '../client/index.ts';
+import type { CapBlock } from '../domain/limits/cap.ts';
 import type { Decision } from '../domain/waits/wait.ts';
 import { describeFile, refsIn, showFiles } from '../runtime/files.ts';
 import { describeBar } from '../runtime/text.ts';
@@ -10,8 +11,11 @@ const TAKES: Record<string, string> = {
   assign: ',"owners":[OWNER]',
 };
 
-/** The causes of a block for which a retry may repeat an effect. */
-const DOUBTFUL = ['outcome_unknown', 'effect_repeats'];
+/** The causes of a block for which a retry may repeat an effect, and when to state an outcome instead. */
+const DOUBTFUL: Record<string, string> = {
+  outcome_unknown: 'if it took effect: find that out first',
+  effect_repeats: 'gives the agent this result, and makes no call',
+};
 const MORE = `\n  ${''.padEnd(9)} `;
 
 /** What a wait asks, of whom and by when, and the commands that would settle it. */
@@ -69,7 +73,7 @@ function approverOf({ by, onBehalfOf }: Pick<Decision, 'by' | 'onBehalfOf'>): st
   return onBehalfOf ? `${by} for ${onBehalfOf}` : by;
 }
 
-function commandsFor({ id, kind, label, call, revision, schema, you }: Wait): string[] {
+function commandsFor({ id, kind, label, call, data, revision, schema, you }: Wait): string[] {
   switch (kind) {
     case 'approval':
       if (you?.whyNot) return [];
@@ -79,9 +83,10 @@ function commandsFor({ id, kind, label, call, revision, schema, you }: Wait): st
       return [`godwit waits answer ${id} VALUE`];
     case 'blocked': {
       const answer = (action: string) => `godwit waits answer ${id} '{"action":"${action}"${TAKES[action] ?? ''}}'`;
-      if (!call || !DOUBTFUL.includes(label)) return actionsIn(schema).map(answer);
+      if (label === 'cap_spent') return [raiseCommand(data as CapBlock), answer('giveUp')];
+      if (!call || !DOUBTFUL[label]) return actionsIn(schema).map(answer);
       return [
-        `${answer('outcome')}   # if it took effect: find that out first`,
+        `${answer('outcome')}   # ${DOUBTFUL[label]}`,
         answer('giveUp'),
         `${answer('retry')}   # calls ${call.tool} again, and so may repeat its effect`,
       ];
@@ -89,6 +94,11 @@ function commandsFor({ id, kind, label, call, revision, schema, you }: Wait): st
     default:
       return [];
   }
+}
+
+/** The value stays a placeholder, since a label's text is not safe to paste into a shell. */
+function raiseCommand({ cap, value }: CapBlock): string {
+  return `godwit caps raise ${cap} USD${value ? ' --value VALUE' : ''}   # as an admin; or wait for the next period`;
 }
 
 function actionsIn(schema: Wait['schema']): string[] {

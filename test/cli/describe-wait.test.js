@@ -16,6 +16,14 @@ test('a call of unknown outcome is shown with the key to look up, and a retry la
   ]);
 });
 
+test('a spent cap is answered by raising it, and a repeated effect by a result that needs no inquiry', () => {
+  const capped = (value) => shown(blockTerms({ cause: 'cap_spent', reason: '', data: { cap: 'teams', value } })).at(-2);
+  expect(capped('$(x)')).toContain('Next      godwit caps raise teams USD --value VALUE ');
+  expect(capped('')).not.toContain('--value');
+  const repeats = blockTerms({ cause: 'effect_repeats', reason: '', call: { tool: 'pay', input: 5 } });
+  expect(shown(repeats).at(-3)).toMatch(/"outcome".*makes no call$/);
+});
+
 test('the command for an edited call names its revision', () => {
   expect(shown({ kind: 'approval', owners: [], revision: 2 }).at(-1)).toContain('waits approve w --revision 2');
 });
