@@ -15,7 +15,7 @@ export function docsCommands(program: Command): void {
     .option('--prefix <folder>', 'put this before every id, to keep several sources apart')
     .option('--readers <list>', 'limit to these, as role:finance,user:ada; "" opens to everyone (default: unchanged)')
     .option('--url <base>', 'where the folder is published; citations link to this plus the path')
-    .option('--prune', 'remove the documents under the prefix that the folders no longer hold')
+    .option('--prune', 'remove every other document, or with --prefix every other one under it')
     .option('--dry-run', 'say what would be added and removed, and change nothing')
     .option('--no-wait', 'return once they are found by their words, before they are indexed by meaning')
     .action(addDocuments);

@@ -31,7 +31,7 @@ async function crashOnce(client, env, execution) {
   await first.kill();
   say(`Killed worker ${first.pid} with SIGKILL, before it had the reply to step ${KILL_AT}.`);
   const second = await startWorker();
-  say(`Worker ${second.pid} replaces it, and goes on from the ledger once Temporal misses the heartbeat.`);
+  say(`Worker ${second.pid} replaces it, and goes on from the ledger once the first has been silent for 5 s.`);
   const { status } = await outcome;
   await second.kill();
 

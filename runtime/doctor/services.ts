@@ -106,7 +106,10 @@ export async function checkLangfuse(env: Environment): Promise<Verdict> {
 /** Tries the configured models, and downloads none. */
 export async function checkMeaning(settings: Config['documents']): Promise<Verdict> {
   if (!settings.embeddings && !settings.reranker)
-    return { status: 'skipped', detail: 'None is configured, so only godwit dev fetches its own.' };
+    return {
+      status: 'skipped',
+      detail: 'None is configured. godwit dev has built-in ones; api and worker search by words.',
+    };
   const { embedder, reranker, stop } = await openMeaning({}, settings, () => {});
   try {
     const [vector] = (await embedder?.embed(['annual leave'], 'query')) ?? [];
