@@ -63,8 +63,8 @@ export function createPoller(
     activities,
     workflowBundle: { codePath: BUNDLE },
     maxConcurrentActivityTaskExecutions: concurrency,
-    // A workflow that is evicted while its call is in flight must be replayed when the call ends.
-    maxCachedWorkflows: Math.max(500, concurrency),
+    // Waiting missions fill this cache, so it sets a worker's memory. A miss costs only the replay of a short history.
+    maxCachedWorkflows: 500,
     // Each open poll of a frozen worker holds one task until that times out, so activities get few. They mostly arrive
     // eagerly, with no poll. A workflow task that finds no poll costs the server more, so those get ten.
     maxConcurrentActivityTaskPolls: 2,
