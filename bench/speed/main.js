@@ -33,7 +33,9 @@ if (chosen.length === 0) {
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node.js ${process.version}`);
 // npm passes the signal on, so it comes twice.
-const interrupted = new Promise((resolve) => process.on('SIGINT', () => resolve()));
+const interrupted = new Promise((resolve) => {
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => resolve());
+});
 
 for (const [name, measure] of chosen) {
   const teardown = new Teardown();
