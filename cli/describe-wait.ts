@@ -11,7 +11,7 @@ const TAKES: Record<string, string> = {
   assign: ',"owners":[OWNER]',
 };
 
-/** The causes of a block for which a retry may repeat an effect, and when to state an outcome instead. */
+/** The causes of a block for which a retry may repeat an effect. Each maps to the hint beside its `outcome` command. */
 const DOUBTFUL: Record<string, string> = {
   outcome_unknown: 'if it took effect: find that out first',
   effect_repeats: 'gives the agent this result, and makes no call',

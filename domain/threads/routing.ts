@@ -124,6 +124,7 @@ function onlyEnquires(features: MessageFeatures, mission: MissionCandidate, onTh
   return features.status !== 'no' && !namesOther(features, mission) && others <= allowed;
 }
 
+/** It is worded as a request, on a topic of its own, and does not amend this mission. */
 function asksForOther(features: MessageFeatures, mission: MissionCandidate): boolean {
   const amends = features.correction || features.refersBack || isAbout(features, mission);
   return features.request && features.topic.length > 0 && !amends;

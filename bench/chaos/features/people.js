@@ -1,4 +1,4 @@
-// Who uses the features: an uploader, a system that sends webhooks, a manager in Slack, and an admin who raises the cap.
+// The simulated users of these features: an uploader, a system that sends webhooks, a manager in Slack, and an admin who raises the cap.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConnectionError } from 'godwit/client';
 import { dmOf } from '../../../test/chat/slack.js';
